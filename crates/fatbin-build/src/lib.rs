@@ -1,0 +1,1 @@
+//! Compiles CUDA from a build script and generates typed Rust bindings.

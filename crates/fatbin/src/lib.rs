@@ -1,0 +1,1 @@
+//! Typed, checked CUDA launches, with proof that the kernels ran.
