@@ -16,8 +16,14 @@
 
 mod arch;
 mod capability;
+#[cfg(feature = "code")]
+pub mod code;
 pub mod container;
+#[cfg(feature = "code")]
+pub mod cubin;
 mod image;
+#[cfg(feature = "code")]
+pub mod ptx;
 mod version;
 
 pub use arch::{Arch, ParseArchError, Suffix};

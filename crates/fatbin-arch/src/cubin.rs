@@ -1,0 +1,226 @@
+//! Reads a cubin: its kernels, their parameter tables and resources, and its variables.
+//!
+//! A cubin is an ELF file. What is particular to CUDA sits in `.nv.info` sections, which NVIDIA
+//! does not document; the attribute numbers here agree with `cuobjdump -elf` on CUDA 12.4 to 13.5.
+
+use crate::code::{Space, Unreadable, Variable};
+use object::LittleEndian;
+use object::elf::{FileHeader64, SectionHeader64};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
+use std::collections::HashMap;
+
+const MACHINE_CUDA: u16 = 190;
+const SYMBOL_OBJECT: u8 = 1;
+const SYMBOL_FUNCTION: u8 = 2;
+/// What a variable is before the device link.
+const SYMBOL_CUDA_OBJECT: u8 = 13;
+const OTHER_ENTRY: u8 = 0x10;
+
+const MAX_THREADS: u8 = 0x05;
+const REQUIRED_THREADS: u8 = 0x10;
+const PARAMETER: u8 = 0x17;
+const REGISTER_COUNT: u8 = 0x2f;
+const CLUSTER: u8 = 0x3d;
+const LARGE_PARAMETER: u8 = 0x45;
+
+/// Names and tables may add up to this many times the file's size. Entries of a corrupt file can
+/// all point at the same long run of bytes, which would take quadratic time to read.
+const MOST_READ_PER_BYTE: usize = 8;
+
+/// The machine code of one source file for one architecture.
+#[derive(Clone, Debug)]
+pub struct Cubin<'a> {
+    /// Its `__global__` functions, in the order of the symbol table.
+    pub kernels: Vec<Kernel<'a>>,
+    /// Its `__device__` and `__constant__` variables, and those that the compiler added.
+    pub variables: Vec<Variable<'a>>,
+    sections: HashMap<&'a [u8], &'a [u8]>,
+}
+
+/// One `__global__` function.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Kernel<'a> {
+    /// The name that the driver knows it by: mangled, unless it is `extern "C"`.
+    pub symbol: &'a str,
+    /// Its parameters, first to last.
+    pub parameters: Vec<Parameter>,
+    /// Registers for each thread, if the cubin says.
+    pub registers: Option<u32>,
+    /// Static shared memory for each block, as cuobjdump counts it: from sm_90 on, that includes
+    /// the kilobyte that the system reserves.
+    pub shared_bytes: u64,
+    /// The largest block that `__launch_bounds__` allows. The limit is the product.
+    pub max_threads: Option<[u32; 3]>,
+    /// The only block shape allowed, if there is one.
+    pub required_threads: Option<[u32; 3]>,
+    /// The blocks in a cluster, from `__cluster_dims__`.
+    pub cluster: Option<[u32; 3]>,
+}
+
+/// Where one argument goes among the bytes of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parameter {
+    /// From the first parameter. After an alignment above 16 it depends on the architecture.
+    pub offset: u32,
+    /// Its size.
+    pub bytes: u32,
+}
+
+impl<'a> Cubin<'a> {
+    /// Reads an uncompressed cubin, in time linear in its size.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Unreadable> {
+        read(bytes).map_err(|problem| Unreadable::new("cubin", problem))
+    }
+
+    /// The contents of a section, such as `.debug_info`.
+    pub fn section(&self, name: &str) -> Option<&'a [u8]> {
+        self.sections.get(name.as_bytes()).copied()
+    }
+}
+
+type Problem = &'static str;
+
+struct Budget(usize);
+
+impl Budget {
+    fn spend<'a>(&mut self, bytes: &'a [u8]) -> Result<&'a [u8], Problem> {
+        let left = self.0.checked_sub(bytes.len());
+        self.0 = left.ok_or("its names or tables overlap")?;
+        Ok(bytes)
+    }
+}
+
+fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
+    let endian = LittleEndian;
+    let header =
+        FileHeader64::<LittleEndian>::parse(bytes).or(Err("it is not a 64-bit ELF file"))?;
+    if header.e_machine(endian).0 != MACHINE_CUDA {
+        return Err("it is an ELF file for another kind of processor");
+    }
+    let table = header
+        .sections(endian, bytes)
+        .or(Err("its section table does not fit in the file"))?;
+    let mut budget = Budget(bytes.len().saturating_mul(MOST_READ_PER_BYTE));
+
+    let mut names = Vec::new();
+    let mut headers: HashMap<&[u8], &SectionHeader64<LittleEndian>> = HashMap::new();
+    for section in table.iter() {
+        let name = table.section_name(endian, section);
+        let name = budget.spend(name.or(Err("a section has no name"))?)?;
+        names.push(name);
+        headers.insert(name, section);
+    }
+    // Sections for shared and zeroed memory have a size but no bytes, whatever their type says.
+    let sections: HashMap<_, _> = headers
+        .iter()
+        .filter_map(|(&name, section)| Some((name, section.data(endian, bytes).ok()?)))
+        .collect();
+    let mut info = |name: &[u8]| match (sections.get(name), headers.contains_key(name)) {
+        (Some(data), _) => records(budget.spend(data)?),
+        (None, true) => Err("a kernel's table does not fit in the file"),
+        (None, false) => Ok(Vec::new()),
+    };
+
+    let registers: HashMap<u32, u32> = info(b".nv.info")?
+        .into_iter()
+        .filter(|&(attribute, _)| attribute == REGISTER_COUNT)
+        .filter_map(|(_, data)| words(data).map(|[symbol, count]| (symbol, count)))
+        .collect();
+    let symbols = table
+        .symbols(endian, bytes, object::elf::SHT_SYMTAB)
+        .or(Err("its symbol table does not fit in the file"))?;
+    let mut name_budget = Budget(bytes.len().saturating_mul(MOST_READ_PER_BYTE));
+    let (mut kernels, mut variables) = (Vec::new(), Vec::new());
+    for (index, symbol) in symbols.enumerate() {
+        let Ok(Some(home)) = symbols.symbol_section(endian, symbol, index) else {
+            continue;
+        };
+        let mut name = || {
+            let name = symbols.symbol_name(endian, symbol);
+            let name = name_budget.spend(name.or(Err("a symbol has no name"))?)?;
+            str::from_utf8(name).or(Err("a symbol's name is not text"))
+        };
+        match symbol.st_type().0 {
+            SYMBOL_FUNCTION if symbol.st_other().0 & OTHER_ENTRY != 0 => {
+                let symbol = name()?;
+                let shared = headers.get(format!(".nv.shared.{symbol}").as_bytes());
+                let mut kernel = kernel(&info(format!(".nv.info.{symbol}").as_bytes())?)?;
+                kernel.symbol = symbol;
+                kernel.registers = registers.get(&(index.0 as u32)).copied();
+                kernel.shared_bytes = shared.map_or(0, |section| section.sh_size(endian));
+                kernels.push(kernel);
+            }
+            SYMBOL_OBJECT | SYMBOL_CUDA_OBJECT => {
+                let space = match names.get(home.0).copied() {
+                    Some(b".nv.global" | b".nv.global.init") => Space::Global,
+                    Some(b".nv.constant3") => Space::Constant,
+                    _ => continue,
+                };
+                variables.push(Variable {
+                    symbol: name()?,
+                    space,
+                    bytes: symbol.st_size(endian),
+                });
+            }
+            _ => {}
+        }
+    }
+    Ok(Cubin {
+        kernels,
+        variables,
+        sections,
+    })
+}
+
+/// The attribute and data of each record that has data.
+fn records(mut rest: &[u8]) -> Result<Vec<(u8, &[u8])>, Problem> {
+    const HAS_DATA: u8 = 4;
+    let mut records = Vec::new();
+    while let Some((&[format, attribute, low, high], after)) = rest.split_first_chunk() {
+        rest = after;
+        if format == HAS_DATA {
+            let length = usize::from(u16::from_le_bytes([low, high]));
+            let (data, after) = rest
+                .split_at_checked(length)
+                .ok_or("a kernel's table is cut off")?;
+            records.push((attribute, data));
+            rest = after;
+        }
+    }
+    Ok(records)
+}
+
+fn kernel<'a>(records: &[(u8, &[u8])]) -> Result<Kernel<'a>, Problem> {
+    let mut kernel = Kernel::default();
+    let mut numbered = Vec::new();
+    for &(attribute, data) in records {
+        match attribute {
+            MAX_THREADS => kernel.max_threads = words(data),
+            REQUIRED_THREADS => kernel.required_threads = words(data),
+            CLUSTER => kernel.cluster = words(data),
+            PARAMETER | LARGE_PARAMETER => {
+                let [_, place, size] = words(data).ok_or("a parameter's record is cut off")?;
+                let bytes = match attribute {
+                    PARAMETER => size >> 18,
+                    _ => size & 0xffff,
+                };
+                let offset = place >> 16;
+                numbered.push((place & 0xffff, Parameter { offset, bytes }));
+            }
+            _ => {}
+        }
+    }
+    numbered.sort_by_key(|&(ordinal, _)| ordinal);
+    for (expected, (ordinal, parameter)) in (0..).zip(numbered) {
+        if ordinal != expected {
+            return Err("a kernel's parameters are not numbered one by one");
+        }
+        kernel.parameters.push(parameter);
+    }
+    Ok(kernel)
+}
+
+fn words<const N: usize>(data: &[u8]) -> Option<[u32; N]> {
+    let (chunks, _) = data.as_chunks();
+    Some(chunks.first_chunk::<N>()?.map(u32::from_le_bytes))
+}
