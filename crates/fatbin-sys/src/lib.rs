@@ -1,1 +1,40 @@
 //! The CUDA driver and CUPTI entry points that fatbin uses, opened at run time.
+//!
+//! Nothing is linked, so a program starts on a machine without CUDA. [`driver`] then gives an
+//! [`OpenError`] that says what is missing.
+//!
+//! ```
+//! match fatbin_sys::probe() {
+//!     Ok(survey) => println!("{} GPUs, CUDA {}", survey.gpus.len(), survey.driver),
+//!     Err(error) => println!("{error}"),
+//! }
+//! ```
+
+mod code;
+mod open;
+mod open_error;
+mod probe;
+
+#[rustfmt::skip]
+#[allow(missing_docs, nonstandard_style, clippy::all, clippy::undocumented_unsafe_blocks)]
+mod generated {
+    pub mod cupti;
+    pub mod driver;
+    pub mod driver_12_4;
+}
+
+pub use code::Code;
+pub use open::{driver, driver_12_4, loader_message};
+pub use open_error::OpenError;
+pub use probe::{GpuSummary, Survey, probe};
+
+/// Declarations from `cuda.h`. NVIDIA's Driver API reference documents them.
+pub mod cuda {
+    pub use crate::generated::driver::*;
+    pub use crate::generated::driver_12_4::*;
+}
+
+/// Declarations from `cupti.h`. NVIDIA's CUPTI reference documents them.
+pub mod cupti {
+    pub use crate::generated::cupti::*;
+}
