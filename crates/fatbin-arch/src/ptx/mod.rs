@@ -22,6 +22,7 @@ use crate::code::{Space, Unreadable};
 use crate::{Arch, PtxIsa};
 use declaration::{identifier, skip_parentheses};
 use effects::Effects;
+use std::collections::HashSet;
 use tokens::Tokens;
 
 /// One PTX module, or several that were joined end to end.
@@ -52,6 +53,16 @@ pub struct Kernel<'a> {
     pub cluster: Option<[u32; 3]>,
     /// Whether running it changes nothing, as when `#if` has removed its body.
     pub is_empty: bool,
+    body: &'a [u8],
+}
+
+impl Kernel<'_> {
+    /// For each parameter, whether the body mentions it. This reads the whole body.
+    pub fn used_parameters(&self) -> Vec<bool> {
+        let words: HashSet<_> = Tokens::new(self.body).collect();
+        let names = self.parameters.iter().map(|parameter| parameter.name);
+        names.map(|name| words.contains(name.as_bytes())).collect()
+    }
 }
 
 impl<'a> Ptx<'a> {
@@ -77,7 +88,9 @@ fn read(mut tokens: Tokens<'_>) -> Result<Ptx<'_>, &'static str> {
                 let mut kernel = entry(tokens).ok_or("a kernel's parameter list is malformed")?;
                 if opens_body(tokens, &mut kernel).ok_or("a kernel has no body")? {
                     let name = kernel.symbol.as_bytes();
+                    let rest = tokens.rest();
                     effects.read_body(name, tokens).ok_or(CUT_OFF)?;
+                    kernel.body = &rest[..rest.len() - tokens.rest().len()];
                     kernels.push(kernel);
                 }
             }

@@ -15,7 +15,8 @@ const SAMPLE: &str = r#"// .entry in_a_comment() { }
     .param .f32 k_param_2
 ) .maxntid 128 .pragma "nounroll"; .reqnctapercluster 2, 1, 1
 {
-    st.global.v2.u32 [%rd1], {%r1, %r2}; // }
+    st.global.v2.u32 [%rd1], {%r1, %r2}; // } k_param_0
+    ld.param.f32 %f1, [k_param_2];
     { /* } */
 }
     ret;
@@ -60,6 +61,7 @@ fn declarations_are_read_and_comments_are_not() {
         assert_eq!(kernel.max_threads, Some([128, 1, 1]));
         assert_eq!(kernel.cluster, Some([2, 1, 1]));
         assert!(!kernel.is_empty);
+        assert_eq!(kernel.used_parameters(), [false, false, true]);
     }
 }
 

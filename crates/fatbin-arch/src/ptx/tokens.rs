@@ -14,6 +14,10 @@ impl<'a> Tokens<'a> {
         Self { text, at: 0 }
     }
 
+    pub fn rest(&self) -> &'a [u8] {
+        &self.text[self.at..]
+    }
+
     pub fn peek(&self) -> Option<&'a [u8]> {
         self.clone().next()
     }
@@ -71,7 +75,7 @@ impl<'a> Tokens<'a> {
     }
 
     fn skip_comment(&mut self) -> bool {
-        match &self.text[self.at..] {
+        match self.rest() {
             [b'/', b'/', ..] => self.skip_line(),
             [b'/', b'*', rest @ ..] => {
                 let end = rest.windows(2).position(|pair| pair == b"*/");

@@ -1,0 +1,116 @@
+//! Writes structs, unions and enums.
+
+use super::text::code;
+use super::{Writer, lifetime};
+use crate::bindings::identifier::{Scope, verbatim};
+use crate::bindings::tree::{Form, Placed, Use};
+use crate::bindings::types::{Body, Field, FieldKind, Layout, Number, Repr};
+
+impl Writer<'_> {
+    pub(super) fn definition(&mut self, used @ (id, form): Use, file: &Placed<'_>) {
+        let (definition, layout) = (self.types.definition(id), self.types.layout(id));
+        let (name, cpp, size) = (
+            &file.type_names[&used],
+            code(&definition.cpp),
+            definition.bytes,
+        );
+        if let Body::Enum(number, values) = &definition.body {
+            return self.enumeration(name, &cpp, *number, values);
+        }
+        match form {
+            Form::Argument => {
+                self.out.open("::fatbin::__argument!");
+                self.out.line(format!("unsafe {{ size: {size} }}"));
+                self.out.doc(format!(
+                    "{cpp} as an argument, where its pointers borrow buffers."
+                ));
+            }
+            Form::Memory => {
+                self.out.open("::fatbin::__data!");
+                self.out.line(format!(
+                    "unsafe {{ size: {size}, align: {} }}",
+                    layout.align
+                ));
+                self.out.doc(match layout.borrows() {
+                    true => format!("{cpp} in memory, where its pointers are plain addresses."),
+                    false => cpp,
+                });
+                self.out.line(match layout.repr {
+                    Repr::Natural => "#[repr(C)]".to_owned(),
+                    Repr::Packed => format!("#[repr(C, packed({}))]", layout.align),
+                    Repr::Aligned => format!("#[repr(C, align({}))]", layout.align),
+                });
+            }
+        }
+        let head = format!("{name}{}", lifetime(form == Form::Argument));
+        self.out.open(format!("pub struct {head}"));
+        // An argument is written field by field, so it needs no padding.
+        let is_needed =
+            |field: &&Field| form == Form::Memory || !matches!(field.kind, FieldKind::Padding);
+        for field in layout.fields.iter().filter(is_needed) {
+            self.out.doc(match &field.kind {
+                FieldKind::Member(cpp) => code(cpp),
+                FieldKind::Storage(members) if members.is_empty() => {
+                    "The value, whose layout has no Rust form.".to_owned()
+                }
+                FieldKind::Storage(members) => format!("Holds {}.", code(&members.join("; "))),
+                FieldKind::Padding => "Unused.".to_owned(),
+            });
+            self.out.line(format!(
+                "#[at({}, size = {})]",
+                field.offset,
+                field.ty.bytes()
+            ));
+            self.out.line(format!(
+                "pub {}: {},",
+                field.name,
+                self.rust_type(&field.ty, form, file)
+            ));
+        }
+        self.out.close();
+        self.out.close();
+        self.accessors(&head, layout, file);
+    }
+
+    fn accessors(&mut self, head: &str, layout: &Layout, file: &Placed<'_>) {
+        if layout.accessors.is_empty() {
+            return;
+        }
+        self.out.gap();
+        self.out.open("::fatbin::__accessors!");
+        self.out.line(format!("unsafe impl {head};"));
+        for accessor in &layout.accessors {
+            let member = &accessor.member;
+            let place = match member.bits {
+                Some(bits) => format!("bits({}, {bits})", member.first_bit),
+                None => format!("bytes({})", member.first_bit / 8),
+            };
+            self.out.doc(code(&member.cpp));
+            self.out.line(format!(
+                "pub fn {}, {}: {} = {}.{place};",
+                accessor.getter,
+                accessor.setter,
+                self.rust_type(&member.ty, Form::Memory, file),
+                layout.fields[accessor.field].name
+            ));
+        }
+        self.out.close();
+    }
+
+    fn enumeration(&mut self, name: &str, cpp: &str, number: Number, values: &[(String, i128)]) {
+        self.out.open("::fatbin::__enum!");
+        self.out
+            .line(format!("unsafe {{ size: {} }}", number.bytes()));
+        self.out.doc(format!(
+            "{cpp}. As in C++, it can hold a value that has no name."
+        ));
+        self.out
+            .open(format!("pub struct {name}({})", number.rust()));
+        let wishes: Vec<_> = values.iter().map(|(name, _)| [verbatim(name)]).collect();
+        for (constant, (_, value)) in Scope::default().assign(&wishes).iter().zip(values) {
+            self.out.line(format!("{constant} = {value},"));
+        }
+        self.out.close();
+        self.out.close();
+    }
+}

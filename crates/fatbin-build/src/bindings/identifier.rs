@@ -1,0 +1,264 @@
+//! Makes Rust identifiers from C++ names and file names, and keeps them distinct.
+
+use std::collections::{HashMap, HashSet};
+use unicode_ident::{is_xid_continue, is_xid_start};
+
+/// Longer names, as template libraries make, are cut and end in a hash.
+const LONGEST: usize = 80;
+
+/// Keywords of any edition, which `r#` makes usable.
+const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
+    extern false final fn for gen if impl in let loop macro match mod move mut override priv pub \
+    ref return static struct trait true try type typeof unsafe unsized use virtual where while yield";
+
+/// `blockSize` and `block-size` are `block_size`.
+pub(super) fn snake(name: &str) -> String {
+    let mut result = String::new();
+    for piece in pieces(name) {
+        let letters: Vec<char> = piece.chars().collect();
+        for (at, letter) in letters.iter().enumerate() {
+            let starts_word = at == 0
+                || letter.is_uppercase()
+                    && (!letters[at - 1].is_uppercase()
+                        || letters.get(at + 1).is_some_and(|next| next.is_lowercase()));
+            if starts_word && !result.is_empty() {
+                result.push('_');
+            }
+            result.extend(letter.to_lowercase());
+        }
+    }
+    valid(result, "unnamed")
+}
+
+/// `blockSize` and `table<float>` are `BLOCK_SIZE` and `TABLE_F32`.
+pub(super) fn screaming(name: &str) -> String {
+    let words = template_words(name).join("_");
+    valid(
+        snake(&words).trim_start_matches("r#").to_uppercase(),
+        "UNNAMED",
+    )
+}
+
+/// `vec_add`, `q4_0` and `fill<float, 4>` are `VecAdd`, `Q4_0` and `FillF32_4`.
+pub(super) fn camel(name: &str) -> String {
+    let mut result = String::new();
+    for word in template_words(name) {
+        for piece in pieces(&word) {
+            let shouted = word.contains('_') && !piece.contains(char::is_lowercase);
+            let mut letters = piece.chars();
+            let Some(first) = letters.next() else {
+                continue;
+            };
+            if first.is_ascii_digit() && result.ends_with(|last: char| last.is_ascii_digit()) {
+                result.push('_');
+            }
+            result.extend(first.to_uppercase());
+            match shouted {
+                true => result += &letters.as_str().to_lowercase(),
+                false => result += letters.as_str(),
+            }
+        }
+    }
+    valid(result, "Unnamed")
+}
+
+/// The name as it is spelled, with `_` for what an identifier cannot hold.
+pub(super) fn verbatim(name: &str) -> String {
+    let parts = name
+        .split(|c| !is_xid_continue(c))
+        .filter(|part| !part.is_empty());
+    valid(parts.collect::<Vec<_>>().join("_"), "unnamed")
+}
+
+fn pieces(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|c| c == '_' || !is_xid_continue(c))
+        .filter(|piece| !piece.is_empty())
+}
+
+fn valid(mut name: String, if_empty: &str) -> String {
+    if name.chars().count() > LONGEST {
+        let hash = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
+            (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+        });
+        name = name.chars().take(LONGEST / 2).collect::<String>() + &hash.to_string();
+    }
+    match name.as_str() {
+        "" | "_" => if_empty.to_owned(),
+        "self" | "Self" | "super" | "crate" => name + "_",
+        _ if KEYWORDS.split(' ').any(|keyword| keyword == name) => format!("r#{name}"),
+        _ if name.starts_with(|c| c == '_' || is_xid_start(c)) => name,
+        _ => format!("_{name}"),
+    }
+}
+
+/// The words of a name and of its template arguments. Toolkits and platforms spell one type in
+/// several ways (`long unsigned int`, `char const*`, `3UL`, `(a::Mode)2`); these words do not vary.
+fn template_words(name: &str) -> Vec<String> {
+    let Some((template, arguments)) = name.split_once('<') else {
+        return vec![name.to_owned()];
+    };
+    let mut words = vec![template.to_owned()];
+    for argument in arguments.split(['<', '>', ',']) {
+        let spaced = argument
+            .replace("(anonymous namespace)", "")
+            .replace('*', " ptr ")
+            .replace('&', " ref ")
+            .replace('-', " neg ");
+        let mut tokens: Vec<&str> = spaced
+            .split([' ', '(', ')'])
+            .filter_map(|token| token.rsplit("::").next())
+            .filter(|token| !matches!(*token, "" | "struct" | "class" | "enum"))
+            .collect();
+        if tokens.contains(&"const") {
+            words.push("const".to_owned());
+        }
+        let is_cast = argument.trim_start().starts_with('(');
+        words.extend(take_arithmetic(&mut tokens).filter(|_| !is_cast));
+        words.extend(tokens.into_iter().map(|token| match token {
+            "__half" => "f16".to_owned(),
+            "__nv_bfloat16" => "bf16".to_owned(),
+            _ if token.starts_with(|c: char| c.is_ascii_digit()) => {
+                token.trim_end_matches(['u', 'U', 'l', 'L']).to_owned()
+            }
+            _ => token.trim_start_matches("__nv_").to_owned(),
+        }));
+    }
+    words
+}
+
+/// Removes `const` and the keywords of an arithmetic type, and names that type as Rust does.
+fn take_arithmetic(tokens: &mut Vec<&str>) -> Option<String> {
+    let mut take = |word| {
+        let before = tokens.len();
+        tokens.retain(|token| *token != word);
+        tokens.len() < before
+    };
+    take("const");
+    let [unsigned, signed] = ["unsigned", "signed"].map(&mut take);
+    let sign = if unsigned { 'u' } else { 'i' };
+    Some(
+        match ["float", "double", "char", "short", "long", "int"].map(take) {
+            [true, ..] => "f32".to_owned(),
+            [_, true, ..] => "f64".to_owned(),
+            [_, _, true, ..] if !signed && !unsigned => "char".to_owned(),
+            [_, _, true, ..] => format!("{sign}8"),
+            [_, _, _, true, ..] => format!("{sign}16"),
+            [.., true, _] => format!("{sign}64"),
+            [.., true] => format!("{sign}32"),
+            _ => return None,
+        },
+    )
+}
+
+/// The names in use in one module or one struct.
+#[derive(Default)]
+pub(super) struct Scope {
+    taken: HashSet<String>,
+}
+
+impl Scope {
+    pub fn reserving<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let taken = names.into_iter().map(str::to_owned).collect();
+        Self { taken }
+    }
+
+    /// Gives each item the first of its wishes that no other item shares, or else a number.
+    ///
+    /// A contested name goes to nobody. If it went to the first, adding a kernel could silently
+    /// change which kernel the user's code launches.
+    pub fn assign<const N: usize>(&mut self, wishes: &[[String; N]]) -> Vec<String> {
+        let mut names: Vec<Option<String>> = vec![None; wishes.len()];
+        for round in 0..N {
+            let mut claims: HashMap<&str, usize> = HashMap::new();
+            for (wish, _) in wishes.iter().zip(&names).filter(|(_, name)| name.is_none()) {
+                *claims.entry(&wish[round]).or_default() += 1;
+            }
+            for (wish, name) in wishes.iter().zip(&mut names) {
+                let wish = &wish[round];
+                if name.is_none() && claims[wish.as_str()] == 1 && self.taken.insert(wish.clone()) {
+                    *name = Some(wish.clone());
+                }
+            }
+        }
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        let mut numbered = |wish| loop {
+            let count = counts.entry(wish).or_default();
+            *count += 1;
+            let name = format!("{}_{count}", wish.trim_start_matches("r#"));
+            if self.taken.insert(name.clone()) {
+                break name;
+            }
+        };
+        let named = wishes.iter().zip(names);
+        named
+            .map(|(wish, name)| name.unwrap_or_else(|| numbered(&wish[0])))
+            .collect()
+    }
+
+    /// Names the parameters of a kernel or the members of a struct.
+    pub fn fields<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+        let wishes = names.into_iter().map(|name| [snake(name), verbatim(name)]);
+        self.assign(&wishes.collect::<Vec<_>>())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cases_are_converted() {
+        for (name, expected) in [
+            ("blockSize", "block_size"),
+            ("RGBImage", "rgb_image"),
+            ("__x", "x"),
+            ("my file-2.v1", "my_file_2_v1"),
+            ("3d", "_3d"),
+            ("größe", "größe"),
+            ("\"; $(x²)", "x"),
+            ("+++", "unnamed"),
+            ("Type", "r#type"),
+            ("self", "self_"),
+        ] {
+            assert_eq!(snake(name), expected);
+        }
+        for (name, expected) in [
+            ("vec_add", "VecAdd"),
+            ("VEC_ADD", "VecAdd"),
+            ("toRGB", "ToRGB"),
+            ("mul_q4_0_f32", "MulQ4_0F32"),
+            ("self", "Self_"),
+            ("k<unsigned long, -3, true>", "KU64Neg3True"),
+            ("k<(a::Mode)2, (unsigned char)7, __half>", "KMode2_7F16"),
+        ] {
+            assert_eq!(camel(name), expected);
+        }
+        assert_eq!(screaming("lookUp<float>"), "LOOK_UP_F32");
+        assert_eq!(screaming("type"), "TYPE");
+    }
+
+    #[test]
+    fn toolkits_that_spell_a_type_differently_give_one_name() {
+        assert_eq!(camel("Box<const char *>"), camel("Box<char const*>"));
+        assert_eq!(
+            camel("array<int,3UL>"),
+            camel("array<int, (unsigned long)3>")
+        );
+        assert_eq!(camel("Box<T>"), camel("Box<a::T>"));
+    }
+
+    #[test]
+    fn long_names_are_cut_but_stay_distinct() {
+        let [first, second] = [1, 2].map(|n| camel(&format!("k<{}{n}>", "Layout, ".repeat(99))));
+        assert!(first != second && first.len() < LONGEST);
+    }
+
+    #[test]
+    fn a_contested_name_goes_to_nobody() {
+        let names = Scope::default().fields(["N", "n", "M", "rest", "rest", "rest_1", "in", "in"]);
+        assert_eq!(
+            names,
+            ["N", "n", "m", "rest_2", "rest_3", "rest_1", "in_1", "in_2"]
+        );
+    }
+}

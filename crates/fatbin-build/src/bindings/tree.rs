@@ -1,0 +1,217 @@
+//! Gives every kernel, variable and type a module and a Rust name.
+//!
+//! A file is a module, and a C++ namespace is a module inside it. A type is defined in the module
+//! of the first file that uses it, and the other files that use it re-export it.
+
+use super::BindError;
+use super::identifier::{Scope, camel, screaming, snake, verbatim};
+use super::signature::{BoundFile, Kernel, Variable};
+use super::types::{Type, TypeId, Types};
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+/// What the generated code itself defines or needs in a module.
+const RESERVED: &str = "MODULE IMAGES TOOLKIT load_all bool f32 f64 isize usize \
+    i8 i16 i32 i64 i128 u8 u16 u32 u64 u128";
+
+/// A struct with pointers has two Rust types: its pointers are views in an argument, and plain
+/// addresses in memory. Other types have only the second form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Form {
+    Argument,
+    Memory,
+}
+
+/// One Rust type.
+pub(super) type Use = (TypeId, Form);
+
+pub(super) fn use_of(id: TypeId, form: Form, types: &Types) -> Use {
+    (
+        id,
+        if types.layout(id).borrows() {
+            form
+        } else {
+            Form::Memory
+        },
+    )
+}
+
+pub(super) struct Tree<'a> {
+    pub root: Module<'a>,
+    pub files: Vec<Placed<'a>>,
+    /// The index of the file that defines each type.
+    pub homes: HashMap<Use, usize>,
+}
+
+/// A file, with the path of its module and the names that types have there.
+pub(super) struct Placed<'a> {
+    pub bound: &'a BoundFile<'a>,
+    pub path: Vec<String>,
+    pub uses: Vec<Use>,
+    pub type_names: HashMap<Use, String>,
+}
+
+#[derive(Default)]
+pub(super) struct Module<'a> {
+    /// The index of the file that it stands for, unless it is a folder or a namespace.
+    pub file: Option<usize>,
+    pub kernels: Vec<Named<'a, Kernel>>,
+    pub variables: Vec<Named<'a, Variable>>,
+    pub children: BTreeMap<String, Module<'a>>,
+}
+
+pub(super) struct Named<'a, T> {
+    pub item: &'a T,
+    pub file: usize,
+    pub name: String,
+    /// Whether another kernel of its file has the same C++ name.
+    pub is_overloaded: bool,
+}
+
+impl<'a> Tree<'a> {
+    pub fn new(files: &'a [BoundFile<'a>], types: &Types) -> Result<Self, BindError> {
+        let mut tree = Self {
+            root: Module::default(),
+            files: Vec::new(),
+            homes: HashMap::new(),
+        };
+        for (file, bound) in files.iter().enumerate() {
+            let path: Vec<_> = bound.file.module.iter().map(|part| snake(part)).collect();
+            let module = tree.root.descend(path.iter().cloned());
+            if let Some(other) = module.file.replace(file) {
+                return Err(BindError::ModuleClash {
+                    module: path.join("::"),
+                    sources: [other, file].map(|index| files[index].file.source.to_owned()),
+                });
+            }
+            for item in &bound.kernels {
+                let inner = module.descend(item.name.scopes.iter().map(|scope| snake(scope)));
+                inner.kernels.push(Named::new(item, file));
+            }
+            for item in &bound.variables {
+                let inner = module.descend(item.name.scopes.iter().map(|scope| snake(scope)));
+                inner.variables.push(Named::new(item, file));
+            }
+            let uses = uses(bound, types);
+            for &used in &uses {
+                tree.homes.entry(used).or_insert(file);
+            }
+            tree.files.push(Placed {
+                bound,
+                path,
+                uses,
+                type_names: HashMap::new(),
+            });
+        }
+        tree.root.assign_names(&mut tree.files, types);
+        Ok(tree)
+    }
+}
+
+impl<'a, T> Named<'a, T> {
+    fn new(item: &'a T, file: usize) -> Self {
+        Self {
+            item,
+            file,
+            name: String::new(),
+            is_overloaded: false,
+        }
+    }
+}
+
+impl Module<'_> {
+    fn descend(&mut self, path: impl Iterator<Item = String>) -> &mut Self {
+        path.fold(self, |module, part| {
+            module.children.entry(part).or_default()
+        })
+    }
+
+    fn assign_names(&mut self, files: &mut [Placed<'_>], types: &Types) {
+        let children = self.children.keys().map(String::as_str);
+        let mut scope = Scope::reserving(RESERVED.split(' ').chain(children));
+        if let Some(file) = self.file.map(|index| &mut files[index]) {
+            let wishes = file.uses.iter().map(|&(id, form)| {
+                let is_second_form = form == Form::Memory && types.layout(id).borrows();
+                [camel(&types.definition(id).name) + if is_second_form { "Data" } else { "" }]
+            });
+            let names = scope.assign(&wishes.collect::<Vec<_>>());
+            file.type_names = file.uses.iter().copied().zip(names).collect();
+        }
+        let wishes = kernel_wishes(&mut self.kernels);
+        for (kernel, name) in self.kernels.iter_mut().zip(scope.assign(&wishes)) {
+            kernel.name = name;
+        }
+        let wishes = self.variables.iter().map(|variable| {
+            let name = screaming(&variable.item.name.name);
+            [name.clone(), name + "_VARIABLE"]
+        });
+        let names = scope.assign(&wishes.collect::<Vec<_>>());
+        for (variable, name) in self.variables.iter_mut().zip(names) {
+            variable.name = name;
+        }
+        for child in self.children.values_mut() {
+            child.assign_names(files, types);
+        }
+    }
+}
+
+/// The name in Rust's case, with the types that tell overloads apart; then that with `Kernel`, for
+/// when a type has it; then the C++ spelling, for names that differ only in case.
+fn kernel_wishes(kernels: &mut [Named<'_, Kernel>]) -> Vec<[String; 3]> {
+    let mut overloads: HashMap<_, Vec<_>> = HashMap::new();
+    for kernel in kernels.iter() {
+        let name = &kernel.item.name;
+        overloads
+            .entry((kernel.file, &name.name))
+            .or_default()
+            .push(&name.parameters);
+    }
+    let wish = |kernel: &mut Named<'_, Kernel>| {
+        let name = &kernel.item.name;
+        let siblings = &overloads[&(kernel.file, &name.name)];
+        kernel.is_overloaded = siblings.len() > 1;
+        let differs =
+            |&(at, ty): &(usize, &String)| siblings.iter().any(|other| other.get(at) != Some(ty));
+        let telling = name.parameters.iter().enumerate().filter(differs);
+        let full = telling.fold(name.name.clone(), |full, (_, ty)| format!("{full}<{ty}>"));
+        [camel(&full), camel(&full) + "Kernel", verbatim(&full)]
+    };
+    kernels.iter_mut().map(wish).collect()
+}
+
+/// The types that a file's kernels and variables need, in the order that they are met.
+fn uses(file: &BoundFile<'_>, types: &Types) -> Vec<Use> {
+    let parameters = file.kernels.iter().flat_map(|kernel| &kernel.parameters);
+    let mut pending: Vec<_> = parameters
+        .map(|parameter| (&parameter.ty, Form::Argument))
+        .collect();
+    pending.extend(
+        file.variables
+            .iter()
+            .map(|variable| (&variable.ty, Form::Memory)),
+    );
+    pending.reverse();
+    let (mut uses, mut seen) = (Vec::new(), HashSet::new());
+    while let Some((ty, form)) = pending.pop() {
+        match ty {
+            Type::Pointer { to: Some(to), .. } => pending.push((to, Form::Memory)),
+            Type::Array(element, _) => pending.push((element, form)),
+            &Type::Named { id, .. } => {
+                let used @ (_, form) = use_of(id, form, types);
+                if seen.insert(used) {
+                    uses.push(used);
+                    let layout = types.layout(id);
+                    pending.extend(
+                        layout
+                            .accessors
+                            .iter()
+                            .rev()
+                            .map(|a| (&a.member.ty, Form::Memory)),
+                    );
+                    pending.extend(layout.fields.iter().rev().map(|field| (&field.ty, form)));
+                }
+            }
+            _ => {}
+        }
+    }
+    uses
+}

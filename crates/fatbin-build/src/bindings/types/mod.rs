@@ -1,0 +1,166 @@
+//! C++ types as Rust sees them. Every size and offset comes from the compiler, none from the host.
+
+mod builtin;
+mod layout;
+mod lower;
+mod members;
+mod spell;
+
+pub(super) use layout::{Field, FieldKind, Layout, Repr, Types};
+pub(super) use lower::{Lowering, Registry};
+pub(super) use spell::declaration;
+
+use fatbin_arch::ptx::{Class, Declaration};
+
+/// A struct, union or enum in the [`Registry`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct TypeId(usize);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Type {
+    Number(Number),
+    Bool,
+    /// One of `fatbin::types`.
+    Builtin {
+        name: String,
+        bytes: u64,
+        align: u64,
+        /// Vector types are declared with `repr(align)`.
+        has_lanes: bool,
+    },
+    /// A pointer or a reference to data, which is `None` if it is `void` or unknown.
+    Pointer {
+        to: Option<Box<Type>>,
+        writable: bool,
+    },
+    FunctionPointer,
+    Array(Box<Type>, u64),
+    Named {
+        id: TypeId,
+        bytes: u64,
+    },
+    /// Eight bytes of a parameter that only PTX describes: a number or a pointer.
+    Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Number {
+    Signed(u64),
+    Unsigned(u64),
+    Float(u64),
+    Isize,
+    Usize,
+}
+
+/// CUDA 12 and later build for 64-bit platforms only.
+const POINTER_BYTES: u64 = 8;
+
+impl Number {
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::Signed(bytes) | Self::Unsigned(bytes) | Self::Float(bytes) => bytes,
+            Self::Isize | Self::Usize => POINTER_BYTES,
+        }
+    }
+
+    pub fn rust(self) -> String {
+        match self {
+            Self::Signed(bytes) => format!("i{}", bytes * 8),
+            Self::Unsigned(bytes) => format!("u{}", bytes * 8),
+            Self::Float(bytes) => format!("f{}", bytes * 8),
+            Self::Isize => "isize".to_owned(),
+            Self::Usize => "usize".to_owned(),
+        }
+    }
+}
+
+impl Type {
+    pub fn bytes(&self) -> u64 {
+        match self {
+            Self::Number(number) => number.bytes(),
+            Self::Bool => 1,
+            Self::Builtin { bytes, .. } | Self::Named { bytes, .. } => *bytes,
+            Self::Pointer { .. } | Self::FunctionPointer | Self::Word => POINTER_BYTES,
+            Self::Array(element, count) => element.bytes().saturating_mul(*count),
+        }
+    }
+
+    pub fn byte_array(count: u64) -> Self {
+        Self::Array(Box::new(Self::Number(Number::Unsigned(1))), count)
+    }
+
+    /// As much as PTX tells about a variable.
+    pub fn of_ptx_variable(declared: &Declaration<'_>) -> Self {
+        let (class, unit) = match declared.element_bytes {
+            // A struct is an array of bytes; its alignment is all that hints at its members.
+            1 if declared.bytes.is_multiple_of(declared.align) => {
+                (declared.class, declared.align.min(16))
+            }
+            unit => (declared.class, unit),
+        };
+        let element = Self::Number(match class {
+            Class::Float if unit >= 4 => Number::Float(unit),
+            Class::Signed => Number::Signed(unit),
+            _ => Number::Unsigned(unit),
+        });
+        match declared.is_array {
+            true => Self::Array(Box::new(element), declared.bytes / unit),
+            false => element,
+        }
+    }
+
+    /// As much as PTX tells about a parameter. It does not say which are pointers, so each aligned
+    /// eight bytes are a [`Type::Word`], which can hold a buffer.
+    pub fn of_ptx_parameter(declared: &Declaration<'_>) -> Self {
+        let may_point = declared.align >= POINTER_BYTES
+            && declared.bytes.is_multiple_of(POINTER_BYTES)
+            && declared.class != Class::Float;
+        match (declared.class, declared.bytes) {
+            (_, POINTER_BYTES) if may_point => Self::Word,
+            (_, bytes) if may_point => Self::Array(Box::new(Self::Word), bytes / POINTER_BYTES),
+            (Class::Bits, 4) if !declared.is_array => builtin::scalar("Bits32", 4),
+            _ => Self::of_ptx_variable(declared),
+        }
+    }
+}
+
+/// A struct, a union or an enum.
+#[derive(Debug)]
+pub(super) struct Definition {
+    /// Its C++ name, or one made from where it is used.
+    pub name: String,
+    /// `struct Pixel`, or `an unnamed union`.
+    pub cpp: String,
+    pub bytes: u64,
+    pub body: Body,
+    /// Its alignment, where PTX has told us: the debug information does not.
+    stated_align: Option<u64>,
+}
+
+#[derive(Debug)]
+pub(super) enum Body {
+    Enum(Number, Vec<(String, i128)>),
+    /// With those of base classes and of anonymous members, as C++ shows them.
+    Members(Vec<Member>),
+    /// It has a virtual table, or a member of a kind that we do not know.
+    Opaque,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Member {
+    pub name: String,
+    /// Its C++ declaration.
+    pub cpp: String,
+    pub ty: Type,
+    pub first_bit: u64,
+    /// The width of a bit-field.
+    pub bits: Option<u64>,
+}
+
+impl Member {
+    /// The bytes that it touches.
+    fn byte_range(&self) -> std::ops::Range<u64> {
+        let last_bit = self.first_bit + self.bits.unwrap_or(self.ty.bytes() * 8);
+        self.first_bit / 8..last_bit.div_ceil(8)
+    }
+}
