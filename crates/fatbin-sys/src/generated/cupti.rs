@@ -751,7 +751,6 @@ pub struct CUpti_ActivityKernel4 {
     pub sharedMemoryExecuted: u32,
 }
 #[repr(C)]
-#[repr(align(1))]
 #[derive(Copy, Clone)]
 pub union CUpti_ActivityKernel4__bindgen_ty_1 {
     pub _bindgen_opaque_blob: u8,
