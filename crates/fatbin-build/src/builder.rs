@@ -1,0 +1,214 @@
+use crate::{
+    Environment, FileOptions, Outcome, Patterns, Plan, Progress, Result, cargo,
+    session::{self, Goal},
+};
+use std::path::{Path, PathBuf};
+
+/// What to compile, and how. Relative paths start at the package's `Cargo.toml`.
+///
+/// Setters never fail: a wrong value is reported by the call that plans or compiles.
+#[derive(Clone, Debug)]
+pub struct Build {
+    pub(crate) environment: Environment,
+    pub(crate) folders: Vec<PathBuf>,
+    pub(crate) files: Vec<(PathBuf, FileOptions)>,
+    pub(crate) ptx_files: Vec<PathBuf>,
+    pub(crate) excluded: Vec<String>,
+    pub(crate) options: FileOptions,
+    pub(crate) dependencies: Vec<String>,
+    pub(crate) archs: Option<String>,
+    pub(crate) min_arch: Option<String>,
+    pub(crate) toolkit_requirement: Option<String>,
+    pub(crate) headers: Vec<PathBuf>,
+    pub(crate) libraries: Vec<String>,
+    pub(crate) rdc: bool,
+}
+
+impl Default for Build {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Build {
+    /// A build with no sources yet.
+    pub fn new() -> Self {
+        Self {
+            environment: Environment::process(),
+            folders: Vec::new(),
+            files: Vec::new(),
+            ptx_files: Vec::new(),
+            excluded: Vec::new(),
+            options: FileOptions::default(),
+            dependencies: Vec::new(),
+            archs: None,
+            min_arch: None,
+            toolkit_requirement: None,
+            headers: Vec::new(),
+            libraries: Vec::new(),
+            rdc: false,
+        }
+    }
+
+    /// Adds every `.cu` file in a folder and those below it; for [`Build::library`], C and C++
+    /// files too. `cuda/a/k.cu` becomes the module `a::k`.
+    pub fn dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.folders.push(folder.as_ref().to_owned());
+        self
+    }
+
+    /// Adds one source file.
+    pub fn file(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.file_with(path, |options| options)
+    }
+
+    /// Adds several source files.
+    pub fn files(&mut self, paths: impl IntoIterator<Item: AsRef<Path>>) -> &mut Self {
+        paths.into_iter().fold(self, Self::file)
+    }
+
+    /// Adds a file with settings of its own, or gives them to one that [`Build::dir`] finds.
+    ///
+    /// ```no_run
+    /// fatbin_build::Build::new()
+    ///     .dir("cuda")
+    ///     .file_with("cuda/wgmma.cu", |file| file.only_archs("90a").flag("--use_fast_math"))
+    ///     .compile("kernels");
+    /// ```
+    pub fn file_with(
+        &mut self,
+        path: impl AsRef<Path>,
+        configure: impl FnOnce(&mut FileOptions) -> &mut FileOptions,
+    ) -> &mut Self {
+        let mut options = FileOptions::default();
+        configure(&mut options);
+        self.files.push((path.as_ref().to_owned(), options));
+        self
+    }
+
+    /// Adds a file of PTX, such as rustc writes for kernels in Rust.
+    pub fn ptx(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.ptx_files.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// Leaves out what [`Build::dir`] finds under these globs. A pattern is tried on the names
+    /// of files and folders, and on their paths from the added folder and from the package.
+    pub fn exclude(&mut self, patterns: impl Patterns) -> &mut Self {
+        self.excluded.extend(patterns.into_patterns());
+        self
+    }
+
+    /// Compiles and binds one instance of a template kernel in `file`, such as `scale<float>`.
+    pub fn instantiate(&mut self, file: impl AsRef<Path>, kernel: &str) -> &mut Self {
+        self.file_with(file, |options| {
+            options.instances.push(kernel.to_owned());
+            options
+        })
+    }
+
+    /// Adds a folder to search for headers.
+    pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.options.include(folder);
+        self
+    }
+
+    /// Adds the header folders of the direct dependency whose `Cargo.toml` has this `links` key.
+    pub fn include_from(&mut self, links: &str) -> &mut Self {
+        self.dependencies.push(links.to_owned());
+        self
+    }
+
+    /// Defines a macro. The value arrives as written, commas and quotes included; `None` is `1`.
+    pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
+        self.options.define(name, value);
+        self
+    }
+
+    /// Adds one argument for nvcc.
+    pub fn flag(&mut self, flag: impl Into<String>) -> &mut Self {
+        self.options.flag(flag);
+        self
+    }
+
+    /// Sets the targets, such as `"80,90a"`, for when no environment variable does.
+    pub fn archs(&mut self, targets: impl ToString) -> &mut Self {
+        self.archs = Some(targets.to_string());
+        self
+    }
+
+    /// States the lowest capability that the sources compile for, such as `80`.
+    pub fn min_arch(&mut self, capability: impl ToString) -> &mut Self {
+        self.min_arch = Some(capability.to_string());
+        self
+    }
+
+    /// Accepts only toolkits whose version fits, such as `">=12.4"`.
+    pub fn require_toolkit(&mut self, requirement: &str) -> &mut Self {
+        self.toolkit_requirement = Some(requirement.to_owned());
+        self
+    }
+
+    /// Compiles the files separately and links their device code, so that they can call each
+    /// other's device functions and launch kernels from the GPU.
+    pub fn rdc(&mut self, enabled: bool) -> &mut Self {
+        self.rdc = enabled;
+        self
+    }
+
+    /// For [`Build::library`]: generates Rust declarations from a header, and checks the sources
+    /// against it. Needs the `bindgen` feature.
+    pub fn header(&mut self, path: impl AsRef<Path>) -> &mut Self {
+        self.headers.push(path.as_ref().to_owned());
+        self
+    }
+
+    /// For [`Build::library`]: links one of the toolkit's libraries, such as `cublas`.
+    /// `cudart` links the shared CUDA runtime in place of the static one.
+    pub fn link(&mut self, library: &str) -> &mut Self {
+        self.libraries.push(library.to_owned());
+        self
+    }
+
+    /// Reads settings from `environment` in place of this process's variables.
+    pub fn environment(&mut self, environment: Environment) -> &mut Self {
+        self.environment = environment;
+        self
+    }
+
+    /// Finds the toolkit and chooses the images, without compiling anything.
+    pub fn plan(&self) -> Result<Plan> {
+        Plan::of(self)
+    }
+
+    /// Compiles the kernels and generates their bindings, for `fatbin::include_kernels!(name)`.
+    /// On failure it prints the error and ends the build script.
+    pub fn compile(&self, name: &str) {
+        cargo::or_exit(self.try_compile(name));
+    }
+
+    /// [`Build::compile`], returning the error.
+    pub fn try_compile(&self, name: &str) -> Result<Outcome> {
+        cargo::build(self, name, Goal::Kernels)
+    }
+
+    /// Compiles host launchers and their kernels into a static library, and links it.
+    /// On failure it prints the error and ends the build script.
+    pub fn library(&self, name: &str) {
+        cargo::or_exit(self.try_library(name));
+    }
+
+    /// [`Build::library`], returning the error.
+    pub fn try_library(&self, name: &str) -> Result<Outcome> {
+        cargo::build(self, name, Goal::Library)
+    }
+
+    /// Writes a fatbinary for each file into `folder`. It needs no cargo, and prints nothing.
+    pub fn fatbinaries(
+        &self,
+        folder: impl AsRef<Path>,
+        mut progress: impl FnMut(Progress<'_>),
+    ) -> Result<Outcome> {
+        session::run(self, Goal::Fatbinaries, folder.as_ref(), "", &mut progress)
+    }
+}

@@ -1,0 +1,304 @@
+//! The nvcc commands of a unit, and what their failures mean.
+
+use super::{
+    Context, Made, Product, Read, Recipe, Unit, Workshop, diagnostics, preprocessed::Preprocessed,
+    records::Answer,
+};
+use crate::{
+    Error, ErrorKind, Result, Step, Work, bindings, flags, paths, plan::gencode, sources::Language,
+};
+use fatbin_arch::{Arch, Image};
+use std::{path::Path, process::Command};
+
+pub(super) struct Compiled {
+    pub answer: Answer,
+    pub work: Work,
+    /// The PTX of a signature pass, which is large and of no later use.
+    pub unkept_ptx: Option<Vec<u8>>,
+}
+
+impl Unit<'_> {
+    pub(super) fn flags(context: &Context<'_>, recipe: &Recipe, step: Step) -> Vec<String> {
+        let owned = |flags: &[&str]| Vec::from_iter(flags.iter().map(|&flag| flag.to_owned()));
+        // Without a seed, a file that defines nothing external gets the process number in its names.
+        let seeds = context.toolchain.takes_a_seed && !flags::has(&recipe.flags, &["frandom-seed"]);
+        let seed = owned(if seeds { &["--frandom-seed=1"] } else { &[] });
+        match step {
+            Step::Image(_) => [seed, recipe.flags.clone()].concat(),
+            Step::Signatures(_) => {
+                // The pass must see the code that the images have, whose own warnings are enough.
+                let debugging = flags::has(&recipe.flags, &["G", "device-debug"]);
+                let quiet = owned(if debugging {
+                    &["-w"]
+                } else {
+                    &["-w", "-U__CUDACC_DEBUG__"]
+                });
+                [
+                    seed,
+                    flags::for_describing(&recipe.flags),
+                    owned(&bindings::DEBUG_FLAGS),
+                    quiet,
+                ]
+                .concat()
+            }
+            _ => {
+                let mut all = crate::library::host_flags(context);
+                all.extend((!flags::sets_optimisation(&recipe.flags)).then(|| "-O3".to_owned()));
+                if recipe.language == Language::Cuda {
+                    all.extend(recipe.images.gencode_flags());
+                }
+                [all, recipe.flags.clone()].concat()
+            }
+        }
+    }
+
+    fn arch(&self) -> Option<Arch> {
+        match self.step {
+            Step::Image(arch) | Step::Signatures(arch) => Some(arch),
+            _ => None,
+        }
+    }
+
+    fn doing(&self) -> String {
+        let Some(arch) = self.arch() else {
+            return format!("compile {}", self.recipe.name);
+        };
+        let reason = self
+            .recipe
+            .images
+            .reason(arch)
+            .map(|reason| format!(", chosen because {reason}"));
+        format!(
+            "compile {} for sm_{arch}{}",
+            self.recipe.name,
+            reason.unwrap_or_default()
+        )
+    }
+
+    /// Completes `command` to take the source through `phase`, keeping the files in between.
+    fn run(
+        &self,
+        workshop: &Workshop<'_>,
+        mut command: Command,
+        phase: &str,
+        output: &str,
+    ) -> Result<String> {
+        let kind = if phase == "-ptx" {
+            Image::ptx
+        } else {
+            Image::sass
+        };
+        command.arg(phase).args(self.arch().map(kind).map(gencode));
+        command.args(&self.flags).args(&self.recipe.text_arguments);
+        command.args(["--keep", "--keep-dir", &workshop.argument("")?]);
+        command.args([&self.recipe.input, "-o", &workshop.argument(output)?]);
+        workshop.run(&mut command, &self.doing())
+    }
+
+    /// Returns the text, and what the preprocessor said.
+    pub(super) fn preprocess(&self, workshop: &Workshop<'_>) -> Result<(Preprocessed, String)> {
+        let said = match (self.step, self.recipe.language) {
+            // This is the one phase that preprocesses for the host and for every target.
+            (Step::Object, Language::Cuda) => {
+                self.run(workshop, workshop.nvcc(), "-M", "unit.d")?
+            }
+            _ => self.run(workshop, workshop.nvcc(), "-E", "unit.ii")?,
+        };
+        Ok((self.kept_text(workshop)?, said))
+    }
+
+    pub(super) fn kept_text(&self, workshop: &Workshop<'_>) -> Result<Preprocessed> {
+        let passes = workshop
+            .left("ii")
+            .iter()
+            .map(|file| paths::read(file))
+            .collect::<Result<Vec<_>>>()?;
+        let text = Preprocessed::read(&passes.concat());
+        if text.files.is_empty() && self.recipe.language == Language::Cuda {
+            return Err(workshop.unplanned(
+                &self.doing(),
+                "the preprocessor did not say which headers it read",
+            ));
+        }
+        Ok(text)
+    }
+
+    /// With `in_stages`, stops at the PTX to ask the cache. That costs a first build a few
+    /// percent, and a wrapper does its own staging.
+    pub(super) fn compile(&self, workshop: &Workshop<'_>, in_stages: bool) -> Result<Compiled> {
+        let (cache, doing) = (&workshop.context.cache, self.doing());
+        let built = |product, said: &str, unkept_ptx| {
+            let answer = Answer {
+                product,
+                warnings: diagnostics::messages(said),
+            };
+            Compiled {
+                answer,
+                work: Work::Built,
+                unkept_ptx,
+            }
+        };
+        let Some(arch) = self.arch() else {
+            let mut command = workshop.wrapped_nvcc();
+            command.args(
+                (workshop.grant.slots > 1).then(|| format!("--threads={}", workshop.grant.slots)),
+            );
+            let said = self.run(workshop, command, "-c", "unit.o")?;
+            return Ok(built(
+                Product::new(workshop.take(Path::new("unit.o"), &doing)?, Vec::new()),
+                &said,
+                None,
+            ));
+        };
+        let is_image = self.step == Step::Image(arch);
+        if !(in_stages && is_image && workshop.context.wrapper.is_none()) {
+            let said = self.run(workshop, workshop.wrapped_nvcc(), "-cubin", "unit.cubin")?;
+            let (cubin, ptx) = (workshop.take_cubin(&doing)?, self.take_ptx(workshop, arch)?);
+            if !is_image {
+                return Ok(built(Product::new(cubin, Vec::new()), &said, Some(ptx)));
+            }
+            let compiled = built(Product::new(cubin, ptx), &said, None);
+            self.remember_assembly(workshop, &compiled.answer);
+            return Ok(compiled);
+        }
+
+        let said = self.run(workshop, workshop.nvcc(), "-ptx", "unit.ptx")?;
+        let ptx = self.take_ptx(workshop, arch)?;
+        let mut warnings = diagnostics::messages(&said);
+        warnings.retain(|warning| !is_from_assembler(warning));
+        let (mut answer, work) = match Answer::load(cache, self.ptx_key(&ptx)) {
+            Some(answer) => (answer, Work::SamePtx),
+            None => {
+                let (cubin, said) = workshop.assemble(&ptx, arch, &self.flags, &doing)?;
+                let answer = built(Product::new(cubin, ptx), &said, None).answer;
+                self.remember_assembly(workshop, &answer);
+                (answer, Work::Built)
+            }
+        };
+        answer.warnings.splice(..0, warnings);
+        Ok(Compiled {
+            answer,
+            work,
+            unkept_ptx: None,
+        })
+    }
+
+    fn remember_assembly(&self, workshop: &Workshop<'_>, answer: &Answer) {
+        let warnings = answer
+            .warnings
+            .iter()
+            .filter(|it| is_from_assembler(it))
+            .cloned()
+            .collect();
+        let product = Product {
+            digest: answer.product.digest,
+            code: Vec::new(),
+            text: Vec::new(),
+        };
+        Answer { product, warnings }
+            .store(&workshop.context.cache, self.ptx_key(&answer.product.text));
+    }
+
+    fn take_ptx(&self, workshop: &Workshop<'_>, arch: Arch) -> Result<Vec<u8>> {
+        let file = workshop.left("ptx").pop().unwrap_or("unit.ptx".into());
+        let ptx = workshop.take(&file, &self.doing())?;
+        let head = String::from_utf8_lossy(&ptx[..ptx.len().min(4096)]).into_owned();
+        let target = head
+            .lines()
+            .find_map(|line| line.strip_prefix(".target ")?.split(',').next());
+        match target.map(str::trim).unwrap_or("no target") {
+            target if target.parse() == Ok(arch) => Ok(ptx),
+            other => Err(workshop.unplanned(&self.doing(), &format!("the PTX is for {other}"))),
+        }
+    }
+
+    /// Looks for the cause behind a compiler's error. Only the signature pass may fail and let
+    /// the build go on; its words then become the product, which is not cached.
+    pub(super) fn failed(&self, workshop: &Workshop<'_>, error: Error) -> Result<Made> {
+        if error.kind() != ErrorKind::Compile {
+            return Err(error);
+        }
+        let (context, said) = (workshop.context, error.to_string());
+        if matches!(self.step, Step::Signatures(_)) {
+            let product = Product::new(
+                Vec::new(),
+                said.split_once('\n').unwrap_or_default().1.into(),
+            );
+            return Ok(Made {
+                product,
+                warnings: Vec::new(),
+                work: Work::Built,
+                read: Read::Nothing,
+            });
+        }
+        let read = self
+            .kept_text(workshop)
+            .map(|text| text.files)
+            .unwrap_or_default();
+        for file in diagnostics::files(&said).chain(read.keys().map(String::as_str)) {
+            if context.root.join(file).is_file() && !context.toolchain.provides(file) {
+                context.examine(file)?;
+            }
+        }
+        let archs = self.recipe.images.archs();
+        let lacks_feature = said.contains(".target");
+        let older_than_others =
+            archs.len() > 1 && (self.arch().is_none() || self.arch() != archs.last().copied());
+        let mut error = error;
+        if said.contains("Unresolved extern function")
+            || said.contains("requires separate compilation")
+        {
+            return Err(
+                error.help("calls between files, and launches from the GPU, need `.rdc(true)`")
+            );
+        }
+        if lacks_feature || older_than_others {
+            error = error
+                .help("if the file needs a newer GPU, say so in the build script: `.min_arch(80)`");
+        }
+        if said.contains("not supported on .target")
+            || (older_than_others && archs.iter().any(|it| !it.is_plain()))
+        {
+            let name = &self.recipe.name;
+            error = error.help(format!(
+                "if it is for one GPU only: `.file_with({name:?}, |f| f.only_archs(\"90a\"))`"
+            ));
+        }
+        Err(error)
+    }
+}
+
+fn is_from_assembler(warning: &str) -> bool {
+    warning.starts_with("ptxas")
+}
+
+impl Workshop<'_> {
+    /// Turns PTX into a cubin, which it returns with what the assembler said.
+    pub fn assemble(
+        &self,
+        ptx: &[u8],
+        arch: Arch,
+        flags: &[String],
+        doing: &str,
+    ) -> Result<(Vec<u8>, String)> {
+        let mut command = self.nvcc();
+        command
+            .args(["-cubin", &gencode(Image::sass(arch))])
+            .args(flags);
+        command.args([
+            &self.provide("unit.ptx", ptx)?,
+            "-o",
+            &self.argument("unit.cubin")?,
+        ]);
+        let said = self.run(&mut command, doing)?;
+        Ok((self.take_cubin(doing)?, said))
+    }
+
+    pub fn take_cubin(&self, doing: &str) -> Result<Vec<u8>> {
+        let cubin = self.take(Path::new("unit.cubin"), doing)?;
+        match cubin.starts_with(b"\x7fELF") {
+            true => Ok(cubin),
+            false => Err(self.unplanned(doing, "the cubin is not an ELF file")),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Running the compilers, and not running them when the cache knows the answer.
+
+mod derived;
+mod diagnostics;
+mod encoding;
+mod inputs;
+mod invoke;
+mod preprocessed;
+mod process;
+mod recipe;
+mod records;
+mod unit;
+mod workshop;
+
+pub(crate) use derived::Derived;
+pub(crate) use inputs::{Inputs, folder_of};
+pub(crate) use recipe::Recipe;
+pub(crate) use records::Product;
+pub(crate) use unit::Unit;
+pub(crate) use workshop::Workshop;
+
+use crate::{
+    Build, Cache, Environment, Error, ErrorKind, Result, Step, Toolkit, Why, Work,
+    digest::Digest,
+    flags,
+    paths::{self, Scratch},
+    platform::Platform,
+    schedule::Demand,
+    shell,
+    toolkit::Toolchain,
+};
+use std::path::{Path, PathBuf};
+
+/// A step that the cache may answer, or else the scheduler runs.
+pub(crate) trait Job: Sync {
+    /// The file that it is about, and the step.
+    fn subject(&self) -> (&str, Step);
+    fn look_up(&self, context: &Context<'_>) -> Lookup;
+    fn make(&self, workshop: &Workshop<'_>) -> Result<Made>;
+}
+
+pub(crate) enum Lookup {
+    Hit(Made),
+    Miss(Why, Demand),
+}
+
+pub(crate) struct Made {
+    pub product: Product,
+    pub warnings: Vec<String>,
+    pub work: Work,
+    pub read: Read,
+}
+
+/// What a step took from the user's files.
+pub(crate) enum Read {
+    Nothing,
+    Files(Inputs),
+    /// A file changed while the compiler ran.
+    Unknown,
+}
+
+/// What all the jobs of one build share.
+pub(crate) struct Context<'a> {
+    pub environment: &'a Environment,
+    /// The folder that tools run in, so that paths in their output are relative to it.
+    pub root: PathBuf,
+    pub platform: Platform,
+    pub toolchain: Toolchain,
+    pub cache: Cache,
+    /// Header folders that dependencies export.
+    pub includes: Vec<PathBuf>,
+    /// Flags that the build's settings add to every file's own.
+    pub flags: Vec<String>,
+    /// Flags that nvcc takes from its variables.
+    ambient_flags: Vec<String>,
+    search: Vec<String>,
+    wrapper: Option<PathBuf>,
+    files: inputs::Files,
+    generated: PathBuf,
+    scratch: Scratch,
+}
+
+impl<'a> Context<'a> {
+    /// `state` is a resolved folder for files that outlast the build.
+    pub fn new(
+        build: &'a Build,
+        toolkit: &Toolkit,
+        state: &Path,
+        warnings: &mut Vec<String>,
+    ) -> Result<Self> {
+        let environment = &build.environment;
+        let (root, platform) = (environment.root()?, Platform::of(environment));
+        shell::path(&root)?;
+        shell::path(state)?;
+        flags::check(&build.options.flags, "given to `flag`")?;
+        let ambient_flags = flags::of_environment(environment)?;
+
+        let mut search = vec!["/usr/local/include".to_owned()];
+        search.extend(
+            flags::include_folders(&ambient_flags)
+                .into_iter()
+                .map(str::to_owned),
+        );
+        for variable in ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"] {
+            let folders = environment
+                .setting(variable)
+                .into_iter()
+                .flat_map(std::env::split_paths);
+            search
+                .extend(folders.map(|folder| paths::within(&root, &folder).display().to_string()));
+        }
+        let mut flags = Vec::from_iter(debug_flag(environment)?.map(str::to_owned));
+        flags.extend(build.rdc.then(|| "-rdc=true".to_owned()));
+        Ok(Self {
+            environment,
+            toolchain: Toolchain::new(toolkit, environment, &platform, &build.options.flags)?,
+            cache: Cache::for_build(environment, state.join("cache"), warnings)?,
+            includes: crate::cargo::exported_headers(build)?,
+            wrapper: wrapper(environment)?,
+            files: inputs::Files::new(&root),
+            generated: paths::route(&root, &state.join("generated")),
+            scratch: Scratch::inside(state)?,
+            root,
+            platform,
+            flags,
+            ambient_flags,
+            search,
+        })
+    }
+
+    /// Refuses one of the user's files if a compiler would misread it.
+    pub fn examine(&self, path: &str) -> Result<()> {
+        self.files.examine(path).map(drop)
+    }
+
+    /// Writes a file for nvcc to read. Its content is in its path, so it is never stale.
+    fn generate(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let path = self
+            .generated
+            .join(&Digest::of(text.as_bytes()).to_string()[..16])
+            .join(name);
+        paths::write(&self.root.join(&path), text.as_bytes()).map(|()| path)
+    }
+}
+
+fn debug_flag(environment: &Environment) -> Result<Option<&'static str>> {
+    match environment
+        .text("FATBIN_DEBUG")
+        .map(|text| text.to_ascii_lowercase())
+        .as_deref()
+    {
+        None | Some("off") => Ok(None),
+        Some("lineinfo") => Ok(Some("-lineinfo")),
+        Some("full") => Ok(Some("-G")),
+        Some(other) => Err(
+            Error::new(ErrorKind::Setting, format!("FATBIN_DEBUG is {other:?}"))
+                .help("set it to `lineinfo` for profilers, `full` for cuda-gdb, or `off`"),
+        ),
+    }
+}
+
+fn wrapper(environment: &Environment) -> Result<Option<PathBuf>> {
+    let Some(name) = environment.ambient("FATBIN_WRAPPER") else {
+        return Ok(None);
+    };
+    environment.which(name).map(Some).ok_or_else(|| {
+        Error::new(
+            ErrorKind::Setting,
+            format!("FATBIN_WRAPPER is {name:?}, which is not a program"),
+        )
+        .help("set it to one program, such as sccache, or unset it")
+    })
+}

@@ -1,0 +1,295 @@
+//! One source for one target, through three chances to stop early: the same files, the same
+//! preprocessed text, the same PTX.
+
+use super::{
+    Context, Job, Lookup, Made, Product, Read, Recipe, Workshop, diagnostics,
+    preprocessed::Preprocessed,
+    records::{Answer, Conditional, History},
+};
+use crate::{
+    Result, Step, Why, Work,
+    digest::{Digest, Key},
+    flags,
+    schedule::Demand,
+    sources::Language,
+};
+use memchr::memmem;
+use std::time::{Duration, Instant};
+
+/// Reserved for a unit that has never run. One that needs more and is killed runs again alone.
+const GUESSED_MEMORY: u64 = 2 << 30;
+
+pub(crate) struct Unit<'a> {
+    pub(super) recipe: &'a Recipe,
+    pub(super) step: Step,
+    /// The recipe's flags, and this step's.
+    pub(super) flags: Vec<String>,
+    records_lines: bool,
+    /// What decides the product apart from the text.
+    compiler: Key,
+    settings: Digest,
+    source: Digest,
+    /// Where the source is, for a product that tells.
+    place: Digest,
+    history: Option<History>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(context: &Context<'_>, recipe: &'a Recipe, step: Step) -> Self {
+        let flags = Self::flags(context, recipe, step);
+        let describes = matches!(step, Step::Signatures(_));
+        let records_lines = !describes
+            && (flags::record_lines(&flags) || flags::record_lines(&context.ambient_flags));
+        let settings = Key::new("settings")
+            .parts(&flags)
+            .part(&recipe.name)
+            .part(step.to_string());
+        let place = Key::new("place").path(&context.root.join(&recipe.input));
+        let mut unit = Self {
+            recipe,
+            step,
+            flags,
+            records_lines,
+            compiler: settings.clone().part(context.toolchain.identity),
+            settings: settings.part(recipe.text_settings).finish(),
+            source: context
+                .files
+                .digest(&recipe.name)
+                .unwrap_or(Digest::of(&[])),
+            place: if records_lines {
+                place.path(&context.root)
+            } else {
+                place
+            }
+            .finish(),
+            history: None,
+        };
+        unit.history = History::load(&context.cache, unit.history_key(context));
+        unit
+    }
+
+    fn history_key(&self, context: &Context<'_>) -> Digest {
+        Key::new("history")
+            .path(&context.root.join(&self.recipe.name))
+            .part(self.step.to_string())
+            .finish()
+    }
+
+    /// The key of a product that is the same wherever the source lies, then of one that is not.
+    fn anywhere_and_here(&self, key: Key) -> [Digest; 2] {
+        [key.finish(), key.part(self.place).finish()]
+    }
+
+    fn files_keys(&self) -> [Digest; 2] {
+        self.anywhere_and_here(
+            self.compiler
+                .clone()
+                .part("files")
+                .part(self.settings)
+                .part(self.source),
+        )
+    }
+
+    fn text_keys(&self, text: &Preprocessed) -> [Digest; 2] {
+        self.anywhere_and_here(
+            self.compiler
+                .clone()
+                .part("text")
+                .part(text.digest(self.records_lines)),
+        )
+    }
+
+    pub(super) fn ptx_key(&self, ptx: &[u8]) -> Digest {
+        self.compiler.clone().part("ptx").part(ptx).finish()
+    }
+
+    /// nvcc hashes the source's path into the names of things with internal linkage.
+    fn tells_its_place(&self, product: &Product, ptx: &[u8]) -> bool {
+        let matters = |at: usize| {
+            // Of the signature pass only kernels and variables are used, not its many functions.
+            let line = &ptx[memchr::memrchr(b'\n', &ptx[..at]).unwrap_or(0)..at];
+            let declares = |word: &&[u8]| memmem::find(line, word).is_some();
+            !product.text.is_empty() || [&b".entry"[..], b".global", b".const"].iter().any(declares)
+        };
+        self.records_lines
+            || self.step == Step::Object
+            || [&b"_GLOBAL__N_"[..], b"_INTERNAL_", b"__nv_static_"]
+                .iter()
+                .any(|mark| memmem::find_iter(ptx, mark).any(matters))
+    }
+
+    fn demand(&self, context: &Context<'_>) -> Demand {
+        let width = if self.step == Step::Object {
+            self.recipe.images.archs().len()
+        } else {
+            1
+        };
+        let Some(history) = &self.history else {
+            let bytes = context
+                .root
+                .join(&self.recipe.name)
+                .metadata()
+                .map_or(0, |it| it.len());
+            let share = if matches!(self.step, Step::Signatures(_)) {
+                80
+            } else {
+                200 * width as u64
+            };
+            return Demand {
+                time: Duration::from_micros(bytes * share),
+                memory: GUESSED_MEMORY,
+                width,
+            };
+        };
+        Demand {
+            time: history.time,
+            memory: history.memory + history.memory / 4,
+            width,
+        }
+    }
+
+    fn why_unknown(&self, context: &Context<'_>) -> Why {
+        match &self.history {
+            Some(last) if last.toolchain != context.toolchain.identity => Why::ToolchainChanged,
+            Some(last) if last.source != self.source => Why::FileChanged(self.recipe.name.clone()),
+            Some(last) if last.settings != self.settings => Why::SettingsChanged,
+            _ => Why::NotCached,
+        }
+    }
+
+    /// A first build goes straight to the compiler, which leaves its preprocessed text behind.
+    fn may_have_seen_the_text(&self, context: &Context<'_>) -> bool {
+        self.history.is_some()
+            || context.wrapper.is_some()
+            || self.recipe.language != Language::Cuda
+            || self
+                .files_keys()
+                .into_iter()
+                .any(|key| Conditional::load(&context.cache, key).is_some())
+    }
+
+    /// Records the files behind `text`, if none has changed since the build began.
+    fn inputs(&self, context: &Context<'_>, text: &Preprocessed) -> Result<Read> {
+        let generated = context.generated.to_string_lossy();
+        let headers = text
+            .files
+            .iter()
+            .filter(|(path, _)| !path.contains(&*generated));
+        let headers = headers
+            .map(|(path, system)| (path.clone(), !system && !context.toolchain.provides(path)));
+        let read = headers.chain([(self.recipe.name.clone(), true)]).collect();
+        Ok(context
+            .files
+            .record(read, &self.recipe.search)?
+            .map_or(Read::Unknown, Read::Files))
+    }
+
+    fn remember(&self, workshop: &Workshop<'_>, time: Duration, work: Work) {
+        let context = workshop.context;
+        // A short cut says nothing about what the whole compile costs.
+        let (time, memory) = match &self.history {
+            Some(last) if work != Work::Built => (last.time, last.memory),
+            _ if context.wrapper.is_some() || work != Work::Built => (time, GUESSED_MEMORY),
+            _ => (
+                time * workshop.grant.slots as u32,
+                workshop.peak_memory.get(),
+            ),
+        };
+        let toolchain = context.toolchain.identity;
+        let history = History {
+            time,
+            memory,
+            toolchain,
+            settings: self.settings,
+            source: self.source,
+        };
+        history.store(&context.cache, self.history_key(context));
+    }
+}
+
+impl Job for Unit<'_> {
+    fn subject(&self) -> (&str, Step) {
+        (&self.recipe.name, self.step)
+    }
+
+    fn look_up(&self, context: &Context<'_>) -> Lookup {
+        let mut why = self.why_unknown(context);
+        for known in self
+            .files_keys()
+            .into_iter()
+            .filter_map(|key| Conditional::load(&context.cache, key))
+        {
+            if let Some(objection) = context.files.objection(&known.inputs, &self.recipe.search) {
+                why = objection;
+            } else if let Some((Answer { product, warnings }, inputs)) =
+                known.accept(&context.cache)
+            {
+                return Lookup::Hit(Made {
+                    product,
+                    warnings,
+                    work: Work::Reused,
+                    read: Read::Files(inputs),
+                });
+            }
+        }
+        Lookup::Miss(why, self.demand(context))
+    }
+
+    fn make(&self, workshop: &Workshop<'_>) -> Result<Made> {
+        let (context, started) = (workshop.context, Instant::now());
+        let cache = &context.cache;
+        let earlier = self
+            .may_have_seen_the_text(context)
+            .then(|| self.preprocess(workshop))
+            .transpose();
+        let earlier = match earlier {
+            Ok(earlier) => earlier,
+            Err(error) => return self.failed(workshop, error),
+        };
+        let known = earlier.as_ref().and_then(|(text, said)| {
+            let load = |(here, key)| Some((here, Answer::load_for_text(cache, key, text)?));
+            let (here, mut answer) = [false, true]
+                .into_iter()
+                .zip(self.text_keys(text))
+                .find_map(load)?;
+            answer.warnings.splice(..0, diagnostics::messages(said));
+            Some((here, answer, self.inputs(context, text)))
+        });
+        let (here, answer, read, work) = match known {
+            Some((here, answer, read)) => (here, answer, read?, Work::Preprocessed),
+            None => {
+                let compiled = match self.compile(workshop, earlier.is_some()) {
+                    Ok(compiled) => compiled,
+                    Err(error) => return self.failed(workshop, error),
+                };
+                let text =
+                    earlier.map_or_else(|| self.kept_text(workshop), |(text, _)| Ok(text))?;
+                let read = self.inputs(context, &text)?;
+                let product = &compiled.answer.product;
+                let here = self.tells_its_place(
+                    product,
+                    compiled.unkept_ptx.as_ref().unwrap_or(&product.text),
+                );
+                if matches!(read, Read::Files(_)) {
+                    product.store(cache);
+                    compiled.answer.store_for_text(
+                        cache,
+                        self.text_keys(&text)[usize::from(here)],
+                        &text,
+                    );
+                }
+                (here, compiled.answer, read, compiled.work)
+            }
+        };
+        if let Read::Files(inputs) = &read {
+            answer.store_for_inputs(cache, self.files_keys()[usize::from(here)], inputs);
+            self.remember(workshop, started.elapsed(), work);
+        }
+        Ok(Made {
+            product: answer.product,
+            warnings: answer.warnings,
+            work,
+            read,
+        })
+    }
+}

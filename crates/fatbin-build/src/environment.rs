@@ -1,0 +1,132 @@
+//! The one door to environment variables. Reading a setting is what makes cargo watch it.
+
+use crate::{Error, ErrorKind, Result};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    str::FromStr,
+    sync::{Arc, Mutex},
+};
+
+/// The variables that a build reads, and that the tools it starts receive.
+#[derive(Clone, Debug)]
+pub struct Environment {
+    variables: BTreeMap<OsString, OsString>,
+    watched: Arc<Mutex<BTreeSet<String>>>,
+}
+
+impl Environment {
+    /// A copy of this process's variables.
+    pub fn process() -> Self {
+        let variables = std::env::vars_os()
+            .map(|(name, value)| (key(name), value))
+            .collect();
+        Self {
+            variables,
+            watched: Arc::default(),
+        }
+    }
+
+    /// The same, with one variable set.
+    #[must_use]
+    pub fn with(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.insert(key(name.into()), value.into());
+        self
+    }
+
+    /// The same, with one variable removed.
+    #[must_use]
+    pub fn without(mut self, name: &str) -> Self {
+        self.variables.remove(&key(name.into()));
+        self
+    }
+
+    /// A variable whose change must run the build again. Empty counts as unset.
+    pub(crate) fn setting(&self, name: &str) -> Option<&OsStr> {
+        self.watched
+            .lock()
+            .expect("no panic under this lock")
+            .insert(name.to_owned());
+        self.ambient(name)
+    }
+
+    /// A setting as text, without the space or carriage return that scripts leave around it.
+    pub(crate) fn text(&self, name: &str) -> Option<String> {
+        let text = self.setting(name)?.to_string_lossy();
+        Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// A variable that cargo must not watch: either it cannot change the result, or it differs
+    /// between an editor and a terminal, which would then rebuild in turn for ever.
+    pub(crate) fn ambient(&self, name: &str) -> Option<&OsStr> {
+        let value = self.variables.get(&key(name.into()))?;
+        (!value.is_empty()).then_some(value)
+    }
+
+    pub(crate) fn ambient_path(&self, name: &str) -> Option<PathBuf> {
+        self.ambient(name).map(PathBuf::from)
+    }
+
+    pub(crate) fn ambient_number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
+        let Some(text) = self.ambient(name).map(OsStr::to_string_lossy) else {
+            return Ok(None);
+        };
+        text.trim().parse().map(Some).map_err(|_| {
+            Error::new(ErrorKind::Setting, format!("{name} is {text:?}"))
+                .help("set it to a positive whole number, or unset it")
+        })
+    }
+
+    pub(crate) fn watched(&self) -> BTreeSet<String> {
+        self.watched
+            .lock()
+            .expect("no panic under this lock")
+            .clone()
+    }
+
+    /// One of the user's own folders: `xdg` names its variable, `default` its place in the home.
+    pub(crate) fn user_folder(&self, xdg: &str, default: &str) -> Option<PathBuf> {
+        let base = if cfg!(windows) {
+            self.ambient_path("LOCALAPPDATA")
+        } else {
+            let chosen = self.ambient_path(xdg).filter(|path| path.is_absolute());
+            chosen.or_else(|| Some(self.ambient_path("HOME")?.join(default)))
+        };
+        Some(base?.join("fatbin"))
+    }
+
+    /// Finds a program as a shell would: by its path if it has one, else on `PATH`.
+    pub(crate) fn which(&self, program: impl AsRef<OsStr>) -> Option<PathBuf> {
+        which::which_in(program, self.ambient("PATH"), self.root().ok()?).ok()
+    }
+
+    /// Where relative paths start: the package under cargo, the current folder otherwise.
+    pub(crate) fn root(&self) -> Result<PathBuf> {
+        let package = self
+            .ambient("OUT_DIR")
+            .and(self.ambient_path("CARGO_MANIFEST_DIR"));
+        crate::paths::resolve(package.as_deref().unwrap_or(Path::new(".")))
+    }
+
+    /// A command that sees exactly these variables.
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .envs(&self.variables)
+            .stdin(Stdio::null());
+        // Diagnostics are recognised by their English words.
+        command.env("LC_ALL", "C").env("VSLANG", "1033");
+        command
+    }
+}
+
+fn key(name: OsString) -> OsString {
+    if cfg!(windows) {
+        name.to_ascii_uppercase()
+    } else {
+        name
+    }
+}

@@ -1,0 +1,102 @@
+//! Reading compiled objects back: their images and their symbols.
+
+use crate::{
+    Error, ErrorKind, Result, compile::Recipe, error::list, kernels::fatbinary::difference,
+    sources::Language,
+};
+use fatbin_arch::{ImageKind, PtxIsa, container::Fatbinary};
+use object::{
+    Endianness, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind,
+    elf::STB_GNU_UNIQUE,
+    read::{coff::CoffFile, elf::ElfFile64},
+};
+use std::collections::BTreeSet;
+
+/// Where nvcc puts the fatbinary: whole, or relocatable; COFF shortens the names.
+const SECTIONS: [&str; 4] = [".nv_fatbin", "__nv_relfatbin", ".nv_fatb", "__nv_rel"];
+
+#[derive(Default)]
+pub(super) struct Object {
+    /// The version of its PTX, if it has any.
+    pub isa: Option<PtxIsa>,
+    exported: BTreeSet<String>,
+    /// C++ symbols that the linker would merge with any others of the same name.
+    pub mergeable: BTreeSet<String>,
+}
+
+impl Object {
+    pub fn read(recipe: &Recipe, bytes: &[u8]) -> Result<Self> {
+        let read = match ElfFile64::<Endianness>::parse(bytes) {
+            Ok(elf) => Self::of(&elf, recipe),
+            Err(_) => CoffFile::<&[u8]>::parse(bytes)
+                .map_err(|it| it.to_string())
+                .and_then(|it| Self::of(&it, recipe)),
+        };
+        read.map_err(|problem| {
+            let cause = format!(
+                "the object of {} is not what was planned: {problem}",
+                recipe.name
+            );
+            Error::new(ErrorKind::Output, cause).help("check the build's flags, and FATBIN_WRAPPER")
+        })
+    }
+
+    fn of<'a>(
+        file: &impl object::Object<'a>,
+        recipe: &Recipe,
+    ) -> std::result::Result<Self, String> {
+        let mut object = Self::default();
+        for symbol in file
+            .symbols()
+            .filter(|symbol| symbol.section_index().is_some())
+        {
+            let name = symbol.name().unwrap_or_default();
+            // The groups of constructors are named by local symbols, and static data of inline
+            // functions by GNU's "unique" ones, which count as neither weak nor plainly global.
+            let names_a_group = symbol.is_local() && symbol.kind() == SymbolKind::Unknown;
+            let unique = matches!(symbol.flags(), SymbolFlags::Elf { st_info, .. } if st_info.st_bind() == STB_GNU_UNIQUE);
+            if name.starts_with("_Z") && (symbol.is_weak() || unique || names_a_group) {
+                object.mergeable.insert(name.to_owned());
+            } else if symbol.is_global() {
+                object.exported.insert(name.to_owned());
+            }
+        }
+        if recipe.language == Language::Cuda {
+            let section = SECTIONS
+                .iter()
+                .find_map(|name| file.section_by_name(name)?.data().ok());
+            let packed = section.ok_or("it has no device code")?;
+            difference(packed, &recipe.images.iter().collect()).map_or(Ok(()), Err)?;
+            let entries = Fatbinary::parse(packed)
+                .map(|it| it.entries)
+                .unwrap_or_default();
+            object.isa = entries
+                .iter()
+                .find(|it| it.image.kind == ImageKind::Ptx)
+                .and_then(|it| it.isa);
+        }
+        Ok(object)
+    }
+
+    pub fn defines(&self, symbol: &str) -> bool {
+        self.exported.contains(symbol)
+    }
+}
+
+/// In C++ a definition with other parameters can be an overload, and compile without a word.
+pub(super) fn check_definitions(declared: &[String], objects: &[Object]) -> Result<()> {
+    let missing: Vec<_> = declared
+        .iter()
+        .filter(|name| !objects.iter().any(|it| it.defines(name)))
+        .collect();
+    if missing.is_empty() {
+        return Ok(());
+    }
+    let cause = format!(
+        "the header declares functions that no source defines: {}",
+        list(missing)
+    );
+    Err(Error::new(ErrorKind::Bindings, cause)
+        .help("a definition whose parameters differ from the header's is another function: compare them")
+        .help("otherwise add the source, or remove the declaration"))
+}

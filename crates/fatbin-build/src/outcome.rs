@@ -1,0 +1,140 @@
+//! What a build did, for its caller and for `FATBIN_LOG`.
+
+use crate::Plan;
+use fatbin_arch::Arch;
+use std::{fmt, path::PathBuf, time::Duration};
+
+/// What a finished build made.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The fatbinaries, or the static library.
+    pub files: Vec<PathBuf>,
+    /// Every step, in the order that they finished.
+    pub steps: Vec<StepReport>,
+    /// Ours and the compiler's, each once.
+    pub warnings: Vec<String>,
+    /// The lines that tell cargo what to watch, set and link.
+    pub directives: Vec<String>,
+}
+
+/// News from a running build.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    /// The toolkit and the images are chosen.
+    Planned(&'a Plan),
+    /// A step is finished.
+    Step {
+        /// What it did.
+        report: &'a StepReport,
+        /// How many steps are finished, this one included.
+        done: usize,
+        /// How many steps are known so far.
+        total: usize,
+    },
+}
+
+/// One piece of work on one file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Step {
+    /// Compiling PTX and machine code for one target.
+    Image(Arch),
+    /// Compiling with debug information, to learn the kernels' signatures.
+    Signatures(Arch),
+    /// Compiling host and device code for a library.
+    Object,
+    /// Linking the device code of all files.
+    DeviceLink,
+    /// Packing the images.
+    Fatbinary,
+}
+
+/// How much of a step had to be done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Work {
+    /// None: the result was in the cache.
+    Reused,
+    /// The preprocessor ran, and gave text that was compiled before.
+    Preprocessed,
+    /// The compiler ran, and gave PTX that was assembled before.
+    SamePtx,
+    /// All of it.
+    Built,
+}
+
+/// Why a step's result was not simply taken from the cache.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Why {
+    /// It was never built, or its entry was evicted or damaged.
+    NotCached,
+    /// This source or header changed.
+    FileChanged(String),
+    /// A header appeared or vanished where the compiler would look.
+    HeadersMoved,
+    /// The flags, macros or targets changed.
+    SettingsChanged,
+    /// The toolkit, the host compiler or one of their variables changed.
+    ToolchainChanged,
+    /// A header asks `__has_include`, which only the preprocessor can answer.
+    AsksForHeaders,
+}
+
+/// What one step did, and why.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StepReport {
+    /// The file, as it is shown to the user.
+    pub source: String,
+    /// The step.
+    pub step: Step,
+    /// How much of it was done.
+    pub work: Work,
+    /// Why, unless it was reused.
+    pub why: Option<Why>,
+    /// How long it took.
+    pub elapsed: Duration,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Image(arch) => write!(f, "sm_{arch}"),
+            Self::Signatures(arch) => write!(f, "signatures, sm_{arch}"),
+            Self::Object => f.write_str("object"),
+            Self::DeviceLink => f.write_str("device link"),
+            Self::Fatbinary => f.write_str("fatbinary"),
+        }
+    }
+}
+
+impl fmt::Display for Why {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotCached => f.write_str("not in the cache"),
+            Self::FileChanged(path) => write!(f, "{path} changed"),
+            Self::HeadersMoved => f.write_str("a header appeared or vanished on the search path"),
+            Self::SettingsChanged => f.write_str("flags, macros or targets changed"),
+            Self::ToolchainChanged => f.write_str("a compiler or its variables changed"),
+            Self::AsksForHeaders => f.write_str("it uses __has_include"),
+        }
+    }
+}
+
+impl fmt::Display for StepReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let work = match self.work {
+            Work::Reused => "reused",
+            Work::Preprocessed => "preprocessed to the same text",
+            Work::SamePtx => "compiled to the same PTX",
+            Work::Built => "built",
+        };
+        write!(f, "{} [{}]: {work}", self.source, self.step)?;
+        match &self.why {
+            Some(why) => write!(f, " in {:.2} s ({why})", self.elapsed.as_secs_f64()),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! From targets to images, with the fallbacks that leave no GPU without one.
+
+use super::{
+    Images, Planner, Reason,
+    request::Form,
+    targets::{Target, refusal},
+};
+use crate::Result;
+use fatbin_arch::{Arch, Capability, Image, Suffix, select};
+use std::collections::BTreeSet;
+
+pub(super) fn images(planner: &Planner<'_>, targets: &[Target]) -> Result<Images> {
+    let mut images = Images::default();
+    for Target { arch, form, reason } in targets {
+        if *form != Form::Virtual {
+            images.add(Image::sass(*arch), reason.clone());
+        }
+        if matches!(form, Form::Virtual | Form::WithPtx) {
+            images.add(Image::ptx(*arch), reason.clone());
+        }
+    }
+    let promising = || {
+        targets
+            .iter()
+            .filter(|it| it.form != Form::Real)
+            .map(|it| it.arch)
+    };
+    let bases: BTreeSet<_> = promising().map(Arch::capability).collect();
+    if !planner.linked {
+        let highest_plain = promising().filter(|arch| arch.is_plain()).max();
+        for arch in promising()
+            .filter(|arch| !arch.is_plain())
+            .chain(highest_plain)
+        {
+            images.add(
+                Image::ptx(Arch::plain(arch.capability())),
+                Reason::NewerGpus,
+            );
+        }
+    }
+
+    // PTX for the highest target does nothing for a GPU that lies between two targets.
+    let gpus: BTreeSet<_> = Capability::KNOWN
+        .into_iter()
+        .chain(planner.plain())
+        .collect();
+    for gpu in gpus.into_iter().filter(|&gpu| planner.platform_has(gpu)) {
+        let Some(&base) = bases.range(..=gpu).next_back() else {
+            continue;
+        };
+        if select(images.iter(), gpu).is_some() {
+            continue;
+        }
+        if !planner.linked {
+            images.add(Image::ptx(Arch::plain(base)), Reason::Covers(gpu));
+        } else if planner.supported.contains(&Arch::plain(gpu)) {
+            images.add(Image::sass(Arch::plain(gpu)), Reason::Covers(gpu));
+        }
+    }
+    refuse_clash(&images).map(|()| images)
+}
+
+fn refuse_clash(images: &Images) -> Result<()> {
+    let has_sass = |arch| images.iter().any(|image| image == Image::sass(arch));
+    let clash = images.archs().into_iter().find(|&arch| {
+        arch.suffix() == Suffix::Family
+            && has_sass(arch)
+            && has_sass(Arch::plain(arch.capability()))
+    });
+    clash.map_or(Ok(()), |family| {
+        let plain = Arch::plain(family.capability());
+        Err(refusal(format!(
+            "one fatbinary cannot hold machine code for both {plain} and {family}"
+        ))
+        .help(format!(
+            "keep {family} if the kernels use its instructions, else {plain}"
+        )))
+    })
+}

@@ -1,0 +1,62 @@
+use crate::Environment;
+
+/// The machine that the program is built for.
+#[derive(Clone, Debug)]
+pub(crate) struct Platform {
+    /// Cargo's `TARGET` and `HOST`. Outside cargo the program is for this machine.
+    triples: Option<(String, String)>,
+}
+
+impl Platform {
+    pub fn of(environment: &Environment) -> Self {
+        let triple = |name| Some(environment.ambient(name)?.to_string_lossy().into_owned());
+        Self {
+            triples: environment
+                .ambient("OUT_DIR")
+                .and(triple("TARGET").zip(triple("HOST"))),
+        }
+    }
+
+    fn target_is(&self, part: &str, here: bool) -> bool {
+        self.triples
+            .as_ref()
+            .map_or(here, |(target, _)| target.contains(part))
+    }
+
+    pub fn is_arm(&self) -> bool {
+        self.target_is("aarch64", cfg!(target_arch = "aarch64"))
+    }
+
+    pub fn is_msvc(&self) -> bool {
+        self.target_is("msvc", cfg!(windows))
+    }
+
+    /// The target triple, if the program cannot run on this machine.
+    pub fn foreign_target(&self) -> Option<&str> {
+        let machine = |triple: &str| {
+            (
+                triple.split('-').next().map(str::to_owned),
+                triple.contains("windows"),
+            )
+        };
+        let (target, host) = self.triples.as_ref()?;
+        (machine(target) != machine(host)).then_some(target)
+    }
+
+    /// cc, set up to name this platform's C++ compiler and archiver.
+    pub fn cc(&self) -> cc::Build {
+        let mut cc = cc::Build::new();
+        cc.cpp(true)
+            .opt_level(0)
+            .debug(false)
+            .cargo_metadata(false)
+            .cargo_warnings(false);
+        match &self.triples {
+            Some((target, host)) => cc.target(target).host(host),
+            None => cc
+                .target(env!("FATBIN_BUILD_TRIPLE"))
+                .host(env!("FATBIN_BUILD_TRIPLE")),
+        };
+        cc
+    }
+}

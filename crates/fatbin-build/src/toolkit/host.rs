@@ -1,0 +1,165 @@
+//! Choosing the C++ compiler that nvcc works with. It preprocesses device code too.
+
+use super::{Toolkit, answer, toolchain::DryRun};
+use crate::{Environment, Error, ErrorKind, Result, flags, platform::Platform, shell};
+use std::{
+    fmt, fs,
+    path::{Path, PathBuf},
+};
+
+/// The C++ compiler that nvcc uses.
+#[derive(Clone, Debug)]
+pub struct HostCompiler {
+    /// Where it is.
+    pub path: PathBuf,
+    /// The first line of its version banner.
+    pub version: String,
+    choice: Choice,
+}
+
+#[derive(Clone, Debug)]
+enum Choice {
+    NvccDefault,
+    Flag,
+    Variable(&'static str),
+    Platform,
+    OlderThan(u32),
+}
+
+impl HostCompiler {
+    /// The arguments that make nvcc use it.
+    pub(super) fn arguments(&self) -> Result<Vec<String>> {
+        match self.choice {
+            Choice::NvccDefault | Choice::Flag => Ok(Vec::new()),
+            _ => ccbin(&self.path),
+        }
+    }
+}
+
+impl fmt::Display for HostCompiler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {} (", self.version, self.path.display())?;
+        match self.choice {
+            Choice::NvccDefault => f.write_str("nvcc's default)"),
+            Choice::Flag => f.write_str("set by -ccbin)"),
+            Choice::Variable(name) => write!(f, "set by {name})"),
+            Choice::Platform => f.write_str("the target platform's compiler)"),
+            Choice::OlderThan(gcc) => write!(f, "the default, gcc {gcc}, is too new for nvcc)"),
+        }
+    }
+}
+
+pub(super) fn choose(
+    toolkit: &Toolkit,
+    environment: &Environment,
+    platform: &Platform,
+    user_flags: &[String],
+) -> Result<(HostCompiler, DryRun)> {
+    let every_flag = [user_flags, &flags::of_environment(environment)?].concat();
+    let rehearse = |compiler: Option<&Path>| {
+        let named = compiler.map(ccbin).transpose()?.unwrap_or_default();
+        DryRun::of(toolkit, environment, &[user_flags, &named].concat())
+    };
+    let (mut choice, named) = preferred(environment, platform, &every_flag)?;
+    let mut dry_run = rehearse(named.as_deref())?;
+
+    let overridden = flags::has(&every_flag, &["allow-unsupported-compiler"]);
+    if let Some((found, limit)) = dry_run.gcc_major().zip(newest_gcc(&dry_run))
+        && found > limit
+        && !overridden
+    {
+        let older = (6..=limit)
+            .rev()
+            .find_map(|major| environment.which(format!("g++-{major}")));
+        let Some(older) = older.filter(|_| matches!(choice, Choice::NvccDefault)) else {
+            let cause = format!(
+                "CUDA {} works with gcc {limit} and older, but the C++ compiler, {}, is gcc {found}",
+                toolkit.version(),
+                dry_run.host_compiler.display()
+            );
+            return Err(Error::new(ErrorKind::HostCompiler, cause)
+                .help(format!(
+                    "install g++-{limit}; it is found on PATH, or by NVCC_CCBIN"
+                ))
+                .help("or use a newer toolkit: `cargo fatbin setup` installs one"));
+        };
+        dry_run = rehearse(Some(&older))?;
+        choice = Choice::OlderThan(found);
+    }
+
+    let path = environment
+        .which(&dry_run.host_compiler)
+        .unwrap_or(dry_run.host_compiler.clone());
+    // cl.exe has no --version, but prints its banner before it complains.
+    let banner = answer(environment.command(&path).arg("--version")).unwrap_or_else(|said| said);
+    let version = banner.lines().next().unwrap_or_default().to_owned();
+    Ok((
+        HostCompiler {
+            path,
+            version,
+            choice,
+        },
+        dry_run,
+    ))
+}
+
+fn preferred(
+    environment: &Environment,
+    platform: &Platform,
+    flags: &[String],
+) -> Result<(Choice, Option<PathBuf>)> {
+    if flags::has(flags, &["ccbin", "compiler-bindir"]) {
+        return Ok((Choice::Flag, None));
+    }
+    for variable in ["NVCC_CCBIN", "CUDAHOSTCXX"] {
+        if let Some(compiler) = environment.text(variable) {
+            return Ok((Choice::Variable(variable), Some(compiler.into())));
+        }
+    }
+    if platform.foreign_target().is_none() && !platform.is_msvc() {
+        return Ok((Choice::NvccDefault, None));
+    }
+    let compiler = platform
+        .cc()
+        .try_get_compiler()
+        .map_err(|error| missing(&error.to_string()))?;
+    Ok((Choice::Platform, Some(compiler.path().to_owned())))
+}
+
+fn ccbin(compiler: &Path) -> Result<Vec<String>> {
+    // nvcc quotes the compiler's folder, but not its name.
+    flags::check_text(
+        &crate::paths::name(compiler),
+        "the name of the C++ compiler",
+    )?;
+    Ok(vec!["-ccbin".to_owned(), shell::path(compiler)?])
+}
+
+/// The toolkit states its own limit, as `#if __GNUC__ > 13`.
+fn newest_gcc(dry_run: &DryRun) -> Option<u32> {
+    let header = dry_run
+        .includes
+        .iter()
+        .find_map(|folder| fs::read(folder.join("crt/host_config.h")).ok())?;
+    let header = String::from_utf8_lossy(&header);
+    header
+        .split_once("#if __GNUC__ > ")?
+        .1
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
+}
+
+pub(super) fn missing(said: &str) -> Error {
+    let install = match cfg!(windows) {
+        true => "install Visual Studio's \"Desktop development with C++\" workload",
+        false => "install g++ (`apt install g++`, or g++-aarch64-linux-gnu to build for Arm)",
+    };
+    Error::new(
+        ErrorKind::HostCompiler,
+        format!("nvcc needs a C++ compiler, even for device code, and could not run one:\n{said}"),
+    )
+    .help(install)
+    .help("or set NVCC_CCBIN to one")
+}
