@@ -19,13 +19,13 @@ const DRIVER: &str = "
     cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamQuery cuStreamWaitEvent
     cuStreamIsCapturing
     cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventSynchronize cuEventQuery cuEventElapsedTime";
-const DRIVER_TYPES: &str = "CUstream_flags(_enum)? CUevent_flags(_enum)?";
+const DRIVER_TYPES: &str = "CUstream_flags CUevent_flags CUcomputemode";
 const DRIVER_CONSTANTS: &str = "CU_MEMHOSTALLOC_PORTABLE";
 
 const DRIVER_12_4: &str = "cuFuncGetParamInfo";
 
 const CUPTI: &str = "
-    cuptiGetVersion cuptiGetResultString cuptiSubscribe cuptiUnsubscribe cuptiGetCallbackName
+    cuptiGetResultString cuptiSubscribe cuptiUnsubscribe cuptiGetCallbackName
     cuptiEnableCallback cuptiEnableDomain
     cuptiActivityEnable cuptiActivityDisable cuptiActivityRegisterCallbacks
     cuptiActivityGetNextRecord cuptiActivityGetNumDroppedRecords cuptiActivityFlushAll";
@@ -81,9 +81,10 @@ fn generated_files_match_the_headers() {
         .raw_line("use super::driver::{CUfunction, CUresult};");
     check("driver_12_4.rs", newer);
 
+    // The anonymous type is one byte of bit fields that we never read. Its accessors would double the file.
     let cupti = bindings("Cupti", CUPTI, CUPTI_TYPES)
-        .opaque_type("CUpti_ActivityKernel4__bindgen_ty_1") // a bit field that we never read
-        .blocklist_type("CUcontext|CUctx_st")
-        .raw_line("use super::driver::CUcontext;");
+        .blocklist_type("CUcontext|CUctx_st|CUpti_ActivityKernel4__bindgen_ty_1.*")
+        .raw_line("use super::driver::CUcontext;")
+        .raw_line("pub type CUpti_ActivityKernel4__bindgen_ty_1 = u8;");
     check("cupti.rs", cupti);
 }
