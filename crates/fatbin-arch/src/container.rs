@@ -258,10 +258,8 @@ impl<'a> Stored<'a> {
 /// A member's header states no size. It ends after the last of its strings: the source file's
 /// name, and the assembler's options, which it finds through a pair of offset and length.
 fn member_header_bytes(member: Header<'_>, bytes: &[u8]) -> Option<usize> {
-    let string_end = |offset: u32, length: u32| {
-        let terminator = u64::from(length != 0);
-        u64::from(offset) + u64::from(length) + terminator
-    };
+    // Even an empty string has its NUL.
+    let string_end = |offset: u32, length: u32| u64::from(offset) + u64::from(length) + 1;
     let mut end = string_end(member.word(32), member.word(36));
     if let options @ 1.. = member.word(20) as usize {
         let offset = u32::from_le_bytes(field(bytes, options)?);
