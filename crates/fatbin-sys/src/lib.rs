@@ -11,6 +11,7 @@
 //! ```
 
 mod code;
+mod install_root;
 mod open;
 mod open_error;
 mod probe;
@@ -24,7 +25,8 @@ mod generated {
 }
 
 pub use code::Code;
-pub use open::{driver, driver_12_4, loader_message};
+pub use install_root::install_root;
+pub use open::{driver, driver_12_4};
 pub use open_error::OpenError;
 pub use probe::{GpuSummary, Survey, probe};
 

@@ -52,6 +52,6 @@ pub(crate) fn library() -> Result<&'static Driver, OpenError> {
 }
 
 /// The system loader's own words, which name the file or symbol that it missed.
-pub fn loader_message(error: &libloading::Error) -> String {
+fn loader_message(error: &libloading::Error) -> String {
     error.source().unwrap_or(error).to_string()
 }

@@ -1,1 +1,68 @@
 //! Typed, checked CUDA launches, with proof that the kernels ran.
+//!
+//! `fatbin-build` compiles your `.cu` files and generates a struct for each kernel. This crate
+//! launches those. It opens the driver at run time, so a program starts on a machine without CUDA.
+//!
+//! ```no_run
+//! # use fatbin::{abi, View, ViewMut};
+//! # struct Saxpy<'a> { n: i32, a: f32, x: View<'a, f32>, y: ViewMut<'a, f32> }
+//! # unsafe impl fatbin::Kernel for Saxpy<'_> {
+//! #     type Storage = abi::Slots<0, 0>;
+//! #     fn info() -> &'static abi::KernelInfo { unimplemented!() }
+//! #     fn write(&self, _: &mut abi::Params<'_>) {}
+//! # }
+//! # unsafe impl fatbin::Contract for Saxpy<'_> {
+//! #     fn shape(&self, _: &fatbin::Limits) -> fatbin::Result<fatbin::Shape> { unimplemented!() }
+//! # }
+//! let gpu = fatbin::Gpu::open(0)?;
+//! let stream = gpu.stream()?;
+//! let x = stream.upload(&[1.0_f32; 1024])?;
+//! let mut y = stream.upload(&[2.0_f32; 1024])?;
+//! let ((), report) = gpu.verify(|| stream.launch(Saxpy { n: 1024, a: 3.0, x: x.view(), y: y.view_mut() }))?;
+//! report.assert_ran::<Saxpy>();
+//! assert_eq!(stream.download(&y)?, [5.0; 1024]);
+//! # Ok::<(), fatbin::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | open or choose a GPU | [`Gpu`], [`devices`] |
+//! | allocate and copy | [`Stream`], [`Buffer`], [`View`], [`Pinned`] |
+//! | make a kernel safe to launch | [`Contract`], [`require!`], [`Shape`] |
+//! | call a C++ launcher | [`Stream::call`] |
+//! | prove that kernels ran | [`Gpu::verify`], [`Report`] |
+//! | use cudarc's streams and slices | the `cudarc` feature and module |
+
+pub mod abi;
+mod compatibility;
+mod context;
+#[cfg(feature = "cudarc")]
+pub mod cudarc;
+mod device;
+mod error;
+mod gpu;
+mod launch;
+mod library;
+mod memory;
+#[doc(hidden)]
+pub mod require;
+mod stream;
+mod variable;
+mod verify;
+
+pub use abi::Kernel;
+pub use compatibility::{Mismatch, MismatchCause, diagnose};
+pub use device::{ComputeMode, DeviceInfo, PciAddress, Requirement, TextureLimits, devices};
+pub use error::{Error, ErrorKind, Result};
+pub use fatbin_arch as arch;
+pub use fatbin_sys::{Code, GpuSummary, OpenError};
+pub use gpu::Gpu;
+pub use launch::{AnyArg, Contract, Dim, DynamicKernel, Extent, Limits, Shape, ShapeError};
+pub use library::{Call, Library};
+pub use memory::{Buffer, DeviceData, Pinned, Transfer, View, ViewMut, Void};
+pub use require::Integer;
+pub use stream::{Event, InFlight, Stream};
+pub use variable::Variable;
+pub use verify::{
+    Activity, CuptiUnavailable, Report, Scope, Times, Unverified, Verifier, Witness, find_cupti,
+};

@@ -1,0 +1,193 @@
+//! Explains why a set of images cannot run on a GPU. The rule itself is [`fatbin_arch::select`].
+
+use crate::error::list;
+use fatbin_arch::{CudaVersion, Image, ImageKind, PtxIsa, select};
+use fatbin_sys::{Code, GpuSummary, cuda};
+use std::{env, fmt};
+
+/// The image that the driver will run on `gpu`, or why there is none.
+///
+/// `isa` is the version of the PTX among `images`, and `driver` the newest CUDA release that the
+/// driver supports. The variables with which the driver is told to ignore one kind of image
+/// (`CUDA_FORCE_PTX_JIT`, `CUDA_DISABLE_PTX_JIT`) are taken into account.
+///
+/// ```
+/// use fatbin::arch::{Capability, CudaVersion, Image};
+///
+/// let gpu = fatbin::GpuSummary { name: "H100".into(), capability: Capability::new(9, 0) };
+/// let images = [Image::sass("120".parse()?)];
+/// let mismatch = fatbin::diagnose(&images, None, &gpu, CudaVersion::new(13, 0)).unwrap_err();
+/// assert!(mismatch.to_string().contains("FATBIN_ARCHS=90"));
+/// # Ok::<(), fatbin::arch::ParseArchError>(())
+/// ```
+pub fn diagnose(
+    images: &[Image],
+    isa: Option<PtxIsa>,
+    gpu: &GpuSummary,
+    driver: CudaVersion,
+) -> Result<Image, Mismatch> {
+    let cause = match (predict(images, gpu), isa) {
+        (Err(cause), _) => cause,
+        (Ok(image), Some(isa)) if image.kind == ImageKind::Ptx && isa.least_driver() > driver => {
+            MismatchCause::PtxTooNew { image, isa, driver }
+        }
+        // One toolkit made all the images, so its PTX dates its machine code too.
+        (Ok(_), Some(isa)) if isa.least_driver().major > driver.major => {
+            MismatchCause::ToolkitTooNew {
+                toolkit: isa.least_driver(),
+                driver,
+            }
+        }
+        (Ok(image), _) => return Ok(image),
+    };
+    Err(Mismatch {
+        gpu: gpu.clone(),
+        images: images.to_vec(),
+        cause,
+    })
+}
+
+/// The image that the driver will pick, whether or not it is new enough for it.
+pub(crate) fn predict(images: &[Image], gpu: &GpuSummary) -> Result<Image, MismatchCause> {
+    let best = select(images.iter().copied(), gpu.capability).ok_or(MismatchCause::NoImage)?;
+    let Some((variable, kind)) = restriction() else {
+        return Ok(best);
+    };
+    let allowed = images.iter().copied().filter(|image| image.kind == kind);
+    select(allowed, gpu.capability).ok_or(MismatchCause::Ignored { variable })
+}
+
+/// The variable that confines the driver to one kind of image, and that kind.
+fn restriction() -> Option<(&'static str, ImageKind)> {
+    // In each pair, the first name overrides the second.
+    let pairs = [
+        (["CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"], ImageKind::Ptx),
+        (
+            ["CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"],
+            ImageKind::Sass,
+        ),
+    ];
+    pairs.into_iter().find_map(|(names, kind)| {
+        let (name, value) = names
+            .into_iter()
+            .find_map(|name| Some((name, env::var_os(name)?)))?;
+        (value == "1").then_some((name, kind))
+    })
+}
+
+/// Images that cannot run on a GPU. Prints [`problem`](Self::problem), then [`advice`](Self::advice).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// The GPU.
+    pub gpu: GpuSummary,
+    /// What there is.
+    pub images: Vec<Image>,
+    /// Why none of it runs.
+    pub cause: MismatchCause,
+}
+
+/// Why no image runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum MismatchCause {
+    /// All were built for other GPUs.
+    NoImage,
+    /// Only the PTX `image` fits, and its `isa` is newer than the `driver`.
+    PtxTooNew {
+        image: Image,
+        isa: PtxIsa,
+        driver: CudaVersion,
+    },
+    /// Machine code fits, but its `toolkit` is of a later major release than the `driver`.
+    ToolkitTooNew {
+        toolkit: CudaVersion,
+        driver: CudaVersion,
+    },
+    /// An image fits, and the environment `variable` tells the driver to ignore it.
+    Ignored { variable: &'static str },
+}
+
+impl Mismatch {
+    /// The cause and the values. It holds for any CUDA program, however it was built.
+    pub fn problem(&self) -> String {
+        let cause = match self.cause {
+            MismatchCause::NoImage => "it has no image for this GPU".into(),
+            MismatchCause::PtxTooNew { image, isa, driver } => format!(
+                "only {image} fits this GPU, and the driver is too old to compile it\n  \
+                 PTX:    version {isa}, which needs a driver for CUDA {}\n  \
+                 driver: supports CUDA {driver}",
+                isa.least_driver()
+            ),
+            MismatchCause::ToolkitTooNew { toolkit, driver } => format!(
+                "it was built with CUDA {toolkit}, and the driver only supports CUDA {driver}"
+            ),
+            MismatchCause::Ignored { variable } => {
+                format!("{variable}=1 makes the driver ignore the only images that fit this GPU")
+            }
+        };
+        format!(
+            "{cause}\n  GPU:    {}\n  images: {}",
+            describe(&self.gpu),
+            list(&self.images)
+        )
+    }
+
+    /// The cure, for a program built with `fatbin-build`.
+    pub fn advice(&self) -> String {
+        let archs = format!("FATBIN_ARCHS={}", self.gpu.capability.number());
+        let older_toolkit = |toolkit: CudaVersion, driver: CudaVersion| {
+            format!(
+                "Either update the driver to one for CUDA {toolkit},\n\
+                 or rebuild with a CUDA {} toolkit (set NVCC to it) and {archs}.",
+                driver.major
+            )
+        };
+        match self.cause {
+            MismatchCause::NoImage if self.images.iter().any(|image| image.arch.is_plain()) => {
+                format!("Rebuild with {archs} for this GPU, or FATBIN_ARCHS=portable for all.")
+            }
+            MismatchCause::NoImage => format!(
+                "Rebuild with {archs}. If build.rs gives this file its own targets with `only_archs`,\n\
+                 the variable does not reach it: use another kernel on this GPU."
+            ),
+            MismatchCause::PtxTooNew { isa, driver, .. } => match isa.least_driver() {
+                toolkit if toolkit.major > driver.major => older_toolkit(toolkit, driver),
+                toolkit => format!(
+                    "Either update the driver to one for CUDA {toolkit},\n\
+                     or rebuild with {archs}, which makes machine code that this driver runs."
+                ),
+            },
+            MismatchCause::ToolkitTooNew { toolkit, driver } => {
+                older_toolkit(CudaVersion::new(toolkit.major, 0), driver)
+            }
+            MismatchCause::Ignored { variable } => format!("Unset {variable}."),
+        }
+    }
+
+    /// The driver's error code for this, where it has just one.
+    pub fn code(&self) -> Option<Code> {
+        match self.cause {
+            MismatchCause::NoImage => Some(Code(cuda::CUDA_ERROR_NO_BINARY_FOR_GPU)),
+            MismatchCause::PtxTooNew { .. } => Some(Code(cuda::CUDA_ERROR_UNSUPPORTED_PTX_VERSION)),
+            MismatchCause::ToolkitTooNew { .. } | MismatchCause::Ignored { .. } => None,
+        }
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.problem())?;
+        if let Some(code) = self.code() {
+            writeln!(f, "The driver reports this as {code}.")?;
+        }
+        f.write_str(&self.advice())
+    }
+}
+
+impl std::error::Error for Mismatch {}
+
+pub(crate) fn describe(gpu: &GpuSummary) -> String {
+    format!("{} (compute capability {})", gpu.name, gpu.capability)
+}

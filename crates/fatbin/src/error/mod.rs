@@ -1,0 +1,196 @@
+//! The one error type. [`message`] has its wording.
+
+mod message;
+
+pub(crate) use message::{INVALID_DEVICE_FUNCTION, runtime_error};
+
+use crate::{InFlight, Mismatch, ShapeError, Unverified};
+use fatbin_arch::{Image, container::Malformed};
+use fatbin_sys::{Code, GpuSummary, OpenError};
+use std::fmt;
+use std::panic::Location;
+
+/// The result of every fallible call here.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for which kernel, and where the failing call is in your code.
+///
+/// `Debug` prints the same as `Display`, so that `?` in `main` and `unwrap` in tests read well.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    kernel: Option<&'static str>,
+    location: &'static Location<'static>,
+}
+
+/// The causes of an [`Error`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum ErrorKind {
+    /// There is no usable driver or GPU.
+    Unavailable(OpenError),
+    /// None of `gpus` has the index, or meets the requirement, that `wanted` describes.
+    NoSuchGpu { wanted: String, gpus: Vec<String> },
+    /// The driver function `call` failed.
+    Driver { call: &'static str, code: Code },
+    /// An allocation of `bytes` failed while the GPU had `free` of `total` bytes.
+    OutOfMemory {
+        bytes: u128,
+        free: usize,
+        total: usize,
+    },
+    /// A kernel crashed, and the GPU is lost to this process.
+    Fault { code: Code, in_flight: InFlight },
+    /// No image of `source` runs on this GPU with this driver.
+    Incompatible {
+        source: &'static str,
+        mismatch: Mismatch,
+    },
+    /// `gpu` runs the image `chosen`, and only `images` have the kernel's body.
+    NotInImage {
+        gpu: GpuSummary,
+        chosen: Image,
+        images: &'static [Image],
+    },
+    /// `source` was built for documentation, without nvcc.
+    Placeholder { source: &'static str },
+    /// The bytes given as `source` are no fatbinary.
+    Malformed {
+        source: &'static str,
+        problem: Malformed,
+    },
+    /// The image of `source` that this GPU runs has no kernel or variable called `name`.
+    NoSymbol {
+        source: &'static str,
+        name: &'static str,
+    },
+    /// The [`require!`](crate::require) at `written_at` does not hold, for the reasons in `values`.
+    Requirement {
+        condition: &'static str,
+        values: Vec<String>,
+        written_at: &'static Location<'static>,
+    },
+    /// The launch's shape is invalid, or more than the GPU or the kernel allows.
+    Shape(ShapeError),
+    /// The range `start..end` is not within a view of `len` elements.
+    OutOfRange { start: u128, end: u128, len: usize },
+    /// The two sides of a copy differ in length.
+    LengthMismatch { from: usize, to: usize },
+    /// `bytes` at `address` do not fit the size or alignment of the type `to`.
+    BadCast {
+        address: u64,
+        bytes: usize,
+        to: &'static str,
+    },
+    /// Memory of the GPU numbered `owner` was used on the one numbered `user`.
+    WrongGpu { owner: usize, user: usize },
+    /// Another library's stream or memory is not in the primary context of its GPU.
+    ForeignContext,
+    /// The CUDA runtime in `library` reported `code`: from this call, or from an `earlier` one.
+    Launcher {
+        library: &'static str,
+        code: i32,
+        earlier: bool,
+    },
+    /// The driver is too old for `feature`, which came with CUDA `since`.
+    DriverTooOld {
+        feature: &'static str,
+        since: &'static str,
+    },
+    /// [`Gpu::verify`](crate::Gpu::verify) cannot confirm that the kernels ran.
+    Unverified(Unverified),
+}
+
+impl Error {
+    #[cold]
+    #[track_caller]
+    pub(crate) fn new(kind: ErrorKind) -> Self {
+        Self(Box::new(Details {
+            kind,
+            kernel: None,
+            location: Location::caller(),
+        }))
+    }
+
+    /// The cause, for programs to match on.
+    pub fn kind(&self) -> &ErrorKind {
+        &self.0.kind
+    }
+
+    /// The kernel that was being loaded or launched.
+    pub fn kernel(&self) -> Option<&'static str> {
+        self.0.kernel
+    }
+
+    /// The call that failed.
+    pub fn location(&self) -> &'static Location<'static> {
+        self.0.location
+    }
+
+    /// The driver's error code, if the driver reported this.
+    pub fn code(&self) -> Option<Code> {
+        match *self.kind() {
+            ErrorKind::Driver { code, .. }
+            | ErrorKind::Fault { code, .. }
+            | ErrorKind::Unavailable(OpenError::Failed(code)) => Some(code),
+            ErrorKind::OutOfMemory { .. } => Some(Code(fatbin_sys::cuda::CUDA_ERROR_OUT_OF_MEMORY)),
+            ErrorKind::Incompatible { ref mismatch, .. } => mismatch.code(),
+            _ => None,
+        }
+    }
+}
+
+/// Adds to an error what only the outermost call knows.
+pub(crate) trait Locate: Sized {
+    /// Blames the caller of the `#[track_caller]` function that calls this.
+    #[track_caller]
+    fn at_caller(self) -> Self;
+
+    fn for_kernel(self, name: &'static str) -> Self;
+}
+
+impl<T> Locate for Result<T> {
+    #[inline]
+    fn at_caller(mut self) -> Self {
+        if let Err(error) = &mut self {
+            error.0.location = Location::caller();
+        }
+        self
+    }
+
+    #[inline]
+    fn for_kernel(mut self, name: &'static str) -> Self {
+        if let Err(error) = &mut self {
+            error.0.kernel = Some(name);
+        }
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n  ", self.kind())?;
+        if let Some(kernel) = self.kernel() {
+            write!(f, "for kernel `{kernel}`, ")?;
+        }
+        write!(f, "at {}", self.location())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The items, with commas between them.
+pub(crate) fn list(items: impl IntoIterator<Item: fmt::Display>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    items.join(", ")
+}

@@ -1,0 +1,229 @@
+use crate::require::Integer;
+use crate::{Error, ErrorKind, Result, ShapeError};
+use std::fmt;
+
+/// A size in up to three dimensions. It is made from a `u32`, or from a tuple of two or three.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "these are CUDA's own names")]
+pub struct Dim {
+    pub x: u32,
+    pub y: u32,
+    pub z: u32,
+}
+
+impl Dim {
+    /// The product of the three.
+    #[inline]
+    pub const fn volume(self) -> u128 {
+        self.x as u128 * self.y as u128 * self.z as u128
+    }
+
+    #[inline]
+    pub(crate) const fn axes(self) -> [u32; 3] {
+        [self.x, self.y, self.z]
+    }
+}
+
+impl From<u32> for Dim {
+    #[inline]
+    fn from(x: u32) -> Self {
+        Self { x, y: 1, z: 1 }
+    }
+}
+
+impl From<(u32, u32)> for Dim {
+    #[inline]
+    fn from((x, y): (u32, u32)) -> Self {
+        Self { x, y, z: 1 }
+    }
+}
+
+impl From<(u32, u32, u32)> for Dim {
+    #[inline]
+    fn from((x, y, z): (u32, u32, u32)) -> Self {
+        Self { x, y, z }
+    }
+}
+
+impl fmt::Display for Dim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} x {} x {}", self.x, self.y, self.z)
+    }
+}
+
+/// A number of elements: an integer of any type, or a tuple of two or three for x, y and z.
+pub trait Extent {
+    /// The elements along x, y and z.
+    fn axes(self) -> [i128; 3];
+}
+
+impl<X: Integer> Extent for X {
+    #[inline]
+    fn axes(self) -> [i128; 3] {
+        [self.widen(), 1, 1]
+    }
+}
+
+impl<X: Integer, Y: Integer> Extent for (X, Y) {
+    #[inline]
+    fn axes(self) -> [i128; 3] {
+        [self.0.widen(), self.1.widen(), 1]
+    }
+}
+
+impl<X: Integer, Y: Integer, Z: Integer> Extent for (X, Y, Z) {
+    #[inline]
+    fn axes(self) -> [i128; 3] {
+        [self.0.widen(), self.1.widen(), self.2.widen()]
+    }
+}
+
+/// How many blocks of how many threads a launch has: what C++ writes between `<<<` and `>>>`.
+///
+/// A launch checks it against the [`Limits`](crate::Limits), and never changes it.
+///
+/// ```
+/// use fatbin::{Dim, Shape};
+///
+/// let image = Shape::covering((1920, 1080), (16, 16))?;
+/// assert_eq!(image.grid(), Dim { x: 120, y: 68, z: 1 });
+/// # Ok::<(), fatbin::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Shape {
+    pub(super) grid: Dim,
+    pub(super) block: Dim,
+    pub(super) shared_bytes: usize,
+    pub(super) cooperative: bool,
+    pub(super) cluster: Option<Dim>,
+}
+
+impl Shape {
+    /// The threads in a block of [`Shape::linear`].
+    pub const LINEAR_BLOCK: u32 = 256;
+
+    /// A `grid` of blocks, each of `block` threads.
+    #[inline]
+    pub fn new(grid: impl Into<Dim>, block: impl Into<Dim>) -> Self {
+        Self {
+            grid: grid.into(),
+            block: block.into(),
+            shared_bytes: 0,
+            cooperative: false,
+            cluster: None,
+        }
+    }
+
+    /// One thread for each of `n` elements, in blocks of [`LINEAR_BLOCK`](Self::LINEAR_BLOCK).
+    ///
+    /// The last block may have threads beyond `n`. The block is a power of two, so if `n` fits in an
+    /// `int`, so does every `blockIdx.x * blockDim.x + threadIdx.x`.
+    #[inline]
+    #[track_caller]
+    pub fn linear(n: impl Integer) -> Result<Self> {
+        Self::covering(n, Self::LINEAR_BLOCK)
+    }
+
+    /// The fewest blocks of `block` threads that give each of `elements` a thread.
+    #[inline]
+    #[track_caller]
+    pub fn covering(elements: impl Extent, block: impl Into<Dim>) -> Result<Self> {
+        let (elements, block) = (elements.axes(), block.into());
+        let blocks = |axis: usize| {
+            let (elements, threads) = (elements[axis], u64::from(block.axes()[axis]));
+            if threads == 0 {
+                return Err(ShapeError::EmptyBlock { block });
+            }
+            let count = u64::try_from(elements)
+                .ok()
+                .map(|count| count.div_ceil(threads));
+            count
+                .and_then(|count| count.try_into().ok())
+                .ok_or(ShapeError::Uncoverable { elements, block })
+        };
+        match (|| Ok((blocks(0)?, blocks(1)?, blocks(2)?)))() {
+            Ok::<(u32, u32, u32), _>(grid) => Ok(Self::new(grid, block)),
+            Err(error) => Err(Error::new(ErrorKind::Shape(error))),
+        }
+    }
+
+    /// The same grid with another block, for a kernel whose threads each take several elements.
+    #[inline]
+    pub fn with_block(self, block: impl Into<Dim>) -> Self {
+        Self {
+            block: block.into(),
+            ..self
+        }
+    }
+
+    /// Gives each block this much `extern __shared__` memory. Above 48 KB the launch opts in by itself.
+    #[inline]
+    pub fn shared_bytes(self, shared_bytes: usize) -> Self {
+        Self {
+            shared_bytes,
+            ..self
+        }
+    }
+
+    /// Runs all blocks at once, so that the kernel can synchronise its whole grid.
+    ///
+    /// There can be at most [`Limits::resident_blocks`](crate::Limits::resident_blocks) of them.
+    #[inline]
+    pub fn cooperative(self) -> Self {
+        Self {
+            cooperative: true,
+            ..self
+        }
+    }
+
+    /// Groups the blocks into clusters of this size, which must divide the grid.
+    /// It needs compute capability 9.0.
+    #[inline]
+    pub fn cluster(self, blocks: impl Into<Dim>) -> Self {
+        Self {
+            cluster: Some(blocks.into()),
+            ..self
+        }
+    }
+
+    /// The blocks in the grid.
+    pub fn grid(&self) -> Dim {
+        self.grid
+    }
+
+    /// The threads in a block.
+    pub fn block(&self) -> Dim {
+        self.block
+    }
+
+    /// Whether there are no blocks, so that a launch does nothing.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.grid.x == 0 || self.grid.y == 0 || self.grid.z == 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_linear_shape_covers_n_and_an_int_index_cannot_wrap() {
+        for n in [0, 1, 255, 256, 257, i32::MAX] {
+            let shape = Shape::linear(n).unwrap();
+            let threads = shape.grid().volume() * shape.block().volume();
+            assert!((n as u128..n as u128 + 256).contains(&threads));
+            assert!(threads <= 1 << 31);
+            assert_eq!(shape.is_empty(), n == 0);
+        }
+    }
+
+    #[test]
+    fn impossible_extents_are_errors() {
+        let message = |shape: Result<Shape>| shape.unwrap_err().to_string();
+        assert!(message(Shape::linear(-1)).contains("-1 elements"));
+        assert!(message(Shape::linear(u64::MAX)).contains("more blocks than a grid can have"));
+        assert!(message(Shape::covering((4, 4), (4, 0))).contains("4 x 0 x 1"));
+    }
+}

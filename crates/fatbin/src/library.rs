@@ -1,0 +1,176 @@
+//! Checked calls of C++ functions that launch kernels with `<<<>>>`.
+
+use crate::context::Context;
+use crate::error::{INVALID_DEVICE_FUNCTION, Locate};
+use crate::{Error, ErrorKind, Gpu, Result, Stream, View, ViewMut, diagnose, verify};
+use fatbin_arch::{Image, PtxIsa};
+use fatbin_sys::{Code, cuda};
+use std::ffi::c_int;
+use std::marker::PhantomData;
+use std::panic::Location;
+
+/// A library of C++ launchers that is linked into the program. The build generates a `static` for each.
+#[derive(Debug)]
+pub struct Library {
+    name: &'static str,
+    images: &'static [Image],
+    isa: Option<PtxIsa>,
+    last_error: unsafe extern "C" fn() -> c_int,
+}
+
+impl Library {
+    /// Describes a library that was built for `images`, with PTX of version `isa`.
+    /// With no images it is a placeholder, which is never called.
+    ///
+    /// # Safety
+    ///
+    /// `last_error` must be safe to call on any thread, and return `cudaGetLastError()` of the CUDA
+    /// runtime that the library uses.
+    pub const unsafe fn new(
+        name: &'static str,
+        images: &'static [Image],
+        isa: Option<PtxIsa>,
+        last_error: unsafe extern "C" fn() -> c_int,
+    ) -> Self {
+        Self {
+            name,
+            images,
+            isa,
+            last_error,
+        }
+    }
+
+    /// The name that the build gave it.
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The images that it was built for.
+    pub const fn images(&self) -> &'static [Image] {
+        self.images
+    }
+
+    /// The image that `gpu` will run, or why there is none. It calls nothing in the library.
+    #[track_caller]
+    pub fn image_for(&self, gpu: &Gpu) -> Result<Image> {
+        self.image(gpu.context).at_caller()
+    }
+
+    fn image(&self, context: &Context) -> Result<Image> {
+        let source = self.name;
+        if self.images.is_empty() {
+            return Err(Error::new(ErrorKind::Placeholder { source }));
+        }
+        diagnose(
+            self.images,
+            self.isa,
+            &context.summary,
+            context.driver_version,
+        )
+        .map_err(|mismatch| Error::new(ErrorKind::Incompatible { source, mismatch }))
+    }
+
+    /// Takes the error that the library's runtime remembers for this thread.
+    fn take_error(&self, context: &Context, earlier: bool) -> Result<()> {
+        // SAFETY: `new` was promised it.
+        let code = unsafe { (self.last_error)() };
+        let as_driver = Code(code.unsigned_abs());
+        if code == 0 {
+            return Ok(());
+        } else if as_driver.is_fault() {
+            return Err(context.error("cudaGetLastError", as_driver));
+        }
+        let about_images = code == INVALID_DEVICE_FUNCTION
+            || (cuda::CUDA_ERROR_INVALID_IMAGE..cuda::CUDA_ERROR_INVALID_SOURCE)
+                .contains(&as_driver.0);
+        if about_images {
+            self.image(context)?;
+        }
+        Err(Error::new(ErrorKind::Launcher {
+            library: self.name,
+            code,
+            earlier,
+        }))
+    }
+}
+
+/// Hands buffers and the stream to a launcher, within [`Stream::call`].
+///
+/// What it is given stays borrowed for `'a`, which lasts until the call has returned.
+#[derive(Debug)]
+pub struct Call<'a> {
+    stream: &'a Stream,
+    /// Invariant, so that a shorter borrow cannot pass for `'a`.
+    borrows: PhantomData<fn(&'a ()) -> &'a ()>,
+}
+
+impl<'a> Call<'a> {
+    /// The pointer for a launcher to read, after all earlier work that writes the memory.
+    #[track_caller]
+    pub fn input<T: 'a>(&self, memory: impl Into<View<'a, T>>) -> Result<*const T> {
+        memory.into().raw_on(self.stream)
+    }
+
+    /// The pointer for a launcher to write, after all earlier work that uses the memory.
+    #[track_caller]
+    pub fn output<T: 'a>(&self, memory: impl Into<ViewMut<'a, T>>) -> Result<*mut T> {
+        memory.into().raw_on(self.stream)
+    }
+
+    /// The `cudaStream_t`, as whichever pointer type the launcher's declaration has for it.
+    pub fn stream<Opaque>(&self) -> *mut Opaque {
+        self.stream.as_raw().cast()
+    }
+}
+
+impl Stream {
+    /// Calls a launcher of `library`, and returns the launch errors that it ignored.
+    ///
+    /// The launcher must queue its work on [`Call::stream`]. On a stream from [`Gpu::stream`], the
+    /// legacy default stream is in order too. An error that the C++ took with `cudaGetLastError`
+    /// is gone, and is the launcher's to return.
+    ///
+    /// ```no_run
+    /// # use std::ffi::c_void;
+    /// # unsafe extern "C" fn scale(_: *const f32, _: *mut f32, _: usize, _: *mut c_void) {}
+    /// # fn example(stream: &fatbin::Stream, ops: &'static fatbin::Library) -> fatbin::Result<()> {
+    /// let x = stream.upload(&[1.0_f32; 64])?;
+    /// let mut y = stream.zeros(x.len())?;
+    /// stream.call(ops, |call| {
+    ///     let (from, to) = (call.input(&x)?, call.output(&mut y)?);
+    ///     // SAFETY: `scale` reads and writes `n` floats, and both buffers have that many.
+    ///     unsafe { scale(from, to, x.len(), call.stream()) };
+    ///     Ok(())
+    /// })
+    /// # }
+    /// ```
+    #[track_caller]
+    pub fn call<'a, T>(
+        &'a self,
+        library: &'static Library,
+        launcher: impl FnOnce(&Call<'a>) -> Result<T>,
+    ) -> Result<T> {
+        let (queue, context) = (&self.queue, self.queue.context);
+        if library.images.is_empty() {
+            library.image(context).at_caller()?;
+        }
+        // The runtime launches in the thread's current context.
+        context.bind().at_caller()?;
+        library.take_error(context, true).at_caller()?;
+        let captured = verify::is_watching() && queue.is_capturing().at_caller()?;
+        let earlier_refusals = verify::refusals();
+        let value = launcher(&Call {
+            stream: self,
+            borrows: PhantomData,
+        });
+        queue.history.note(&library.name, Location::caller());
+        let launched = library.take_error(context, false).at_caller();
+        verify::note_call(
+            queue,
+            captured,
+            launched.is_err() || value.is_err(),
+            earlier_refusals,
+        );
+        launched.and(value)
+    }
+}

@@ -1,0 +1,215 @@
+//! The [`require!`](crate::require) macro. The other public items here are only for its expansion.
+
+mod wide;
+
+pub use wide::{Integer, Operand, Wide};
+
+use crate::{Error, ErrorKind};
+use std::cell::{Cell, RefCell};
+use std::fmt::Display;
+use std::panic::Location;
+
+/// Returns an error from the enclosing function unless a condition on sizes holds.
+///
+/// The operands may be of different integer types. Each is widened before any arithmetic, so
+/// nothing wraps, in release builds too. A negative value anywhere, an overflow of 127 bits or a
+/// division by zero is an error. The error shows the values of both sides.
+///
+/// ```
+/// fn check(a: &[f32], bias: &[f32], m: i32, k: u32) -> fatbin::Result<()> {
+///     fatbin::require!(a.len() >= m * k);
+///     fatbin::require!(bias.is_empty() || bias.len() == m);
+///     fatbin::require!(k % 4 == 0 && (m * k).div_ceil(4) <= i32::MAX);
+///     Ok(())
+/// }
+/// assert!(check(&[0.0; 8], &[], 2, 4).is_ok());
+/// assert!(check(&[0.0; 8], &[], 1 << 16, 1 << 16).is_err()); // would wrap to 0 in 32 bits
+/// assert!(check(&[0.0; 8], &[], -2, 4).is_err());
+/// ```
+///
+/// It understands comparisons, `&&`, `||`, `!`, parentheses, `+ - * / % << >> &`, and `div_ceil`,
+/// `next_multiple_of`, `min` and `max` after parentheses. Floats and `bool`s can be compared.
+/// Arithmetic in a call's arguments or an index could not be widened, so it does not compile:
+///
+/// ```compile_fail
+/// fn check(len: usize, m: usize, k: usize) -> fatbin::Result<()> {
+///     fatbin::require!(len >= m.max(m * k));
+///     Ok(())
+/// }
+/// ```
+#[macro_export]
+macro_rules! require {
+    ($($condition:tt)+) => {{
+        let trace = $crate::require::Trace::default();
+        let holds: bool = $crate::__require!(trace [] [] [{}] [] $($condition)+);
+        if !holds || trace.is_spoilt() {
+            let error = trace.into_error(::core::stringify!($($condition)+));
+            return ::core::result::Result::Err(::core::convert::From::from(error));
+        }
+    }};
+}
+
+/// Rewrites a condition, a few tokens at a time. The state is the trace, then in brackets: the
+/// finished comparisons, the left side and operator of this one, the current side, and the
+/// current operand. A side and an operand are each `{text as written} code`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require {
+    // The start of an operand.
+    ($t:ident $done:tt $left:tt [{$($s:tt)*} $($side:tt)*] [] ! $($rest:tt)+) => {
+        $crate::__require!($t $done $left [{$($s)* !} $($side)* !] [] $($rest)+)
+    };
+    ($t:ident $done:tt $left:tt $side:tt [] ($($group:tt)+) $($rest:tt)*) => {
+        $crate::__require!($t $done $left $side [{($($group)+)} ($crate::__require!($t [] [] [{}] [] $($group)+))] $($rest)*)
+    };
+    ($t:ident $done:tt $left:tt $side:tt [] $a:ident . $b:ident $($rest:tt)*) => {
+        $crate::__require!($t $done $left $side [{$a.$b} $a.$b] $($rest)*)
+    };
+    ($t:ident $done:tt $left:tt $side:tt [] $first:tt $($rest:tt)*) => {
+        $crate::__require!($t $done $left $side [{$first} $first] $($rest)*)
+    };
+
+    // What ends an operand.
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt $(,)?) => { $crate::__require!(@join $t $done $left $side $operand) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt && $($rest:tt)+) => { $crate::__require!(@join $t $done $left $side $operand && $($rest)+) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt || $($rest:tt)+) => { $crate::__require!(@join $t $done $left $side $operand || $($rest)+) };
+    ($t:ident $done:tt [] $side:tt $operand:tt == $($rest:tt)+) => { $crate::__require!(@compare $t $done $side $operand == $($rest)+) };
+    ($t:ident $done:tt [] $side:tt $operand:tt != $($rest:tt)+) => { $crate::__require!(@compare $t $done $side $operand != $($rest)+) };
+    ($t:ident $done:tt [] $side:tt $operand:tt <= $($rest:tt)+) => { $crate::__require!(@compare $t $done $side $operand <= $($rest)+) };
+    ($t:ident $done:tt [] $side:tt $operand:tt >= $($rest:tt)+) => { $crate::__require!(@compare $t $done $side $operand >= $($rest)+) };
+    ($t:ident $done:tt [] $side:tt $operand:tt < $($rest:tt)+) => { $crate::__require!(@compare $t $done $side $operand < $($rest)+) };
+    ($t:ident $done:tt [] $side:tt $operand:tt > $($rest:tt)+) => { $crate::__require!(@compare $t $done $side $operand > $($rest)+) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt + $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand + $($rest)+) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt - $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand - $($rest)+) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt * $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand * $($rest)+) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt / $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand / $($rest)+) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt % $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand % $($rest)+) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt << $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand << $($rest)+) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt >> $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand >> $($rest)+) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt & $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand & $($rest)+) };
+    // These two are not implemented for widened values. Left in an operand, they would bind too tightly.
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt | $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand | $($rest)+) };
+    ($t:ident $done:tt $left:tt $side:tt $operand:tt ^ $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand ^ $($rest)+) };
+
+    // What continues an operand.
+    ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] . $method:ident () $($rest:tt)*) => {
+        $crate::__require!($t $done $left $side [{$($o)*.$method()} $($operand)*.$method()] $($rest)*)
+    };
+    ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] ::<$type:ty> $($rest:tt)*) => {
+        $crate::__require!($t $done $left $side [{$($o)*::<$type>} $($operand)*::<$type>] $($rest)*)
+    };
+    ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] $next:tt $($rest:tt)*) => {{
+        $crate::__require_no_arithmetic!($next);
+        $crate::__require!($t $done $left $side [{$($o)* $next} $($operand)* $next] $($rest)*)
+    }};
+
+    (@apply $t:ident $done:tt $left:tt [{$($s:tt)*} $($side:tt)*] [{$($o:tt)*} $($operand:tt)*] $op:tt $($rest:tt)+) => {
+        $crate::__require!($t $done $left [{$($s)* $($o)* $op} $($side)* $crate::require::Operand::operand($($operand)*) $op] [] $($rest)+)
+    };
+    (@compare $t:ident $done:tt [{$($s:tt)*} $($side:tt)*] [{$($o:tt)*} $($operand:tt)*] $op:tt $($rest:tt)+) => {
+        $crate::__require!($t $done [{$($s)* $($o)*} {$($side)* $crate::require::Operand::operand($($operand)*)} $op] [{}] [] $($rest)+)
+    };
+    (@join $t:ident [$($done:tt)*] [] [$text:tt $($side:tt)*] [$o:tt $($operand:tt)*] $($op:tt $($rest:tt)+)?) => {
+        $crate::__require!(@next $t [$($done)* $($side)* $crate::require::Operand::operand($($operand)*)] $($op $($rest)+)?)
+    };
+    (@join $t:ident [$($done:tt)*] [{$($l:tt)*} {$($left:tt)*} $compare:tt] [{$($s:tt)*} $($side:tt)*] [{$($o:tt)*} $($operand:tt)*] $($op:tt $($rest:tt)+)?) => {
+        $crate::__require!(@next $t [$($done)* $t.compare(
+            (::core::stringify!($($l)*), $($left)*),
+            (::core::stringify!($($s)* $($o)*), $($side)* $crate::require::Operand::operand($($operand)*)),
+            |left, right| left $compare right,
+        )] $($op $($rest)+)?)
+    };
+    (@next $t:ident [$($done:tt)*]) => { $($done)* };
+    (@next $t:ident [$($done:tt)*] $op:tt $($rest:tt)+) => { $crate::__require!($t [$($done)* $op] [] [{}] [] $($rest)+) };
+}
+
+/// Refuses arithmetic that could wrap, anywhere in the given tokens.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require_no_arithmetic {
+    (+) => { $crate::__require_no_arithmetic!(<<); };
+    (-) => { $crate::__require_no_arithmetic!(<<); };
+    (*) => { $crate::__require_no_arithmetic!(<<); };
+    (<<) => {
+        ::core::compile_error!("`require!` cannot widen arithmetic inside a call or an index: compute it first, with checked arithmetic");
+    };
+    (($($inner:tt)*)) => { $($crate::__require_no_arithmetic!($inner);)* };
+    ([$($inner:tt)*]) => { $($crate::__require_no_arithmetic!($inner);)* };
+    ({$($inner:tt)*}) => { $($crate::__require_no_arithmetic!($inner);)* };
+    ($other:tt) => {};
+}
+
+/// What the comparisons of one condition met. It allocates only when the condition fails.
+#[derive(Default)]
+pub struct Trace {
+    /// The sides of the first comparisons that were false or spoilt.
+    sides: RefCell<[Option<(&'static str, Value)>; 6]>,
+    spoilt: Cell<bool>,
+}
+
+/// A side of a comparison.
+#[derive(Clone, Copy)]
+pub enum Value {
+    /// A size.
+    Size(Wide),
+    /// A float.
+    Float(f64),
+    /// A `bool`.
+    Truth(bool),
+}
+
+impl Trace {
+    /// Compares two sides, each given with its text.
+    #[inline]
+    pub fn compare<T: Copy + Into<Value>>(
+        &self,
+        left: (&'static str, T),
+        right: (&'static str, T),
+        holds: impl FnOnce(T, T) -> bool,
+    ) -> bool {
+        let is_spoilt = |side: T| matches!(side.into(), Value::Size(size) if size.is_spoilt());
+        let spoilt = is_spoilt(left.1) || is_spoilt(right.1);
+        let holds = !spoilt && holds(left.1, right.1);
+        if !holds {
+            self.spoilt.set(self.spoilt.get() || spoilt);
+            self.remember([(left.0, left.1.into()), (right.0, right.1.into())]);
+        }
+        holds
+    }
+
+    #[cold]
+    fn remember(&self, sides: [(&'static str, Value); 2]) {
+        let mut remembered = self.sides.borrow_mut();
+        let free = remembered.iter_mut().filter(|slot| slot.is_none());
+        free.zip(sides).for_each(|(slot, side)| *slot = Some(side));
+    }
+
+    /// Whether some side was no size. That fails the condition even under `!` or `||`.
+    #[inline]
+    pub fn is_spoilt(&self) -> bool {
+        self.spoilt.get()
+    }
+
+    /// The error for a `condition` that does not hold.
+    #[cold]
+    #[track_caller]
+    pub fn into_error(self, condition: &'static str) -> Error {
+        let mut values = Vec::new();
+        for (text, value) in self.sides.into_inner().into_iter().flatten() {
+            let value: &dyn Display = match &value {
+                Value::Size(size) => size,
+                Value::Float(float) => float,
+                Value::Truth(truth) => truth,
+            };
+            let line = format!("{text} is {value}");
+            if text != value.to_string() && !values.contains(&line) {
+                values.push(line);
+            }
+        }
+        Error::new(ErrorKind::Requirement {
+            condition,
+            values,
+            written_at: Location::caller(),
+        })
+    }
+}

@@ -1,0 +1,234 @@
+//! The GPU's own record of what ran.
+//!
+//! CUPTI has one subscriber and one stream of records for the whole process. Scopes share them:
+//! [`calls`] tells each scope the correlation numbers of its threads' calls, and [`records`] keeps
+//! what the GPU did under those numbers. CUPTI is held only while some scope is open.
+
+mod calls;
+mod locate;
+mod records;
+
+pub use locate::find_cupti;
+pub(super) use records::{Record, Work};
+
+use super::{Extras, Unverified};
+use crate::context::{Handle, lock};
+use fatbin_sys::cupti::*;
+use std::ffi::CStr;
+use std::sync::Mutex;
+use std::{fmt, ptr};
+
+/// Why the witness is not CUPTI.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum CuptiUnavailable {
+    /// The caller demanded the driver.
+    NotWanted,
+    /// No library for this driver was found.
+    NotFound,
+    /// A profiler, debugger or sanitizer has it.
+    Held,
+    /// Its function `call` failed with the error `name`.
+    Failed { call: &'static str, name: String },
+}
+
+impl CuptiUnavailable {
+    /// What to do about it.
+    pub fn advice(&self) -> &'static str {
+        match self {
+            Self::NotWanted => "Do not demand `Witness::Driver`.",
+            Self::NotFound => {
+                "Run `cargo fatbin setup`, or set CUDA_HOME to a toolkit that has CUPTI."
+            }
+            Self::Held => "Run without the other tool.",
+            Self::Failed { .. } => {
+                "Install the CUPTI of a toolkit that supports this GPU and driver."
+            }
+        }
+    }
+}
+
+impl fmt::Display for CuptiUnavailable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotWanted => f.write_str("CUPTI was not asked for"),
+            Self::NotFound => f.write_str("the CUPTI library was not found"),
+            Self::Held => f.write_str("a tool such as ncu, nsys or compute-sanitizer holds CUPTI"),
+            Self::Failed { call, name } => write!(f, "{call} failed with {name}"),
+        }
+    }
+}
+
+impl std::error::Error for CuptiUnavailable {}
+
+type Result<T> = std::result::Result<T, CuptiUnavailable>;
+
+fn check(cupti: &Cupti, call: &'static str, result: CUptiResult) -> Result<()> {
+    match result {
+        CUPTI_SUCCESS => Ok(()),
+        CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED => Err(CuptiUnavailable::Held),
+        _ => {
+            let mut text = ptr::null();
+            // SAFETY: writes one pointer to a constant, or nothing.
+            let text = unsafe {
+                cupti.cuptiGetResultString(result, &mut text);
+                (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned())
+            };
+            Err(CuptiUnavailable::Failed {
+                call,
+                name: text.unwrap_or_else(|| format!("error {result}")),
+            })
+        }
+    }
+}
+
+/// Calls CUPTI and checks the result. The call is as unsafe as it would be without this.
+macro_rules! call {
+    ($cupti:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        $crate::verify::cupti::check($cupti, stringify!($function), $cupti.$function($($argument),*))
+    };
+}
+use call;
+
+/// The lock also keeps flushes apart, so that one cannot return while another delivers its records.
+static SESSION: Mutex<Option<Session>> = Mutex::new(None);
+
+/// Our hold on CUPTI. Dropping it lets another tool in.
+struct Session {
+    cupti: &'static Cupti,
+    subscriber: Handle<CUpti_Subscriber_st>,
+    kinds: Vec<CUpti_ActivityKind>,
+    /// Where the records of each open scope begin.
+    scopes: Vec<records::Position>,
+}
+
+impl Session {
+    fn open() -> Result<Self> {
+        let cupti = &locate::library()?.api;
+        let mut subscriber = ptr::null_mut();
+        // This comes first because it is the call that fails when another tool has CUPTI.
+        // SAFETY: writes one handle, and the callback needs no data.
+        unsafe {
+            call!(
+                cupti,
+                cuptiSubscribe(&mut subscriber, Some(calls::on_call), ptr::null_mut())
+            )
+        }?;
+        let mut session = Self {
+            cupti,
+            subscriber: Handle(subscriber),
+            kinds: Vec::new(),
+            scopes: Vec::new(),
+        };
+        // SAFETY: the two callbacks agree on how buffers are allocated.
+        unsafe {
+            call!(
+                cupti,
+                cuptiActivityRegisterCallbacks(Some(records::lend), Some(records::take_back))
+            )
+        }?;
+        // The other kind of kernel record would make kernels run one at a time.
+        session.record(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)?;
+        calls::watch_launches(cupti, &session.subscriber)?;
+        Ok(session)
+    }
+
+    fn add(&mut self, extras: Extras) -> Result<()> {
+        if extras.copies {
+            self.record(CUPTI_ACTIVITY_KIND_MEMCPY)?;
+            self.record(CUPTI_ACTIVITY_KIND_MEMSET)?;
+        }
+        if extras.copies || extras.api_calls {
+            calls::watch_all(self.cupti, &self.subscriber)?;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, kind: CUpti_ActivityKind) -> Result<()> {
+        if !self.kinds.contains(&kind) {
+            // SAFETY: takes no pointers.
+            unsafe { call!(self.cupti, cuptiActivityEnable(kind)) }?;
+            self.kinds.push(kind);
+        }
+        Ok(())
+    }
+
+    fn flush(&self, flags: CUpti_ActivityFlag) -> Result<()> {
+        // SAFETY: takes no pointers, and the buffer callbacks are registered.
+        unsafe { call!(self.cupti, cuptiActivityFlushAll(flags)) }?;
+        records::count_dropped(self.cupti)
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        // No scope is left that a failure here could matter to.
+        // SAFETY: these take no pointers but the subscriber, which is not used again.
+        unsafe {
+            for &kind in &self.kinds {
+                self.cupti.cuptiActivityDisable(kind);
+            }
+            self.cupti.cuptiActivityFlushAll(0);
+            self.cupti.cuptiUnsubscribe(self.subscriber.0);
+        }
+        calls::stop_timing();
+    }
+}
+
+/// One scope's share of the session.
+pub(super) struct Tracing {
+    start: records::Position,
+}
+
+impl Tracing {
+    pub fn start(extras: Extras) -> Result<Self> {
+        let mut slot = lock(&SESSION);
+        let mut session = slot.take().map_or_else(Session::open, Ok)?;
+        let added = session.add(extras).map(|()| {
+            let start = records::keep_from_now();
+            session.scopes.push(start);
+            Self { start }
+        });
+        *slot = Some(session).filter(|session| !session.scopes.is_empty());
+        added
+    }
+
+    /// Every record since the start, of any scope. The scope's own work must have finished.
+    pub fn collect(
+        &self,
+        is_complete: impl Fn(&[Record]) -> bool,
+    ) -> std::result::Result<Vec<Record>, Unverified> {
+        let flushed = |flags| {
+            let session = lock(&SESSION);
+            session
+                .as_ref()
+                .map_or(Ok(()), |session| session.flush(flags))
+                .map_err(Unverified::NoCupti)?;
+            records::since(self.start)
+        };
+        // A plain flush holds back every buffer in which some kernel is still running. A forced one
+        // does not, at the price of that kernel's times, so it is the last resort.
+        match flushed(0)? {
+            records if is_complete(&records) => Ok(records),
+            _ => flushed(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED),
+        }
+    }
+}
+
+impl Drop for Tracing {
+    fn drop(&mut self) {
+        let mut slot = lock(&SESSION);
+        let Some(Session { scopes, .. }) = &mut *slot else {
+            return;
+        };
+        if let Some(index) = scopes.iter().position(|&start| start == self.start) {
+            scopes.remove(index);
+        }
+        let oldest = scopes.first().copied();
+        records::forget_before(oldest);
+        if oldest.is_none() {
+            *slot = None;
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! What was issued within a scope. Plain data, which one thread fills without a lock.
+
+use super::Times;
+use crate::abi::Function;
+use crate::stream::Queue;
+use std::collections::BTreeMap;
+use std::ptr;
+use std::sync::Arc;
+
+/// What became of one of our launches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Accepted,
+    /// It went into a graph instead of running.
+    Captured,
+    /// Its shape had no blocks.
+    Empty,
+}
+
+#[derive(Default)]
+pub(super) struct Log {
+    pub tallies: Vec<Tally>,
+    pub streams: Vec<Touched>,
+    /// The rest comes from CUPTI's callbacks.
+    pub traces: Vec<Trace>,
+    /// The function and the code of each launch that the CUDA runtime refused.
+    pub refusals: Vec<(&'static str, i32)>,
+    pub api_calls: BTreeMap<&'static str, Times>,
+}
+
+/// Our launches of one kernel on one GPU.
+pub(super) struct Tally {
+    pub function: &'static Function,
+    pub accepted: u64,
+    pub captured: u64,
+    pub empty: u64,
+}
+
+/// A stream that was given work.
+pub(super) struct Touched {
+    pub queue: Arc<Queue>,
+    pub has_launches: bool,
+    pub library_calls: u64,
+}
+
+/// A CUDA call that queued work. The GPU's records of that work carry its `correlation`.
+#[derive(Clone, Copy)]
+pub(super) struct Trace {
+    pub correlation: u32,
+    /// The address of its context.
+    pub context: usize,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    Own(&'static Function),
+    Foreign,
+    Graph,
+    Copy,
+}
+
+impl Log {
+    pub fn launch(&mut self, function: &'static Function, queue: &Arc<Queue>, outcome: Outcome) {
+        let tally = self.tally(function);
+        match outcome {
+            Outcome::Accepted => tally.accepted += 1,
+            Outcome::Captured => tally.captured += 1,
+            Outcome::Empty => return tally.empty += 1,
+        }
+        self.stream(queue).has_launches |= outcome == Outcome::Accepted;
+        // CUPTI's callback has just logged this launch, without knowing whose it was.
+        if let Some(Trace {
+            origin: origin @ Origin::Foreign,
+            ..
+        }) = self.traces.last_mut()
+        {
+            *origin = Origin::Own(function);
+        }
+    }
+
+    pub fn stream(&mut self, queue: &Arc<Queue>) -> &mut Touched {
+        let is_it = |touched: &Touched| Arc::ptr_eq(&touched.queue, queue);
+        let new = || Touched {
+            queue: queue.clone(),
+            has_launches: false,
+            library_calls: 0,
+        };
+        find_or_push(&mut self.streams, is_it, new)
+    }
+
+    fn tally(&mut self, function: &'static Function) -> &mut Tally {
+        let is_it = |tally: &Tally| ptr::eq(tally.function, function);
+        find_or_push(&mut self.tallies, is_it, || Tally {
+            function,
+            accepted: 0,
+            captured: 0,
+            empty: 0,
+        })
+    }
+
+    /// Adds what a worker thread or an inner scope issued.
+    pub fn absorb(&mut self, other: Self) {
+        for theirs in other.tallies {
+            let tally = self.tally(theirs.function);
+            tally.accepted += theirs.accepted;
+            tally.captured += theirs.captured;
+            tally.empty += theirs.empty;
+        }
+        for theirs in other.streams {
+            let touched = self.stream(&theirs.queue);
+            touched.has_launches |= theirs.has_launches;
+            touched.library_calls += theirs.library_calls;
+        }
+        self.traces.extend(other.traces);
+        self.refusals.extend(other.refusals);
+        for (name, times) in other.api_calls {
+            self.api_calls.entry(name).or_default().merge(times);
+        }
+    }
+}
+
+/// Searches from the end, where what a loop launches is.
+fn find_or_push<T>(
+    items: &mut Vec<T>,
+    is_it: impl FnMut(&T) -> bool,
+    new: impl FnOnce() -> T,
+) -> &mut T {
+    let index = items.iter().rposition(is_it).unwrap_or_else(|| {
+        items.push(new());
+        items.len() - 1
+    });
+    &mut items[index]
+}

@@ -1,0 +1,165 @@
+//! Gives each launch to the scope that its thread is in, and to no other.
+
+use super::log::{Log, Outcome};
+use crate::abi::Function;
+use crate::context::lock;
+use crate::stream::Queue;
+use crate::{Error, ErrorKind, Result, Unverified};
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, Mutex};
+use std::{fmt, mem};
+
+thread_local! {
+    /// The scopes that this thread is in, innermost last, each with what it has issued there.
+    static FRAMES: RefCell<Vec<(Scope, Log)>> = const { RefCell::new(Vec::new()) };
+    /// Whether there are any. A launch outside a scope reads only this.
+    static WATCHING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// A running [`Gpu::verify`](crate::Gpu::verify), for worker threads to join.
+///
+/// ```no_run
+/// # let gpu = fatbin::Gpu::open(0)?;
+/// # let launch_kernels = || Ok(());
+/// gpu.verify(|| {
+///     let scope = fatbin::Scope::current();
+///     std::thread::scope(|threads| threads.spawn(|| scope.enter(launch_kernels)).join().unwrap())
+/// })?;
+/// # Ok::<(), fatbin::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Scope(Option<Arc<Mutex<Workers>>>);
+
+#[derive(Default)]
+struct Workers {
+    inside: usize,
+    /// What those that have left issued.
+    log: Log,
+}
+
+impl Scope {
+    /// The innermost scope of this thread. Outside any, the result counts nothing, so code can
+    /// pass it to its workers whether or not it is being verified.
+    pub fn current() -> Self {
+        let innermost = FRAMES.try_with(|frames| Some(frames.borrow().last()?.0.clone()));
+        innermost.ok().flatten().unwrap_or(Self(None))
+    }
+
+    /// Runs `work` with this thread's launches counted in the scope.
+    ///
+    /// It must return before the scope's own closure does: otherwise the check is an error.
+    pub fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
+        struct Leave<'a>(&'a Mutex<Workers>);
+
+        impl Drop for Leave<'_> {
+            fn drop(&mut self) {
+                let (log, mut workers) = (pop(), lock(self.0));
+                workers.log.absorb(log);
+                workers.inside -= 1;
+            }
+        }
+
+        let _leave = self.0.as_deref().map(|workers| {
+            lock(workers).inside += 1;
+            push(self.clone());
+            Leave(workers)
+        });
+        work()
+    }
+}
+
+impl fmt::Debug for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").finish_non_exhaustive()
+    }
+}
+
+/// The thread that called `verify`. However that ends, its log goes on to the enclosing scope.
+pub(super) struct Watch {
+    workers: Arc<Mutex<Workers>>,
+    /// Set when the frame has been popped.
+    log: Option<Log>,
+}
+
+impl Watch {
+    pub fn begin() -> Self {
+        let workers = Arc::<Mutex<Workers>>::default();
+        push(Scope(Some(workers.clone())));
+        Self { workers, log: None }
+    }
+
+    /// Stops watching, and gives all that was issued.
+    pub fn end(&mut self) -> Result<&Log> {
+        let mut workers = lock(&self.workers);
+        let log = self.log.get_or_insert_with(pop);
+        log.absorb(mem::take(&mut workers.log));
+        match workers.inside {
+            0 => Ok(log),
+            threads => Err(Error::new(ErrorKind::Unverified(
+                Unverified::WorkersInside { threads },
+            ))),
+        }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        // `verify` has reported this error, or is leaving with another or with a panic.
+        let _ = self.end();
+        let log = self.log.take().unwrap_or_default();
+        with_log(|outer| outer.absorb(log));
+    }
+}
+
+fn push(scope: Scope) {
+    FRAMES.with_borrow_mut(|frames| frames.push((scope, Log::default())));
+    WATCHING.set(true);
+}
+
+fn pop() -> Log {
+    FRAMES.with_borrow_mut(|frames| {
+        WATCHING.set(frames.len() > 1);
+        frames.pop().map(|(_, log)| log).unwrap_or_default()
+    })
+}
+
+/// Whether this thread is in a scope.
+#[inline]
+pub(crate) fn is_watching() -> bool {
+    WATCHING.get()
+}
+
+/// Runs `write` on this thread's log, if it is in a scope.
+#[inline]
+pub(super) fn with_log<T>(write: impl FnOnce(&mut Log) -> T) -> Option<T> {
+    if !is_watching() {
+        return None;
+    }
+    // Merging logs can drop a stream, and CUPTI then calls back while the log is borrowed.
+    FRAMES.with(|frames| Some(write(&mut frames.try_borrow_mut().ok()?.last_mut()?.1)))
+}
+
+#[inline]
+pub(crate) fn note_launch(function: &'static Function, queue: &Arc<Queue>, outcome: Outcome) {
+    with_log(|log| log.launch(function, queue, outcome));
+}
+
+pub(crate) fn note_copy(queue: &Arc<Queue>) {
+    with_log(|log| _ = log.stream(queue));
+}
+
+/// How many launches the CUDA runtime has refused so far in this scope.
+pub(crate) fn refusals() -> usize {
+    with_log(|log| log.refusals.len()).unwrap_or(0)
+}
+
+/// Notes a call of a C++ launcher. If it failed, its caller has been told, so the refusals since
+/// the `earlier_refusals` no longer fail the scope.
+pub(crate) fn note_call(queue: &Arc<Queue>, captured: bool, failed: bool, earlier_refusals: usize) {
+    with_log(|log| {
+        log.stream(queue).library_calls += u64::from(!captured && !failed);
+        if failed {
+            log.refusals.truncate(earlier_refusals);
+        }
+    });
+}

@@ -1,0 +1,94 @@
+use crate::CuptiUnavailable;
+use crate::error::runtime_error;
+use std::fmt;
+
+/// Why [`Gpu::verify`](crate::Gpu::verify) cannot say that the kernels ran.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant describes its fields")]
+pub enum Unverified {
+    /// No kernel ran. The counts are of our launches that came to nothing here.
+    NoKernelRan {
+        captured: u64,
+        empty: u64,
+        on_other_gpus: u64,
+        without_cupti: Option<CuptiUnavailable>,
+    },
+    /// The driver `accepted` more launches of `kernel` than the GPU `recorded`.
+    NotRecorded {
+        kernel: &'static str,
+        accepted: u64,
+        recorded: u64,
+    },
+    /// C++ code launched a kernel with the runtime function `call`, which failed with `code`.
+    Refused { call: &'static str, code: i32 },
+    /// CUPTI lost this many `records`.
+    Dropped { records: u64 },
+    /// A stream with unfinished launches is being captured, so it cannot be waited for.
+    StillCapturing,
+    /// This many `threads` were still in [`Scope::enter`](crate::Scope::enter).
+    WorkersInside { threads: usize },
+    /// CUPTI was demanded and cannot be used, or it failed on the way.
+    NoCupti(CuptiUnavailable),
+    /// A report was asked about a `kernel` that only CUPTI could have seen.
+    CannotObserve {
+        kernel: String,
+        reason: CuptiUnavailable,
+    },
+}
+
+impl fmt::Display for Unverified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoKernelRan { captured, empty, on_other_gpus, without_cupti } => {
+                f.write_str("no kernel ran inside `verify`")?;
+                let counts = [
+                    (empty, "launches over no elements"),
+                    (captured, "launches captured into a graph"),
+                    (on_other_gpus, "launches on other GPUs"),
+                ];
+                for (count, what) in counts.into_iter().filter(|&(&count, _)| count > 0) {
+                    write!(f, "\n  {what}: {count}")?;
+                }
+                if let Some(reason) = without_cupti {
+                    write!(f, "\nGraphs and other libraries' kernels could not be seen: {reason}.")?;
+                }
+                f.write_str(
+                    "\nLaunch inside the closure. Another thread's launches count only within `Scope::enter`.",
+                )
+            }
+            Self::NotRecorded { kernel, accepted, recorded } => write!(
+                f,
+                "the driver accepted {accepted} launches of `{kernel}`, and the GPU recorded {recorded}\n\
+                 Do not trust the results. If this repeats, CUPTI may not support this GPU or driver:\n\
+                 install the CUPTI of a newer toolkit, or demand `Witness::Driver`."
+            ),
+            Self::Refused { call, code } => write!(
+                f,
+                "a kernel that C++ code launched did not run: {call} failed with {}\n\
+                 Call the launcher through `Stream::call` to get the cause, or run `cargo fatbin doctor PROGRAM`.",
+                runtime_error(*code)
+            ),
+            Self::Dropped { records } => write!(
+                f,
+                "CUPTI lost {records} records, so it cannot say what ran\n\
+                 Verify fewer launches at a time, or demand `Witness::Driver`."
+            ),
+            Self::StillCapturing => f.write_str(
+                "`verify` cannot wait for its kernels, because their stream is being captured into a graph\n\
+                 End the capture before the closure returns.",
+            ),
+            Self::WorkersInside { threads } => write!(
+                f,
+                "the closure of `verify` returned with {threads} of its threads still in `Scope::enter`\n\
+                 Join them inside the closure, so that all their launches are checked."
+            ),
+            Self::NoCupti(reason) => write!(f, "the CUPTI witness cannot be used: {reason}\n{}", reason.advice()),
+            Self::CannotObserve { kernel, reason } => write!(
+                f,
+                "cannot observe whether `{kernel}` ran: we did not launch it, and {reason}\n{}",
+                reason.advice()
+            ),
+        }
+    }
+}

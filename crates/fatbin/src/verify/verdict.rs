@@ -1,0 +1,195 @@
+//! Waits for a scope's work, and decides whether it ran.
+
+use super::cupti::{Record, Tracing, Work};
+use super::log::{Log, Origin, Tally, Touched};
+use super::name::Name;
+use super::{Activity, CuptiUnavailable, Extras, Report, Times, Unverified};
+use crate::abi::Function;
+use crate::compatibility::describe;
+use crate::context::Context;
+use crate::{Error, ErrorKind, Result};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ptr;
+
+/// The calls that queued work on one GPU, by correlation.
+type Origins = HashMap<u32, Origin>;
+
+pub(super) fn judge(
+    context: &'static Context,
+    log: &Log,
+    tracing: &Result<Tracing, CuptiUnavailable>,
+    extras: Extras,
+) -> Result<Report> {
+    let is_here = |tally: &&Tally| tally.function.limits.context.is(context);
+    let tallies: Vec<_> = log.tallies.iter().filter(is_here).collect();
+    let streams: Vec<_> = log
+        .streams
+        .iter()
+        .filter(|touched| touched.queue.context.is(context))
+        .collect();
+    let traces = log
+        .traces
+        .iter()
+        .filter(|trace| trace.context == context.handle().addr());
+    let origins: Origins = traces
+        .map(|trace| (trace.correlation, trace.origin))
+        .collect();
+    let library_calls = streams.iter().map(|touched| touched.library_calls).sum();
+
+    // Others' work may be on any stream, but waiting for them all would ruin a graph capture.
+    let has_foreign = library_calls > 0
+        || origins
+            .values()
+            .any(|origin| matches!(origin, Origin::Foreign | Origin::Graph));
+    let is_capturing = wait_for(&streams)?;
+    if has_foreign && !is_capturing {
+        context.synchronize()?;
+    } else if library_calls > 0 {
+        return fail(Unverified::StillCapturing);
+    }
+
+    let mut report = Report {
+        gpu: describe(&context.summary),
+        without_cupti: tracing.as_ref().err().cloned(),
+        kernels: Vec::new(),
+        copies: Vec::new(),
+        api_calls: Vec::new(),
+        unconfirmed_calls: 0,
+        captured: tallies.iter().map(|tally| tally.captured).sum(),
+        empty: tallies.iter().map(|tally| tally.empty).sum(),
+    };
+    match tracing {
+        Ok(tracing) => {
+            if let Some(&(call, code)) = log.refusals.first() {
+                return fail(Unverified::Refused { call, code });
+            }
+            let records = tracing
+                .collect(|records| is_complete(&origins, records))
+                .or_else(fail)?;
+            // A record without times is proof only of work that has been waited for.
+            let is_proof = |record: &&Record| record.duration.is_some() || !is_capturing;
+            add_records(
+                &mut report,
+                records.iter().filter(is_proof),
+                &origins,
+                extras,
+            );
+            check_recorded(&tallies, &report)?;
+            if extras.api_calls {
+                let row =
+                    |(name, times): (&&str, &Times)| Activity::plain(name, times.count(), *times);
+                report.api_calls = log.api_calls.iter().map(row).collect();
+            }
+        }
+        Err(_) => {
+            let accepted = tallies.iter().filter(|tally| tally.accepted > 0);
+            report.kernels = accepted
+                .map(|tally| Activity::own(tally.function, tally.accepted))
+                .collect();
+            report.unconfirmed_calls = library_calls;
+        }
+    }
+    if report.kernels.is_empty() && report.unconfirmed_calls == 0 {
+        let elsewhere = log.tallies.iter().filter(|tally| !is_here(tally));
+        return fail(Unverified::NoKernelRan {
+            captured: report.captured,
+            empty: report.empty,
+            on_other_gpus: elsewhere.map(|tally| tally.accepted).sum(),
+            without_cupti: report.without_cupti,
+        });
+    }
+    for rows in [
+        &mut report.kernels,
+        &mut report.copies,
+        &mut report.api_calls,
+    ] {
+        rows.sort_by_key(|row| Reverse(row.times.total()));
+    }
+    Ok(report)
+}
+
+/// Waits for the streams, and tells whether one could not be waited for, being captured.
+fn wait_for(streams: &[&Touched]) -> Result<bool> {
+    let mut any_capturing = false;
+    for Touched {
+        queue,
+        has_launches,
+        ..
+    } in streams
+    {
+        queue.context.bind()?;
+        match (queue.is_capturing()?, has_launches) {
+            (false, _) => queue.synchronize()?,
+            (true, false) => any_capturing = true,
+            (true, true) => return fail(Unverified::StillCapturing),
+        }
+    }
+    Ok(any_capturing)
+}
+
+/// Whether no more records can be due. Nobody knows how many kernels a graph has.
+fn is_complete(origins: &Origins, records: &[Record]) -> bool {
+    let recorded: HashSet<_> = records.iter().map(|record| record.correlation).collect();
+    origins.iter().all(|(correlation, origin)| {
+        !matches!(origin, Origin::Graph) && recorded.contains(correlation)
+    })
+}
+
+fn add_records<'a>(
+    report: &mut Report,
+    records: impl Iterator<Item = &'a Record>,
+    origins: &Origins,
+    extras: Extras,
+) {
+    let (mut kernels, mut copies) = (BTreeMap::new(), BTreeMap::new());
+    for record in records {
+        let row = match (origins.get(&record.correlation), &record.work) {
+            (Some(&origin), Work::Kernel(symbol)) => {
+                let own = match origin {
+                    // Kernels that it launched in turn have its correlation, and other names.
+                    Origin::Own(function) if function.symbol == &**symbol => Some(function),
+                    _ => None,
+                };
+                let replayed = matches!(origin, Origin::Graph);
+                let key = (symbol.clone(), own.map(ptr::from_ref::<Function>), replayed);
+                kernels.entry(key).or_insert_with(|| match own {
+                    Some(function) => Activity::own(function, 0),
+                    None => Activity::foreign(Name::of_symbol(symbol), replayed),
+                })
+            }
+            (Some(_), Work::Copy(name)) if extras.copies => copies
+                .entry(name)
+                .or_insert_with(|| Activity::plain(name, 0, Times::default())),
+            _ => continue,
+        };
+        row.calls += 1;
+        row.times.extend(record.duration);
+    }
+    report.kernels = kernels.into_values().collect();
+    report.copies = copies.into_values().collect();
+}
+
+fn check_recorded(tallies: &[&Tally], report: &Report) -> Result<()> {
+    for tally in tallies {
+        let kernel = tally.function.kernel;
+        let recorded = report
+            .kernels
+            .iter()
+            .filter(|row| row.is_launch_of(kernel))
+            .map(|row| row.calls)
+            .sum();
+        if recorded < tally.accepted {
+            return fail(Unverified::NotRecorded {
+                kernel: kernel.name(),
+                accepted: tally.accepted,
+                recorded,
+            });
+        }
+    }
+    Ok(())
+}
+
+fn fail<T>(reason: Unverified) -> Result<T> {
+    Err(Error::new(ErrorKind::Unverified(reason)))
+}
