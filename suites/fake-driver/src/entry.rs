@@ -1,0 +1,219 @@
+//! The exported functions. Device memory is host memory, so copies work; launches do nothing.
+#![allow(non_snake_case, reason = "the names are NVIDIA's")]
+
+use crate::machine::{self, GPUS, Gpu};
+use fatbin_arch::container::{Compression, Entry, Fatbinary};
+use fatbin_arch::{CudaVersion, ImageKind, select};
+use fatbin_sys::cuda::*;
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::{ptr, slice};
+
+unsafe extern "C" {
+    fn aligned_alloc(alignment: usize, bytes: usize) -> *mut u8;
+    fn free(memory: *mut c_void);
+}
+
+/// Each function names as many of its leading parameters as it reads, which the C convention allows.
+macro_rules! export {
+    ($(fn $name:ident($($parameter:tt: $type:ty),*) $body:block)*) => {$(
+        #[unsafe(no_mangle)]
+        #[allow(unused_unsafe, clippy::redundant_closure_call)]
+        unsafe extern "C" fn $name($($parameter: $type),*) -> CUresult {
+            let result = (|| {
+                machine::enter(stringify!($name))?;
+                // SAFETY: callers keep to what NVIDIA documents for the real function.
+                unsafe { $body };
+                Ok(())
+            })();
+            result.err().unwrap_or(CUDA_SUCCESS)
+        }
+    )*};
+}
+
+thread_local! {
+    /// A context is its GPU's index plus one.
+    static CONTEXT: Cell<usize> = const { Cell::new(0) };
+}
+
+fn gpu(device: CUdevice) -> Result<&'static Gpu, CUresult> {
+    GPUS.get(device as usize).ok_or(CUDA_ERROR_INVALID_DEVICE)
+}
+
+fn current() -> Result<&'static Gpu, CUresult> {
+    GPUS.get(CONTEXT.get().wrapping_sub(1))
+        .ok_or(CUDA_ERROR_INVALID_CONTEXT)
+}
+
+fn fail_if(condition: bool, code: CUresult) -> Result<(), CUresult> {
+    if condition { Err(code) } else { Ok(()) }
+}
+
+/// A handle that is none of the default streams.
+fn new_handle() -> usize {
+    static NEXT: AtomicUsize = AtomicUsize::new(0x100);
+    NEXT.fetch_add(0x10, Relaxed)
+}
+
+fn allocate(bytes: usize) -> Result<*mut u8, CUresult> {
+    fail_if(bytes > current()?.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY)?;
+    // SAFETY: the size is a multiple of the alignment.
+    Ok(unsafe { aligned_alloc(256, bytes.next_multiple_of(256)) })
+}
+
+/// Stands for a module, and for each of its functions.
+struct Loaded {
+    entry: Entry<'static>,
+    context: usize,
+}
+
+fn load(fatbinary: &'static [u8]) -> Result<Loaded, CUresult> {
+    let fatbinary = Fatbinary::parse(fatbinary).map_err(|_| CUDA_ERROR_INVALID_IMAGE)?;
+    let image =
+        select(fatbinary.images(), current()?.capability).ok_or(CUDA_ERROR_NO_BINARY_FOR_GPU)?;
+    let entry = *fatbinary
+        .entries
+        .iter()
+        .find(|entry| entry.image == image)
+        .unwrap();
+    let driver = CudaVersion::from_driver_number(machine::version());
+    fail_if(
+        entry.isa.is_some_and(|isa| isa.least_driver() > driver),
+        CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+    )?;
+    Ok(Loaded {
+        entry,
+        context: CONTEXT.get(),
+    })
+}
+
+impl Loaded {
+    /// A compressed image is taken to have every symbol.
+    fn find(&self, symbol: &CStr) -> Result<(), CUresult> {
+        let mut places = self.entry.payload.windows(symbol.count_bytes());
+        let has_it = self.entry.compression != Compression::None
+            || places.any(|bytes| bytes == symbol.to_bytes());
+        fail_if(!has_it, CUDA_ERROR_NOT_FOUND)
+    }
+
+    fn attribute(&self, attribute: CUfunction_attribute) -> Result<u32, CUresult> {
+        Ok(match (attribute, self.entry.image.kind) {
+            (CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, _) => 1024,
+            (CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, _) => 48 << 10,
+            (CU_FUNC_ATTRIBUTE_BINARY_VERSION, ImageKind::Ptx) => current()?.capability.number(),
+            (CU_FUNC_ATTRIBUTE_BINARY_VERSION | CU_FUNC_ATTRIBUTE_PTX_VERSION, _) => {
+                self.entry.image.arch.capability().number()
+            }
+            _ => 0,
+        })
+    }
+
+    fn launch(&self) -> Result<(), CUresult> {
+        fail_if(self.context != CONTEXT.get(), CUDA_ERROR_INVALID_HANDLE)
+    }
+}
+
+/// The real driver's words for the codes that tests show.
+fn describe(code: CUresult) -> Result<[&'static CStr; 2], CUresult> {
+    Ok(match code {
+        1 => [c"CUDA_ERROR_INVALID_VALUE", c"invalid argument"],
+        2 => [c"CUDA_ERROR_OUT_OF_MEMORY", c"out of memory"],
+        209 => [
+            c"CUDA_ERROR_NO_BINARY_FOR_GPU",
+            c"no kernel image is available for execution on the device",
+        ],
+        222 => [
+            c"CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
+            c"the provided PTX was compiled with an unsupported toolchain.",
+        ],
+        700 => [
+            c"CUDA_ERROR_ILLEGAL_ADDRESS",
+            c"an illegal memory access was encountered",
+        ],
+        701 => [
+            c"CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES",
+            c"too many resources requested for launch",
+        ],
+        803 => [
+            c"CUDA_ERROR_SYSTEM_DRIVER_MISMATCH",
+            c"system has unsupported display driver / cuda driver combination",
+        ],
+        _ => return Err(CUDA_ERROR_INVALID_VALUE),
+    })
+}
+
+export! {
+    fn cuInit() { fail_if(GPUS.is_empty(), CUDA_ERROR_NO_DEVICE)? }
+    fn cuDriverGetVersion(version: *mut u32) { *version = machine::version() }
+    fn cuGetErrorName(code: CUresult, text: *mut *const c_char) { *text = describe(code)?[0].as_ptr() }
+    fn cuGetErrorString(code: CUresult, text: *mut *const c_char) { *text = describe(code)?[1].as_ptr() }
+
+    fn cuDeviceGetCount(count: *mut i32) { *count = GPUS.len() as i32 }
+    fn cuDeviceGet(device: *mut CUdevice, index: i32) { *device = gpu(index).map(|_| index)? }
+    fn cuDeviceGetName(name: *mut u8, _: i32, device: CUdevice) {
+        let text = format!("Fake GPU {}\0", gpu(device)?.capability);
+        name.copy_from(text.as_ptr(), text.len());
+    }
+    fn cuDeviceGetAttribute(value: *mut u32, attribute: u32, device: CUdevice) { *value = machine::attribute(gpu(device)?, attribute) }
+    fn cuDeviceGetUuid_v2(uuid: *mut [u8; 16], device: CUdevice) { *uuid = [0xF0 + device as u8; 16] }
+    fn cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice) { *bytes = gpu(device)?.memory_bytes }
+    fn cuDeviceCanAccessPeer(can: *mut i32) { *can = 0 }
+    fn cuDevicePrimaryCtxRetain(context: *mut usize, device: CUdevice) { *context = device as usize + 1 }
+    fn cuCtxSetCurrent(context: usize) { CONTEXT.set(context) }
+    fn cuCtxSynchronize() { current()?; }
+
+    fn cuModuleLoadData(module: *mut *mut Loaded, image: *const u8) {
+        let bytes = 16 + *image.add(8).cast::<usize>();
+        *module = Box::into_raw(Box::new(load(slice::from_raw_parts(image, bytes))?));
+    }
+    fn cuModuleGetFunction(function: *mut *const Loaded, module: *const Loaded, name: *const c_char) {
+        (*module).find(CStr::from_ptr(name))?;
+        *function = module;
+    }
+    fn cuModuleGetGlobal_v2() { Err(CUDA_ERROR_NOT_FOUND)? }
+    fn cuFuncGetAttribute(value: *mut u32, attribute: u32, function: *const Loaded) { *value = (*function).attribute(attribute)? }
+    fn cuFuncSetAttribute() {}
+    fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut i32, _: usize, threads: i32) { *blocks = 2048 / threads }
+    fn cuOccupancyMaxPotentialBlockSize(grid: *mut i32, block: *mut i32) { (*grid, *block) = (2, 1024) }
+    fn cuLaunchKernel(function: *const Loaded) { (*function).launch()? }
+    fn cuLaunchKernelEx(_: usize, function: *const Loaded) { (*function).launch()? }
+
+    fn cuMemGetInfo_v2(unused: *mut usize, total: *mut usize) { (*unused, *total) = (current()?.memory_bytes, current()?.memory_bytes) }
+    fn cuMemAlloc_v2(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
+    fn cuMemAllocAsync(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
+    fn cuMemHostAlloc(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
+    fn cuMemFree_v2(memory: *mut c_void) { free(memory) }
+    fn cuMemFreeAsync(memory: *mut c_void) { free(memory) }
+    fn cuMemFreeHost(memory: *mut c_void) { free(memory) }
+    fn cuMemsetD8Async(to: *mut u8, value: u8, bytes: usize) { to.write_bytes(value, bytes) }
+    fn cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { ptr::copy(from, to, bytes) }
+    fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { ptr::copy(from, to, bytes) }
+    fn cuMemcpyDtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { ptr::copy(from, to, bytes) }
+
+    fn cuStreamCreate(stream: *mut usize) { *stream = current().map(|_| new_handle())? }
+    fn cuStreamDestroy_v2() {}
+    fn cuStreamSynchronize() {}
+    fn cuStreamQuery() { Err(CUDA_ERROR_NOT_READY)? }
+    fn cuStreamWaitEvent() {}
+    fn cuStreamIsCapturing(_: usize, status: *mut u32) { *status = machine::number("FAKE_CUDA_CAPTURING", 0) }
+    fn cuEventCreate(event: *mut usize) { *event = current().map(|_| new_handle())? }
+    fn cuEventDestroy_v2() {}
+    fn cuEventRecord() {}
+    fn cuEventSynchronize() {}
+    fn cuEventQuery() {}
+    fn cuEventElapsedTime(milliseconds: *mut f32) { *milliseconds = 1.0 }
+
+    fn cuptiGetResultString() {}
+    fn cuptiSubscribe() {}
+    fn cuptiUnsubscribe() {}
+    fn cuptiEnableCallback() {}
+    fn cuptiEnableDomain() {}
+    fn cuptiGetCallbackName() {}
+    fn cuptiActivityEnable() {}
+    fn cuptiActivityDisable() {}
+    fn cuptiActivityRegisterCallbacks() {}
+    fn cuptiActivityGetNextRecord() {}
+    fn cuptiActivityFlushAll() {}
+    fn cuptiActivityGetNumDroppedRecords(_: usize, _: u32, dropped: *mut usize) { *dropped = machine::number("FAKE_CUDA_DROPPED", 0) as usize }
+}

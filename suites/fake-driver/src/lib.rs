@@ -1,0 +1,166 @@
+//! A stand-in for `libcuda.so.1` that lets tests reach error paths. It runs no kernel, so it is
+//! never evidence that one ran.
+//!
+//! Cargo builds this crate as a shared library too. [`FakeDriver`] puts that on the loader's path
+//! of a child process, and configures it through these variables:
+//!
+//! | Variable | Example | Meaning |
+//! |---|---|---|
+//! | `FAKE_CUDA_GPUS` | `8.6,9.0/132/81559` | each GPU's capability, then optionally its SMs and MiB |
+//! | `FAKE_CUDA_VERSION` | `12040` | what `cuDriverGetVersion` gives |
+//! | `FAKE_CUDA_FAIL` | `cuInit=100` | functions that fail, and how; `*` is all of them |
+//! | `FAKE_CUDA_ATTRIBUTES` | `115=0` | device attributes, by number |
+//! | `FAKE_CUDA_CAPTURING` | `1` | every stream is being captured |
+//! | `FAKE_CUDA_DROPPED` | `3` | how many records its CUPTI, which records nothing, says it lost |
+#![cfg(unix)]
+
+mod entry;
+mod machine;
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs, io, thread};
+
+/// Set in a process that [`FakeDriver::run`] started, to the file that lists its driver calls.
+const LOG: &str = "FAKE_CUDA_LOG";
+
+/// A machine to pretend to be. The default has one GPU of capability 9.0 and a CUDA 13.5 driver.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct FakeDriver {
+    variables: Vec<(&'static str, OsString)>,
+    failures: Vec<String>,
+    has_cupti: bool,
+}
+
+impl FakeDriver {
+    /// The default machine.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// These GPUs, each written as in `FAKE_CUDA_GPUS`.
+    pub fn gpus(self, gpus: &[&str]) -> Self {
+        self.variable("FAKE_CUDA_GPUS", gpus.join(","))
+    }
+
+    /// A driver of this version, such as 12040.
+    pub fn version(self, number: u32) -> Self {
+        self.variable("FAKE_CUDA_VERSION", number.to_string())
+    }
+
+    /// Makes `function` fail with `code`. After a crash such as 700, every call in a context does.
+    pub fn fail(mut self, function: &str, code: u32) -> Self {
+        self.failures.push(format!("{function}={code}"));
+        self
+    }
+
+    /// Behaves as the toolkit's stub does.
+    pub fn stub(self) -> Self {
+        self.fail("*", 34)
+    }
+
+    /// Also stands in for CUPTI, and hides the variables that lead to the real one.
+    pub fn cupti(self) -> Self {
+        let hidden = ["NVCC", "CUDACXX", "CUDA_PATH", "CUDA_HOME"].into_iter();
+        hidden.fold(
+            Self {
+                has_cupti: true,
+                ..self
+            },
+            |fake, name| fake.variable(name, ""),
+        )
+    }
+
+    /// Sets any other variable.
+    pub fn variable(mut self, name: &'static str, value: impl AsRef<OsStr>) -> Self {
+        self.variables.push((name, value.as_ref().into()));
+        self
+    }
+
+    /// The variables that a process needs.
+    pub fn env(&self) -> Vec<(&'static str, OsString)> {
+        let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        let folders = [self.folder()]
+            .into_iter()
+            .chain(env::split_paths(&inherited));
+        let path =
+            env::join_paths(folders.filter(|folder| !folder.as_os_str().is_empty())).unwrap();
+        let own = [
+            ("LD_LIBRARY_PATH", path),
+            ("FAKE_CUDA_FAIL", self.failures.join(",").into()),
+        ];
+        own.into_iter().chain(self.variables.clone()).collect()
+    }
+
+    /// Makes `command` run on this machine.
+    pub fn apply<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.env_remove("CUDA_VISIBLE_DEVICES").envs(self.env())
+    }
+
+    /// Runs `test` on this machine, by starting the calling `#[test]` again in a new process.
+    /// A test can therefore call this only once.
+    pub fn run(&self, test: impl FnOnce()) {
+        if env::var_os(LOG).is_some() {
+            return test();
+        }
+        let name = thread::current()
+            .name()
+            .expect("tests run on named threads")
+            .to_owned();
+        let log = self
+            .folder()
+            .join(format!("{}-{name}.log", std::process::id()));
+        let mut command = Command::new(env::current_exe().unwrap());
+        let output = self
+            .apply(&mut command)
+            .env(LOG, &log)
+            .args(["--exact", &name])
+            .output()
+            .unwrap();
+        fs::remove_file(log).ok();
+        let [stdout, stderr] =
+            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        assert!(
+            output.status.success() && stdout.contains(" 1 passed"),
+            "{}\n{stdout}{stderr}",
+            output.status
+        );
+    }
+
+    /// A folder in which the shared library goes by the names of what it stands in for.
+    fn folder(&self) -> PathBuf {
+        // Cargo puts test programs and the libraries that they depend on in one folder.
+        let library = env::current_exe()
+            .unwrap()
+            .with_file_name("libfake_driver.so");
+        assert!(library.is_file(), "{} was not built", library.display());
+        let (folder, names) = match self.has_cupti {
+            true => (
+                "fake-driver-and-cupti",
+                &["libcuda.so.1", "libcupti.so.13"][..],
+            ),
+            false => ("fake-driver", &["libcuda.so.1"][..]),
+        };
+        let folder = library.with_file_name(folder);
+        fs::create_dir_all(&folder).unwrap();
+        for name in names {
+            match std::os::unix::fs::symlink("../libfake_driver.so", folder.join(name)) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => panic!("{error}"),
+                _ => {}
+            }
+        }
+        folder
+    }
+}
+
+/// Within [`FakeDriver::run`], the driver functions that `work` calls, in order.
+pub fn calls_of(work: impl FnOnce()) -> Vec<String> {
+    let read = || {
+        fs::read_to_string(env::var_os(LOG).expect("call this within `run`")).unwrap_or_default()
+    };
+    let before = read().len();
+    work();
+    read()[before..].lines().map(Into::into).collect()
+}

@@ -1,0 +1,118 @@
+//! The pretended machine, as the variables describe it.
+
+use fatbin_arch::{Arch, Capability};
+use fatbin_sys::cuda::*;
+use std::env;
+use std::fs::File;
+use std::io::Write;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+pub struct Gpu {
+    pub capability: Capability,
+    pub multiprocessors: u32,
+    pub memory_bytes: usize,
+}
+
+pub static GPUS: LazyLock<Vec<Gpu>> = LazyLock::new(|| {
+    let all = env::var("FAKE_CUDA_GPUS").unwrap_or("9.0".into());
+    let all: Vec<_> = all.split_terminator(',').collect();
+    let visible = match env::var("CUDA_VISIBLE_DEVICES") {
+        Ok(list) => list
+            .split(',')
+            .map_while(|index| all.get(index.parse::<usize>().ok()?).copied())
+            .collect(),
+        Err(_) => all,
+    };
+    let describe = |text: &str| {
+        let mut parts = text.split('/');
+        let capability = parts.next().unwrap().parse::<Arch>().unwrap().capability();
+        let mut number = |default| parts.next().map_or(default, |part| part.parse().unwrap());
+        Gpu {
+            capability,
+            multiprocessors: number(10),
+            memory_bytes: (number(1024) as usize) << 20,
+        }
+    };
+    visible.into_iter().map(describe).collect()
+});
+
+pub fn number(variable: &str, default: u32) -> u32 {
+    env::var(variable).map_or(default, |text| text.parse().unwrap())
+}
+
+pub fn version() -> u32 {
+    number("FAKE_CUDA_VERSION", 13050)
+}
+
+/// The value for `key` in a variable that holds a list of `key=value`.
+fn listed(variable: &str, key: &str) -> Option<u32> {
+    let list = env::var(variable).ok()?;
+    let mut pairs = list.split(',').filter_map(|pair| pair.split_once('='));
+    pairs
+        .find(|&(name, _)| name == key || name == "*")?
+        .1
+        .parse()
+        .ok()
+}
+
+/// Logs a call of `function`, and fails it if it is meant to fail.
+pub fn enter(function: &str) -> Result<(), CUresult> {
+    static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
+        File::options()
+            .create(true)
+            .append(true)
+            .open(env::var_os(crate::LOG)?)
+            .ok()
+    });
+    static CRASH: AtomicU32 = AtomicU32::new(CUDA_SUCCESS);
+    if let Some(mut file) = FILE.as_ref() {
+        file.write_all(format!("{function}\n").as_bytes()).unwrap();
+    }
+    if let Some(code) = listed("FAKE_CUDA_FAIL", function) {
+        if fatbin_sys::Code(code).is_fault() {
+            CRASH.store(code, Relaxed);
+        }
+        return Err(code);
+    }
+    let needs_context = [
+        "cuMem",
+        "cuLaunch",
+        "cuStream",
+        "cuEvent",
+        "cuModule",
+        "cuCtxSync",
+    ];
+    match CRASH.load(Relaxed) {
+        crash @ 1..
+            if needs_context
+                .iter()
+                .any(|prefix| function.starts_with(prefix)) =>
+        {
+            Err(crash)
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn attribute(gpu: &Gpu, attribute: CUdevice_attribute) -> u32 {
+    listed("FAKE_CUDA_ATTRIBUTES", &attribute.to_string()).unwrap_or(match attribute {
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => gpu.capability.major(),
+        CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => gpu.capability.minor(),
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT => gpu.multiprocessors,
+        CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH => (gpu.capability.major() >= 9).into(),
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK
+        | CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X
+        | CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y => 1024,
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z => 64,
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X => i32::MAX as u32,
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y | CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z => 65535,
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK => 48 << 10,
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => 99 << 10,
+        CU_DEVICE_ATTRIBUTE_WARP_SIZE => 32,
+        CU_DEVICE_ATTRIBUTE_CLOCK_RATE | CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE => 1_000_000,
+        CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH => 256,
+        CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED => 1,
+        _ => 0,
+    })
+}
