@@ -86,17 +86,6 @@ impl Environment {
             .clone()
     }
 
-    /// One of the user's own folders: `xdg` names its variable, `default` its place in the home.
-    pub(crate) fn user_folder(&self, xdg: &str, default: &str) -> Option<PathBuf> {
-        let base = if cfg!(windows) {
-            self.ambient_path("LOCALAPPDATA")
-        } else {
-            let chosen = self.ambient_path(xdg).filter(|path| path.is_absolute());
-            chosen.or_else(|| Some(self.ambient_path("HOME")?.join(default)))
-        };
-        Some(base?.join("fatbin"))
-    }
-
     /// Finds a program as a shell would: by its path if it has one, else on `PATH`.
     pub(crate) fn which(&self, program: impl AsRef<OsStr>) -> Option<PathBuf> {
         which::which_in(program, self.ambient("PATH"), self.root().ok()?).ok()
@@ -117,6 +106,14 @@ impl Environment {
             .env_clear()
             .envs(&self.variables)
             .stdin(Stdio::null());
+        // nvcc writes there for the slightest question, and passes the path through its shell.
+        let usable = |folder: &Path| folder.is_dir() && crate::shell::path(folder).is_ok();
+        if !self
+            .ambient_path("TMPDIR")
+            .is_some_and(|folder| usable(&folder))
+        {
+            command.env_remove("TMPDIR");
+        }
         // Diagnostics are recognised by their English words.
         command.env("LC_ALL", "C").env("VSLANG", "1033");
         command

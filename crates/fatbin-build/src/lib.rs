@@ -39,6 +39,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use fatbin_arch as arch;
 pub use options::{FileOptions, Patterns};
 pub use outcome::{Outcome, Progress, Step, StepReport, Why, Work};
-pub use plan::{Plan, PlannedImage, Reason, Setting};
+pub use plan::{Plan, PlannedImage, Reason, Setting, gencode};
 pub use probe::{Probe, ProbedGpu};
 pub use toolkit::{Candidate, HostCompiler, Toolkit, ToolkitOrigin};

@@ -60,7 +60,7 @@ impl Cache {
                 .help("set it to an absolute path, or to `off`"));
             }
             Some(folder) => Some(PathBuf::from(folder)),
-            None => environment.user_folder("XDG_CACHE_HOME", ".cache"),
+            None => user_cache(environment).map(|folder| folder.join("fatbin")),
         };
         folder
             .map(|folder| Self::at(folder, environment))
@@ -221,6 +221,18 @@ impl Cache {
             })
         });
         ours.collect()
+    }
+}
+
+fn user_cache(environment: &Environment) -> Option<PathBuf> {
+    let folder = |name| {
+        environment
+            .ambient_path(name)
+            .filter(|path| path.is_absolute())
+    };
+    match cfg!(windows) {
+        true => folder("LOCALAPPDATA"),
+        false => folder("XDG_CACHE_HOME").or_else(|| Some(folder("HOME")?.join(".cache"))),
     }
 }
 

@@ -30,8 +30,8 @@ pub(super) fn write(
     let (context, name) = (session.context, session.name);
     let scratch = Scratch::inside(&session.state)?;
     let msvc = context.platform.is_msvc();
-    // A name of its own, so that a system library or another crate's is never taken for it.
-    let stem = format!("fatbin_{name}");
+    // rustc unpacks the libraries of all crates into one folder, where names must differ.
+    let stem = format!("{name}_{}", owner(session));
     let file = if msvc {
         format!("{stem}.lib")
     } else {
@@ -68,6 +68,16 @@ pub(super) fn write(
     Ok(())
 }
 
+/// A short name for this library that no other in a program has.
+fn owner(session: &Session<'_>) -> String {
+    let package = ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"]
+        .map(|name| session.build.environment.ambient(name).unwrap_or_default());
+    let key = Key::new("owner")
+        .parts(package.map(|it| it.as_encoded_bytes()))
+        .part(session.name);
+    format!("{:.12}", key.finish().to_string())
+}
+
 /// The linker keeps one copy of each template and inline function, kernels' stubs included. If
 /// two crates each have a `launch<float>` of their own, one would silently run the other's, so
 /// these symbols get a suffix that is this crate's.
@@ -78,12 +88,6 @@ fn keep_inline_code_private(
     archive: &str,
 ) -> Result<()> {
     let context = session.context;
-    let package = ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"]
-        .map(|name| context.environment.ambient(name).unwrap_or_default());
-    let owner = Key::new("owner")
-        .parts(package.map(|it| it.as_encoded_bytes()))
-        .part(session.name)
-        .finish();
     let symbols: BTreeSet<_> = objects
         .iter()
         .flat_map(|object| &object.mergeable)
@@ -91,7 +95,7 @@ fn keep_inline_code_private(
     if symbols.is_empty() {
         return Ok(());
     }
-    let suffix = &owner.to_string()[..12];
+    let suffix = owner(session);
     let renames = symbols
         .iter()
         .map(|symbol| format!("{symbol} {symbol}.fatbin_{suffix}\n"));

@@ -91,8 +91,8 @@ impl Images {
     }
 }
 
-/// The flag that makes one image, always from its own virtual architecture.
-pub(crate) fn gencode(Image { kind, arch }: Image) -> String {
+/// The nvcc flag that makes one image, always from its own virtual architecture.
+pub fn gencode(Image { kind, arch }: Image) -> String {
     let code = match kind {
         ImageKind::Sass => "sm",
         ImageKind::Ptx => "compute",

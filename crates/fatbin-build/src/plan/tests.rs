@@ -107,7 +107,7 @@ fn no_gpu_and_no_setting_give_the_portable_set() {
             ..cuda(13, 0)
         }
         .images(""),
-        "75, 80, 87, 90, 100, 110, 120, ptx120"
+        "75, 80, 87, 90, 100, 110, 120, ptx100, ptx120"
     );
     let (images, _) = cuda(13, 0).plan("").unwrap();
     assert_eq!(

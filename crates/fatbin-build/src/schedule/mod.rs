@@ -1,24 +1,28 @@
 //! Runs jobs longest first, within cargo's job slots and the free memory.
 
 mod memory;
+mod slots;
 #[cfg(test)]
 mod tests;
 
 use crate::{Environment, Error, ErrorKind, Result};
 use jobserver::{Acquired, Client};
+use slots::Slots;
 use std::{
     cmp::Reverse,
     io,
     num::NonZeroUsize,
     panic::{self, AssertUnwindSafe},
     sync::{
-        LazyLock,
         atomic::{AtomicBool, Ordering},
         mpsc,
     },
     thread,
     time::Duration,
 };
+
+/// A demand for memory that lets nothing else run.
+const ALONE: u64 = u64::MAX;
 
 /// What a job is expected to take.
 #[derive(Clone, Copy, Debug)]
@@ -38,26 +42,14 @@ pub(crate) struct Grant<'a> {
 }
 
 pub(crate) struct Scheduler {
-    /// Hands out every slot but the one that this process already owns.
-    client: Client,
+    client: Option<Client>,
     most_slots: usize,
     memory: u64,
 }
 
-// SAFETY: read once, and the descriptors that cargo or make passed are never closed by us.
-// jobserver checks that they still are pipes before it takes them.
-static INHERITED: LazyLock<Option<Client>> =
-    LazyLock::new(|| unsafe { Client::from_env_ext(true) }.client.ok());
-
 enum Event<T> {
     Slot(io::Result<Acquired>),
     Finished(usize, thread::Result<Result<T>>),
-}
-
-struct Running {
-    job: usize,
-    slots: usize,
-    memory: u64,
 }
 
 impl Scheduler {
@@ -66,13 +58,8 @@ impl Scheduler {
         let most_slots = jobs
             .or(thread::available_parallelism().ok())
             .map_or(1, usize::from);
-        let client = match INHERITED.clone() {
-            Some(client) => client,
-            // More tokens than a pipe holds would block.
-            None => Client::new(most_slots.min(4096) - 1).map_err(no_slots)?,
-        };
         Ok(Self {
-            client,
+            client: slots::INHERITED.clone(),
             most_slots,
             memory: memory::available(),
         })
@@ -86,124 +73,119 @@ impl Scheduler {
         work: impl Fn(usize, &Grant<'_>) -> Result<T> + Sync,
         mut finished: impl FnMut(usize, T),
     ) -> Result<()> {
-        if demands.is_empty() {
-            return Ok(());
-        }
-        let mut demands = demands.to_vec();
-        let mut queue: Vec<_> = (0..demands.len()).collect();
-        queue.sort_by_key(|&job| Reverse(demands[job].time));
+        let mut board = Board::new(self, demands);
         let (events, inbox) = mpsc::channel();
         let granted = events.clone();
-        let helper = self
-            .client
-            .clone()
-            .into_helper_thread(move |slot| drop(granted.send(Event::Slot(slot))));
-        let helper = helper.map_err(no_slots)?;
+        let client = self.client.as_ref().filter(|_| !demands.is_empty());
+        let mut slots = Slots::new(client, move |slot| drop(granted.send(Event::Slot(slot))))
+            .map_err(no_slots)?;
         let (cancelled, work) = (&AtomicBool::new(false), &work);
-        let (mut running, mut tokens, mut asked) = (Vec::<Running>::new(), Vec::new(), false);
         let mut failure = None;
-
         thread::scope(|scope| {
             loop {
-                while let Some(place) = self.next(&queue, &demands, &running) {
-                    let busy: usize = running.iter().map(|it| it.slots).sum();
-                    if busy > tokens.len() {
-                        if !std::mem::replace(&mut asked, true) {
-                            helper.request_token();
-                        }
-                        break;
-                    }
-                    let job = queue.remove(place);
-                    let Demand { memory, width, .. } = demands[job];
-                    let spare = (self.most_slots - busy) / (queue.len() + 1);
-                    let affordable = (self.room(&running) / memory.max(1))
-                        .try_into()
-                        .unwrap_or(usize::MAX);
-                    let wanted = width.min(spare).min(affordable).max(1);
-                    while tokens.len() + 1 < busy + wanted {
-                        let Ok(Some(token)) = self.client.try_acquire() else {
-                            break;
-                        };
-                        tokens.push(token);
-                    }
-                    let slots = wanted.min(tokens.len() + 1 - busy);
-                    running.push(Running {
-                        job,
-                        slots,
-                        memory: memory.saturating_mul(slots as u64),
-                    });
+                while let Some((job, slots)) = board.start_next(&mut slots) {
                     let events = events.clone();
                     scope.spawn(move || {
-                        let grant = Grant { slots, cancelled };
-                        let result = panic::catch_unwind(AssertUnwindSafe(|| work(job, &grant)));
+                        let result = panic::catch_unwind(AssertUnwindSafe(|| {
+                            work(job, &Grant { slots, cancelled })
+                        }));
                         drop(events.send(Event::Finished(job, result)));
                     });
                 }
-                // Idle slots go back at once: other crates are waiting for them.
-                tokens.truncate(
-                    running
-                        .iter()
-                        .map(|it| it.slots)
-                        .sum::<usize>()
-                        .saturating_sub(1),
-                );
-                if running.is_empty() {
+                slots.release_idle(board.busy());
+                if board.running.is_empty() {
                     return;
                 }
-                let error = match inbox.recv().expect("this thread holds a sender") {
-                    Event::Slot(slot) => {
-                        asked = false;
-                        slot.map(|token| tokens.push(token)).map_err(no_slots).err()
-                    }
+                let handled = match inbox.recv().expect("this thread holds a sender") {
+                    Event::Slot(slot) => slot.map(|slot| slots.receive(slot)).map_err(no_slots),
                     Event::Finished(job, result) => {
-                        running.retain(|it| it.job != job);
+                        board.running.retain(|it| it.job != job);
                         match result.unwrap_or_else(|panic| panic::resume_unwind(panic)) {
-                            Ok(value) => {
-                                finished(job, value);
-                                None
-                            }
                             Err(error)
-                                if self.deserves_a_run_alone(&error, &demands, job)
-                                    && failure.is_none() =>
+                                if failure.is_none() && board.try_again_alone(job, &error) =>
                             {
-                                demands[job].memory = u64::MAX;
-                                queue.push(job);
-                                None
+                                Ok(())
                             }
-                            Err(error) => Some(error),
+                            result => result.map(|value| finished(job, value)),
                         }
                     }
                 };
-                if error.is_some() && failure.is_none() {
-                    failure = error;
-                    queue.clear();
+                if let Err(error) = handled {
+                    failure.get_or_insert(error);
+                    board.queue.clear();
                     cancelled.store(true, Ordering::Relaxed);
                 }
             }
         });
         failure.map_or(Ok(()), Err)
     }
+}
 
-    /// The place in the queue of the longest job that may start.
-    fn next(&self, queue: &[usize], demands: &[Demand], running: &[Running]) -> Option<usize> {
-        let busy: usize = running.iter().map(|it| it.slots).sum();
-        let fits = |&job: &usize| running.is_empty() || demands[job].memory <= self.room(running);
-        queue
-            .iter()
-            .position(fits)
-            .filter(|_| busy < self.most_slots)
+/// Which jobs wait, and which run.
+struct Board<'a> {
+    limits: &'a Scheduler,
+    demands: Vec<Demand>,
+    /// Longest first.
+    queue: Vec<usize>,
+    running: Vec<Running>,
+}
+
+struct Running {
+    job: usize,
+    slots: usize,
+    memory: u64,
+}
+
+impl<'a> Board<'a> {
+    fn new(limits: &'a Scheduler, demands: &[Demand]) -> Self {
+        let mut queue: Vec<_> = (0..demands.len()).collect();
+        queue.sort_by_key(|&job| Reverse(demands[job].time));
+        Self {
+            limits,
+            demands: demands.to_vec(),
+            queue,
+            running: Vec::new(),
+        }
     }
 
-    fn room(&self, running: &[Running]) -> u64 {
-        running
-            .iter()
-            .fold(self.memory, |room, job| room.saturating_sub(job.memory))
+    fn busy(&self) -> usize {
+        self.running.iter().map(|it| it.slots).sum()
+    }
+
+    /// The longest job that may start now, and its number of slots.
+    fn start_next(&mut self, slots: &mut Slots) -> Option<(usize, usize)> {
+        let idle = NonZeroUsize::new(self.limits.most_slots - self.busy())?.get();
+        let room = self.running.iter().fold(self.limits.memory, |room, it| {
+            room.saturating_sub(it.memory)
+        });
+        let fits =
+            |&job: &usize| self.running.is_empty() || self.demands[job].memory.max(1) <= room;
+        let place = self.queue.iter().position(fits)?;
+        let Demand { memory, width, .. } = self.demands[self.queue[place]];
+        let affordable = (room / memory.max(1)).try_into().unwrap_or(usize::MAX);
+        let wanted = width.min(idle / self.queue.len()).min(affordable).max(1);
+        let slots = NonZeroUsize::new(slots.take(self.busy(), wanted))?.get();
+        let job = self.queue.remove(place);
+        self.running.push(Running {
+            job,
+            slots,
+            memory: memory.saturating_mul(slots as u64),
+        });
+        Some((job, slots))
     }
 
     /// A unit's appetite is unknown until it has run once, so the first guess may be too low.
-    fn deserves_a_run_alone(&self, error: &Error, demands: &[Demand], job: usize) -> bool {
-        let had_company = self.most_slots > 1 && (demands.len() > 1 || demands[job].width > 1);
-        error.kind() == ErrorKind::OutOfMemory && had_company && demands[job].memory != u64::MAX
+    fn try_again_alone(&mut self, job: usize, error: &Error) -> bool {
+        let had_company =
+            self.limits.most_slots > 1 && (self.demands.len() > 1 || self.demands[job].width > 1);
+        let again = error.kind() == ErrorKind::OutOfMemory
+            && had_company
+            && self.demands[job].memory != ALONE;
+        if again {
+            self.demands[job].memory = ALONE;
+            self.queue.push(job);
+        }
+        again
     }
 }
 

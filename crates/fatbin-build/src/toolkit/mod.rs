@@ -46,11 +46,7 @@ impl Toolkit {
 
     /// The folder that `cargo fatbin setup` installs into, if the user has a data folder.
     pub fn install_root(environment: &Environment) -> Option<PathBuf> {
-        Some(
-            environment
-                .user_folder("XDG_DATA_HOME", ".local/share")?
-                .join("toolkits"),
-        )
+        fatbin_sys::install_root(|name| environment.ambient(name).map(Into::into))
     }
 
     /// The C++ compiler that a build with this toolkit would use.

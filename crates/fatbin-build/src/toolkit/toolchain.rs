@@ -149,16 +149,6 @@ impl DryRun {
             .current_dir(environment.root()?)
             .args(flags)
             .args(["--dryrun", "-cubin", "empty.cu"]);
-        // nvcc writes a file there to question the host compiler, and quotes its path badly.
-        if environment
-            .ambient_path("TMPDIR")
-            .is_some_and(|folder| shell::path(&folder).is_err())
-        {
-            command.env(
-                "TMPDIR",
-                environment.ambient("OUT_DIR").unwrap_or("/tmp".as_ref()),
-            );
-        }
         let said = answer(&mut command).map_err(|said| {
             let complaints: Vec<_> = said
                 .lines()

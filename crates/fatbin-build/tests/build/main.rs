@@ -1,0 +1,16 @@
+//! Builds small projects with the real nvcc. Scripts stand in for it only to produce faults.
+#![cfg(unix)]
+
+mod bytes;
+mod cache;
+mod cargo;
+mod errors;
+mod images;
+mod library;
+mod never_stale;
+mod project;
+mod rebuilds;
+#[cfg(feature = "sccache-tests")]
+mod sccache;
+mod text;
+mod toolkits;

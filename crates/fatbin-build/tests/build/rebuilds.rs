@@ -1,0 +1,170 @@
+//! Exactly the affected units are compiled again.
+
+use crate::project::*;
+use fatbin_build::{Why, Work};
+use std::fs;
+
+const NONE: [&str; 0] = [];
+
+fn two_files() -> Project {
+    Project::new(&[
+        (
+            "cuda/a.cu",
+            "#include \"outer.cuh\"\n__global__ void a(int* out) { *out = VALUE; }\n",
+        ),
+        (
+            "cuda/b.cu",
+            "__global__ void b(int* out) { *out = STEP; }\n",
+        ),
+        ("include/outer.cuh", "#include <deep/inner.cuh>\n"),
+        ("include/deep/inner.cuh", "#define VALUE 1\n"),
+        ("first/README", ""),
+    ])
+}
+
+fn rebuild(project: &Project, step: &str) -> fatbin_build::Outcome {
+    project
+        .try_images(
+            project
+                .build()
+                .include("first")
+                .include("include")
+                .define("STEP", step),
+        )
+        .unwrap()
+}
+
+#[test]
+fn edits_rebuild_what_they_affect() {
+    let mut project = two_files();
+    assert_eq!(compiled(&rebuild(&project, "1")), ["a.cu 90", "b.cu 90"]);
+    assert!(
+        rebuild(&project, "1")
+            .steps
+            .iter()
+            .all(|step| step.work == Work::Reused)
+    );
+
+    project.write("include/deep/inner.cuh", "#define VALUE 2\n");
+    let outcome = rebuild(&project, "1");
+    assert_eq!(compiled(&outcome), ["a.cu 90"]);
+    let why = outcome.steps.iter().find_map(|step| step.why.clone());
+    assert_eq!(
+        why,
+        Some(Why::FileChanged("include/deep/inner.cuh".to_owned()))
+    );
+
+    assert_eq!(
+        compiled(&rebuild(&project, "2")),
+        ["b.cu 90"],
+        "a macro that one file uses"
+    );
+    project.write("cuda/c.cu", KERNEL);
+    assert_eq!(compiled(&rebuild(&project, "2")), ["c.cu 90"]);
+    fs::remove_file(project.root.join("cuda/c.cu")).unwrap();
+    assert_eq!(rebuild(&project, "2").files.len(), 2);
+    assert_eq!(
+        compiled(&rebuild(project.set("FATBIN_ARCHS", "80,90"), "2")),
+        ["a.cu 80", "b.cu 80"]
+    );
+}
+
+#[test]
+fn a_new_header_that_is_found_first_is_noticed() {
+    let project = two_files();
+    let mut last = contents(&rebuild(&project, "1"));
+    for (rival, value) in [("first/deep/inner.cuh", 2), ("cuda/outer.cuh", 3)] {
+        project.write(rival, format!("#define VALUE {value}\n"));
+        let outcome = rebuild(&project, "1");
+        assert_eq!(compiled(&outcome), ["a.cu 90"], "{rival}");
+        assert_ne!(
+            std::mem::replace(&mut last, contents(&outcome)),
+            contents(&outcome)
+        );
+    }
+}
+
+#[test]
+fn a_header_that_the_source_asks_about_is_noticed() {
+    let source = "#if __has_include(\"extra.cuh\")\n__global__ void extra() {}\n#endif\n";
+    let project = Project::new(&[("cuda/k.cu", source)]);
+    assert!(!holds(&project.images().files[0], "extra"));
+    project.write("cuda/extra.cuh", "");
+    assert!(holds(&project.images().files[0], "extra"));
+}
+
+#[test]
+fn a_comment_skips_the_compiler_and_dead_code_the_assembler() {
+    let project = Project::with_a_kernel();
+    project.build().try_compile("kernels").unwrap();
+    project.write("cuda/k.cu", format!("// why\n\n{KERNEL}"));
+    assert_eq!(
+        compiled(&project.build().try_compile("kernels").unwrap()),
+        NONE
+    );
+    project.write("cuda/k.cu", format!("struct Unused;\n{KERNEL}"));
+    assert_eq!(project.images().steps[0].work, Work::SamePtx);
+}
+
+#[test]
+fn with_line_information_a_comment_matters() {
+    let mut project = Project::with_a_kernel();
+    let before = contents(&project.set("FATBIN_DEBUG", "lineinfo").images());
+    project.write("cuda/k.cu", format!("// why\n{KERNEL}"));
+    assert_ne!(contents(&project.images()), before);
+}
+
+#[test]
+fn the_compilers_and_their_variables_are_part_of_the_key() {
+    let mut project =
+        Project::new(&[("cuda/k.cu", "__global__ void k(float* x) { *x = 1 / *x; }")]);
+    let exact = contents(&project.images());
+    assert_ne!(
+        contents(&project.set("NVCC_APPEND_FLAGS", "--use_fast_math").images()),
+        exact
+    );
+    assert_eq!(compiled(&project.unset("NVCC_APPEND_FLAGS").images()), NONE);
+
+    let compiler = project.script("bin/g++", "exec g++ \"$@\"");
+    assert_eq!(
+        project.set("NVCC_CCBIN", compiler).images().steps[0].why,
+        Some(Why::ToolchainChanged)
+    );
+    project.script("bin/g++", "# upgraded in place\nexec g++ \"$@\"");
+    assert_eq!(compiled(&project.images()), ["k.cu 90"]);
+}
+
+#[test]
+fn the_tracked_files_are_those_of_nvccs_dependency_file() {
+    let project = two_files();
+    let outcome = project
+        .build()
+        .include("include")
+        .define("STEP", None)
+        .try_compile("kernels")
+        .unwrap();
+    let mut nvcc = std::process::Command::new(TOOLKIT.nvcc());
+    let listed = succeed(nvcc.current_dir(&project.root).args([
+        "-M",
+        "-arch=sm_90",
+        "-Iinclude",
+        "cuda/a.cu",
+    ]));
+    let resolve = |path: &str| project.root.join(path).canonicalize().unwrap();
+    let watched: Vec<_> = outcome
+        .directives
+        .iter()
+        .filter_map(|it| it.strip_prefix("rerun-if-changed="))
+        .map(resolve)
+        .collect();
+    let listed: Vec<_> = listed
+        .split_whitespace()
+        .skip(2)
+        .filter(|word| *word != "\\")
+        .map(resolve)
+        .collect();
+    assert!(listed.len() > 50);
+    for file in listed {
+        assert!(watched.contains(&file), "{} is not watched", file.display());
+    }
+}
