@@ -40,6 +40,8 @@ mod context;
 pub mod cudarc;
 mod device;
 mod error;
+#[doc(hidden)]
+pub mod generated;
 mod gpu;
 mod launch;
 mod library;
@@ -47,6 +49,7 @@ mod memory;
 #[doc(hidden)]
 pub mod require;
 mod stream;
+pub mod types;
 mod variable;
 mod verify;
 

@@ -83,7 +83,7 @@ pub(super) fn bind<'a>(
         binder.warnings.push(format!(
             "{source}: the compile with -G that reads signatures does not see {} as the real build \
              does, so the parameters are bound without names or exact types.\n\
-             Look for `#if` on __CUDACC_DEBUG__.",
+             Look for a compiler wrapper or a flag that treats that compile differently.",
             list(&binder.undescribed)
         ));
     }

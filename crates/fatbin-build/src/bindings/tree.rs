@@ -10,7 +10,7 @@ use super::types::{Type, TypeId, Types};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// What the generated code itself defines or needs in a module.
-const RESERVED: &str = "MODULE IMAGES TOOLKIT load_all bool f32 f64 isize usize \
+const RESERVED: &str = "MODULE IMAGES KERNELS TOOLKIT load_all bool f32 f64 isize usize \
     i8 i16 i32 i64 i128 u8 u16 u32 u64 u128";
 
 /// A struct with pointers has two Rust types: its pointers are views in an argument, and plain

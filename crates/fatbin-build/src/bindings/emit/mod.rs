@@ -40,12 +40,9 @@ impl Writer<'_> {
         } else {
             request.toolkit
         };
-        let modules = self
-            .tree
-            .files
-            .iter()
-            .map(|file| format!("    {},", self.path_to(file, "MODULE")));
-        let modules: Vec<_> = modules.collect();
+        let files = self.tree.files.iter();
+        let modules: Vec<_> = files.map(|file| self.path_to(file, "MODULE")).collect();
+        let kernels = kernel_paths(&self.tree.root);
         let images = self.images(request.images);
         let out = &mut self.out;
         out.line(format!(
@@ -61,11 +58,15 @@ impl Writer<'_> {
         }
         out.gap();
         out.open("::fatbin::__build!");
-        out.line(format!("toolkit: {toolkit},").replace('.', ", "));
+        out.line(format!("toolkit: ({}, {}),", toolkit.major, toolkit.minor));
         out.line(format!("images: {images},"));
-        out.line("modules: [");
-        modules.iter().for_each(|module| out.line(module));
-        out.line("],");
+        for (label, paths) in [("modules", modules), ("kernels", kernels)] {
+            out.line(format!("{label}: ["));
+            paths
+                .iter()
+                .for_each(|path| out.line(format!("    {path},")));
+            out.line("],");
+        }
         out.close();
     }
 
@@ -210,4 +211,20 @@ impl Writer<'_> {
 
 fn lifetime(borrows: bool) -> &'static str {
     if borrows { "<'a>" } else { "" }
+}
+
+fn kernel_paths(module: &Module<'_>) -> Vec<String> {
+    let mut paths: Vec<_> = module
+        .kernels
+        .iter()
+        .map(|kernel| kernel.name.clone())
+        .collect();
+    for (name, child) in &module.children {
+        paths.extend(
+            kernel_paths(child)
+                .iter()
+                .map(|path| format!("{name}::{path}")),
+        );
+    }
+    paths
 }
