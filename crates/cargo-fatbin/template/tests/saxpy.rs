@@ -1,0 +1,36 @@
+use fatbin::Kernel;
+
+use @crate@::Saxpy;
+
+#[test]
+fn the_kernel_was_compiled() {
+    assert!(!Saxpy::info().images().is_empty());
+}
+
+#[cfg(feature = "gpu")]
+mod gpu {
+    use @crate@::{Saxpy, saxpy};
+
+    #[test]
+    fn the_gpu_agrees_with_the_cpu() -> fatbin::Result<()> {
+        let gpu = fatbin::Gpu::open(0)?;
+        let stream = gpu.stream()?;
+        // Not a multiple of the block size, so the last block is partly idle.
+        let x: Vec<f32> = (0..1001).map(|i| i as f32).collect();
+        let y: Vec<f32> = x.iter().rev().copied().collect();
+
+        let (result, report) = gpu.verify(|| saxpy(&stream, 3.0, &x, &y))?;
+        report.assert_ran::<Saxpy>();
+        let expected: Vec<f32> = x.iter().zip(&y).map(|(x, y)| 3.0 * x + y).collect();
+        assert_eq!(result, expected);
+        Ok(())
+    }
+
+    #[test]
+    fn the_contract_refuses_a_short_buffer() -> fatbin::Result<()> {
+        let stream = fatbin::Gpu::open(0)?.stream()?;
+        let error = saxpy(&stream, 3.0, &[1.0; 7], &[2.0; 8]).unwrap_err();
+        assert!(error.to_string().contains("self.x.len() >= self.n"));
+        Ok(())
+    }
+}
