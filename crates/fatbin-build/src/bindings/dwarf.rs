@@ -174,13 +174,8 @@ impl<'a> Reader<'a> {
             gimli::DW_AT_encoding => facts.encoding = attribute.u8_value().map(DwAte),
             gimli::DW_AT_data_member_location => facts.offset = member_offset(attribute),
             gimli::DW_AT_bit_size => facts.bits = attribute.udata_value(),
-            gimli::DW_AT_bit_offset => facts.bits_above = attribute.sdata_value(),
-            gimli::DW_AT_const_value => {
-                facts.value = match attribute.raw_value() {
-                    AttributeValue::Sdata(value) => Some(value),
-                    _ => attribute.udata_value().map(u64::cast_signed),
-                };
-            }
+            gimli::DW_AT_bit_offset => facts.bits_above = signed(attribute),
+            gimli::DW_AT_const_value => facts.value = signed(attribute),
             gimli::DW_AT_count => facts.count = attribute.udata_value(),
             _ => {}
         }
@@ -236,4 +231,12 @@ fn member_offset(attribute: &gimli::Attribute<Bytes<'_>>) -> Option<u64> {
     };
     let adds = code.read_u8().ok()? == gimli::DW_OP_plus_uconst.0;
     code.read_uleb128().ok().filter(|_| adds && code.is_empty())
+}
+
+/// nvcc writes some negative numbers as unsigned ones of 64 bits.
+fn signed(attribute: &gimli::Attribute<Bytes<'_>>) -> Option<i64> {
+    match attribute.raw_value() {
+        AttributeValue::Sdata(value) => Some(value),
+        _ => attribute.udata_value().map(u64::cast_signed),
+    }
 }

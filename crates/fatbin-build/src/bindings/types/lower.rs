@@ -220,6 +220,7 @@ impl<'a> Lowering<'a> {
 fn base(entry: &Entry<'_>) -> Option<Type> {
     let bytes = entry.facts.bytes?;
     Some(match (entry.facts.encoding?, bytes) {
+        (_, 1) if entry.name() == Some("char") => Type::Number(Number::Char),
         (gimli::DW_ATE_boolean, 1) => Type::Bool,
         (gimli::DW_ATE_float, 4 | 8) => Type::Number(Number::Float(bytes)),
         (gimli::DW_ATE_signed | gimli::DW_ATE_signed_char, 1 | 2 | 4 | 8 | 16) => {

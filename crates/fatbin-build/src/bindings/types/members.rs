@@ -3,6 +3,7 @@
 use super::lower::{DEEPEST, MOST_BYTES};
 use super::{Lowering, Member, Number, Registry, Type, declaration};
 use crate::bindings::dwarf::Entry;
+use std::ops::Range;
 
 impl<'a> Lowering<'a> {
     /// In the order of their offsets. `None` if the type must stay opaque.
@@ -28,19 +29,35 @@ impl<'a> Lowering<'a> {
         members: &mut Vec<Member>,
         registry: &mut Registry,
     ) -> Option<()> {
+        let mut end_of_bits = None;
         for entry in self.dwarf.children(record) {
             let offset = start
                 .checked_add(entry.facts.offset?)
                 .filter(|&at| at <= MOST_BYTES)?;
+            let bits = self.bit_field(entry, offset, end_of_bits)?;
+            end_of_bits = bits
+                .as_ref()
+                .map(|bits| bits.end)
+                .filter(|_| record.tag != gimli::DW_TAG_union_type);
             match entry.name() {
                 Some(name) if name.starts_with("__vptr") || name.starts_with("_vptr") => {
                     return None;
                 }
-                None if entry.facts.bits.is_some() => {}
                 // Before CUDA 13.5 a base class is a member with this prefix.
                 Some(name) if !name.starts_with("__b_") => {
-                    members.extend(self.member(entry, owner, name, offset, registry)?);
+                    let mut member = Member {
+                        name: name.to_owned(),
+                        cpp: declaration(self.dwarf, entry.of, name),
+                        ty: self.lower(entry.of, &format!("{name}_of_{owner}"), registry)?,
+                        first_bit: offset * 8,
+                        bits: None,
+                    };
+                    if let Some(bits) = bits {
+                        member.narrow(bits)?;
+                    }
+                    members.extend(Some(member).filter(|member| member.ty.bytes() > 0));
                 }
+                _ if bits.is_some() => {}
                 _ if self.depth >= DEEPEST => return None,
                 _ => {
                     let inner = self.layers(entry.of).last()?;
@@ -54,38 +71,41 @@ impl<'a> Lowering<'a> {
         Some(())
     }
 
-    /// The inner `None` is an array without elements, which takes no room.
-    fn member(
-        &mut self,
-        entry: &Entry<'a>,
-        owner: &str,
-        name: &str,
+    /// The bits of a member, if it is a bit-field. The outer `None` is one that makes no sense.
+    fn bit_field(
+        &self,
+        entry: &Entry<'_>,
         offset: u64,
-        registry: &mut Registry,
-    ) -> Option<Option<Member>> {
-        let mut member = Member {
-            name: name.to_owned(),
-            cpp: declaration(self.dwarf, entry.of, name),
-            ty: self.lower(entry.of, &format!("{name}_of_{owner}"), registry)?,
-            first_bit: offset * 8,
-            bits: entry.facts.bits,
-        };
-        if let Some(bits) = member.bits {
-            let unit = entry
-                .facts
-                .bytes
-                .filter(|&bytes| bytes <= 8 && (1..=bytes * 8).contains(&bits))?;
-            let below = ((unit * 8).cast_signed() - bits.cast_signed())
-                .checked_sub(entry.facts.bits_above?)?;
-            member.first_bit = member
-                .first_bit
-                .checked_add_signed(below)
-                .filter(|&bit| bit <= MOST_BYTES)?;
-            member.cpp += &format!(" : {bits}");
-            if !matches!(member.ty, Type::Number(_)) {
-                member.ty = Type::Number(Number::Unsigned(unit.next_power_of_two()));
+        end_of_previous: Option<u64>,
+    ) -> Option<Option<Range<u64>>> {
+        let facts = &entry.facts;
+        let (first, width) = match (facts.bits, end_of_previous) {
+            (Some(width), _) => {
+                let top = offset.checked_add(facts.bytes?)?.checked_mul(8)?;
+                let end = top.checked_add_signed(facts.bits_above?.checked_neg()?)?;
+                (end.checked_sub(width)?, width)
             }
+            // One as wide as its type is recorded as an ordinary member, even where packing
+            // starts it in the middle of a byte.
+            (None, Some(end)) if end / 8 == offset && end % 8 != 0 => (
+                end,
+                self.layers(entry.of).last()?.facts.bytes?.checked_mul(8)?,
+            ),
+            _ => return Some(None),
+        };
+        (first <= MOST_BYTES && width <= 64).then(|| Some(first..first + width))
+    }
+}
+
+impl Member {
+    /// Makes it a bit-field. Those of `bool` and of enums are read as their integers.
+    fn narrow(&mut self, bits: Range<u64>) -> Option<()> {
+        let (width, bytes) = (bits.end - bits.start, self.ty.bytes());
+        (self.first_bit, self.bits) = (bits.start, Some(width));
+        self.cpp += &format!(" : {width}");
+        if !matches!(self.ty, Type::Number(_)) {
+            self.ty = Type::Number(Number::Unsigned(bytes));
         }
-        Some(Some(member).filter(|member| member.ty.bytes() > 0))
+        (matches!(bytes, 1 | 2 | 4 | 8) && (1..=bytes * 8).contains(&width)).then_some(())
     }
 }

@@ -50,6 +50,8 @@ pub(super) enum Number {
     Float(u64),
     Isize,
     Usize,
+    /// Plain `char`. The debug information calls it signed even on Arm, where it is not.
+    Char,
 }
 
 /// CUDA 12 and later build for 64-bit platforms only.
@@ -60,6 +62,7 @@ impl Number {
         match self {
             Self::Signed(bytes) | Self::Unsigned(bytes) | Self::Float(bytes) => bytes,
             Self::Isize | Self::Usize => POINTER_BYTES,
+            Self::Char => 1,
         }
     }
 
@@ -70,6 +73,7 @@ impl Number {
             Self::Float(bytes) => format!("f{}", bytes * 8),
             Self::Isize => "isize".to_owned(),
             Self::Usize => "usize".to_owned(),
+            Self::Char => "::core::ffi::c_char".to_owned(),
         }
     }
 }
