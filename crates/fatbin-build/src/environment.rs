@@ -91,11 +91,18 @@ impl Environment {
         which::which_in(program, self.ambient("PATH"), self.root().ok()?).ok()
     }
 
+    /// `cargo run` passes OUT_DIR on to programs too, but PROFILE only to build scripts.
+    pub(crate) fn in_build_script(&self) -> bool {
+        self.ambient("OUT_DIR")
+            .and(self.ambient("PROFILE"))
+            .is_some()
+    }
+
     /// Where relative paths start: the package under cargo, the current folder otherwise.
     pub(crate) fn root(&self) -> Result<PathBuf> {
         let package = self
-            .ambient("OUT_DIR")
-            .and(self.ambient_path("CARGO_MANIFEST_DIR"));
+            .ambient_path("CARGO_MANIFEST_DIR")
+            .filter(|_| self.in_build_script());
         crate::paths::resolve(package.as_deref().unwrap_or(Path::new(".")))
     }
 

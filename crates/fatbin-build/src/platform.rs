@@ -11,9 +11,9 @@ impl Platform {
     pub fn of(environment: &Environment) -> Self {
         let triple = |name| Some(environment.ambient(name)?.to_string_lossy().into_owned());
         Self {
-            triples: environment
-                .ambient("OUT_DIR")
-                .and(triple("TARGET").zip(triple("HOST"))),
+            triples: triple("TARGET")
+                .zip(triple("HOST"))
+                .filter(|_| environment.in_build_script()),
         }
     }
 

@@ -48,9 +48,7 @@ impl Cache {
     pub fn of(environment: &Environment) -> Result<Option<Self>> {
         let folder = match environment.ambient("FATBIN_CACHE") {
             Some(off) if off.to_string_lossy().trim().eq_ignore_ascii_case("off") => None,
-            Some(folder)
-                if environment.ambient("OUT_DIR").is_some() && Path::new(folder).is_relative() =>
-            {
+            Some(folder) if environment.in_build_script() && Path::new(folder).is_relative() => {
                 return Err(Error::new(
                     ErrorKind::Setting,
                     format!(

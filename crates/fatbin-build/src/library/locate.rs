@@ -3,6 +3,10 @@
 use crate::{
     Error, ErrorKind, Result, compile::Context, error::list, paths, session::Session, shell,
 };
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
+#[cfg(windows)]
+use std::os::windows::fs::symlink_file as symlink;
 use std::path::{Path, PathBuf};
 
 /// Beside the headers or under the top folder, in a toolkit, a conda environment or wheels; then
@@ -89,22 +93,21 @@ pub(super) fn link_directives(session: &Session<'_>) -> Result<Vec<String>> {
     // Static by default, so that the program starts on a machine without CUDA.
     names.extend((!names.contains(&"cudart")).then_some("cudart_static"));
 
-    let mut directives = Vec::new();
+    let links = session.state.join("shared");
+    drop(std::fs::remove_dir_all(&links));
+    paths::create_folder(&links)?;
+    let mut directives = vec![format!("rustc-link-search=native={}", links.display())];
     for name in names {
         let library = find(context, name)?;
-        let (file, folder) = (paths::name(&library), library.parent().unwrap_or(&library));
+        let folder = library.parent().unwrap_or(&library);
         directives.push(format!("rustc-link-search=native={}", folder.display()));
-        if file.ends_with(".a") {
-            // Not bundled, so that two crates share one copy.
-            directives.push(format!("rustc-link-lib=static:-bundle={name}"));
-            continue;
-        }
-        directives.push(format!("rustc-link-lib=dylib:+verbatim={file}"));
-        if !context.platform.is_msvc()
-            && !folder.ends_with("stubs")
-            && context.platform.foreign_target().is_none()
-        {
-            directives.extend(make_loadable(session, folder)?);
+        // With no kind, a static library is left to the final link, and crates share one copy.
+        directives.push(format!("rustc-link-lib={name}"));
+        if paths::name(&library).contains(".so") && !folder.ends_with("stubs") {
+            link_shared(name, &library, &links)?;
+            if context.platform.foreign_target().is_none() {
+                directives.push(format!("rustc-link-arg=-Wl,-rpath,{}", folder.display()));
+            }
         }
     }
     if !context.platform.is_msvc() {
@@ -114,28 +117,25 @@ pub(super) fn link_directives(session: &Session<'_>) -> Result<Vec<String>> {
     Ok(directives)
 }
 
-/// A toolkit's folder is seldom on the loader's path. This package's own programs get a run
-/// path; those of its dependents find the links here when cargo starts them.
-fn make_loadable(session: &Session<'_>, folder: &Path) -> Result<[String; 2]> {
-    let links = session.state.join("shared");
-    drop(std::fs::remove_dir_all(&links));
-    paths::create_folder(&links)?;
-    #[cfg(unix)]
-    for library in paths::children(folder) {
-        let name = paths::name(&library);
-        let of_driver = name.starts_with("libcuda.") || name.starts_with("libnvidia");
-        if ["libcu", "libnv", "libnpp"]
-            .iter()
-            .any(|it| name.starts_with(it))
-            && name.contains(".so.")
-            && !of_driver
-        {
-            std::os::unix::fs::symlink(&library, links.join(name))
-                .map_err(Error::io("link to", &library))?;
+/// Fills `links` with the plain name that the linker wants, and the versioned names that the
+/// loader wants of this library and of its neighbours. A run path reaches only this package's
+/// own programs, but cargo puts this folder on the loader's path for its dependents' too.
+fn link_shared(name: &str, library: &Path, links: &Path) -> Result<()> {
+    let neighbours = paths::children(library.parent().unwrap_or(library));
+    let neighbours = neighbours
+        .into_iter()
+        .map(|file| (paths::name(&file), file))
+        .filter(|(name, _)| {
+            let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+            name.contains(".so.")
+                && starts(&["libcu", "libnv", "libnpp"])
+                && !starts(&["libcuda.", "libnvidia"])
+        });
+    for (name, file) in neighbours.chain([(format!("lib{name}.so"), library.to_owned())]) {
+        let link = links.join(name);
+        if !link.exists() {
+            symlink(&file, link).map_err(Error::io("link to", &file))?;
         }
     }
-    Ok([
-        format!("rustc-link-search=native={}", links.display()),
-        format!("rustc-link-arg=-Wl,-rpath,{}", folder.display()),
-    ])
+    Ok(())
 }

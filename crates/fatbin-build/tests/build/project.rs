@@ -47,6 +47,7 @@ impl Project {
             .with("NVCC", TOOLKIT.nvcc())
             .with("CARGO_MANIFEST_DIR", &root)
             .with("OUT_DIR", root.join("target/out"))
+            .with("PROFILE", "debug")
             .with("FATBIN_CACHE", home.path().join("cache"))
             .with("FATBIN_ARCHS", "90");
         let project = Self {
