@@ -1,0 +1,3 @@
+__device__ int twice(int value) {
+    return 2 * value;
+}
