@@ -170,6 +170,7 @@ pub fn quantity(number: f64, unit: &str) -> String {
         "ns" | "nsecond" => &[" ns", " us", " ms", " s"],
         "byte/s" | "byte/second" => &[" B/s", " kB/s", " MB/s", " GB/s"],
         "1/s" | "1/second" => &[" /s", " k/s", " M/s", " G/s"],
+        "hz" => &[" Hz", " kHz", " MHz", " GHz"],
         "%" => &["%"],
         _ => &[],
     };
@@ -178,7 +179,10 @@ pub fn quantity(number: f64, unit: &str) -> String {
     let digits = digits.trim_end_matches('0').trim_end_matches('.');
     match steps.get(power) {
         Some(step) => format!("{digits}{step}"),
-        None => format!("{digits} {unit}").trim_end().to_owned(),
+        None if unit.is_empty() => digits.to_owned(),
+        // Counted things, such as sectors and warps.
+        None if digits != "1" && !unit.contains('/') => format!("{digits} {unit}s"),
+        None => format!("{digits} {unit}"),
     }
 }
 
