@@ -82,7 +82,7 @@ impl Origin {
             Self::Checkout(_) | Self::Packages(_) => {
                 let folder = self.folder_of(name).unwrap_or_default();
                 let text = folder.to_str().ok_or("it is not valid Unicode");
-                let action = format_args!("write {} in Cargo.toml", folder.display());
+                let action = format!("write {} in Cargo.toml", folder.display());
                 format!("path = {}", quoted(text.cannot(action)?))
             }
         };
