@@ -10,7 +10,7 @@ mod kernels;
 /// Includes the code that `Build::compile` generated under this name: a module for each source
 /// file, with a struct for each kernel, and `load_all`, `KERNELS`, `IMAGES` and `TOOLKIT`.
 ///
-/// ```ignore
+/// ```text
 /// mod kernels {
 ///     fatbin::include_kernels!("kernels");
 /// }

@@ -6,6 +6,7 @@ mod compiles;
 mod gpu;
 #[cfg(unix)]
 mod layouts;
+mod placeholders;
 mod project;
 mod shapes;
 
