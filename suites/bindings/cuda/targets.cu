@@ -15,6 +15,7 @@ __global__ void body_new(int* out) {
 #endif
 }
 
+#pragma nv_diag_suppress 177 // no C++ refers to the kernel
 namespace {
 __device__ int secret;
 __global__ void unnamed_namespace(int* out) { *out = secret; }
