@@ -121,6 +121,8 @@ impl Environment {
         {
             command.env_remove("TMPDIR");
         }
+        // It arrives as -ccbin. Some releases would take an empty one for a program's name.
+        command.env_remove("NVCC_CCBIN");
         // Diagnostics are recognised by their English words.
         command.env("LC_ALL", "C").env("VSLANG", "1033");
         command

@@ -64,6 +64,10 @@ pub(crate) fn unique_name() -> String {
     )
 }
 
+pub(crate) fn is_temporary(name: &str) -> bool {
+    name.starts_with("tmp-")
+}
+
 /// Replaces a file in one step, so that no reader sees half of it.
 pub(crate) fn replace(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
     use io::Write;
@@ -114,6 +118,13 @@ impl Scratch {
     pub fn inside(parent: &Path) -> Result<Self> {
         let path = parent.join(unique_name());
         create_folder(&path).map(|()| Self(path))
+    }
+
+    pub fn remove_all(parent: &Path) {
+        children(parent)
+            .into_iter()
+            .filter(|it| is_temporary(&name(it)))
+            .for_each(|it| drop(Self(it)));
     }
 }
 

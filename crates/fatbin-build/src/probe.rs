@@ -69,13 +69,17 @@ fn from_nvidia_smi(environment: &Environment) -> Result<Vec<ProbedGpu>, String> 
         .ok_or("nvidia-smi is not on PATH")?;
     let mut command = environment.command(program);
     command.args(["--query-gpu=name,compute_cap", "--format=csv,noheader"]);
-    let says = |text: &str| {
-        format!(
-            "nvidia-smi says {:?}",
-            text.trim().lines().next().unwrap_or("")
-        )
-    };
-    let table = answer(&mut command).map_err(|said| says(&said))?;
+    read_table(&answer(&mut command).map_err(|said| says(&said))?)
+}
+
+fn says(text: &str) -> String {
+    format!(
+        "nvidia-smi says {:?}",
+        text.trim().lines().next().unwrap_or("")
+    )
+}
+
+fn read_table(table: &str) -> Result<Vec<ProbedGpu>, String> {
     let gpu = |row: &str| {
         let (name, capability) = row.rsplit_once(',')?;
         let capability = capability.trim().parse::<Arch>().ok()?.capability();
@@ -93,5 +97,34 @@ fn from_nvidia_smi(environment: &Environment) -> Result<Vec<ProbedGpu>, String> 
         Err("nvidia-smi lists no GPU".to_owned())
     } else {
         Ok(gpus)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_table_counts_and_anything_else_is_kept_as_the_reason() {
+        let gpus = read_table("NVIDIA GeForce GTX 1080, 6.1\r\nNVIDIA L4, 8.9\r\n").unwrap();
+        assert_eq!(
+            Vec::from_iter(gpus.iter().map(|it| it.capability.number())),
+            [61, 89]
+        );
+        for (table, reason) in [
+            ("NVIDIA L4, 8.9\nOrin (nvgpu), [N/A]\n", "[N/A]"),
+            (
+                "NVIDIA-SMI has failed, because it couldn't communicate with the driver.",
+                "has failed",
+            ),
+            ("\n", "lists no GPU"),
+        ] {
+            assert!(read_table(table).unwrap_err().contains(reason), "{table}");
+        }
+        let nowhere = Environment::process().with("PATH", "/nowhere");
+        assert_eq!(
+            from_nvidia_smi(&nowhere).unwrap_err(),
+            "nvidia-smi is not on PATH"
+        );
     }
 }

@@ -3,7 +3,8 @@
 use crate::{
     Build, Error, ErrorKind, Outcome, Plan, Progress, Result, StepReport, Why,
     compile::{Context, Inputs, Job, Lookup, Made, Product, Read, Recipe, Workshop},
-    kernels, library, paths,
+    kernels, library,
+    paths::{self, Scratch},
     schedule::Scheduler,
     sources::{self, Language, Source},
 };
@@ -72,6 +73,10 @@ pub(crate) fn run(
         .help("end the build with `library` in place of `compile`, or remove them"));
     }
 
+    if goal != Goal::Fatbinaries {
+        // Cargo gives this folder to one script at a time, so these are from a killed build.
+        Scratch::remove_all(&state);
+    }
     for _ in 0..ATTEMPTS {
         let mut outcome = Outcome::default();
         let context = Context::new(build, &plan.toolkit, &state, &mut outcome.warnings)?;

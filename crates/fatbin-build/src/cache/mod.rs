@@ -208,7 +208,7 @@ impl Cache {
         let listing = fs::read_dir(self.entries()).into_iter().flatten().flatten();
         let ours = listing.filter_map(|entry| {
             let name = entry.file_name().into_string().ok()?;
-            let temporary = name.starts_with("tmp-");
+            let temporary = paths::is_temporary(&name);
             (temporary || blake3::Hash::from_hex(name).is_ok()).then_some(())?;
             let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
             Some(StoredFile {
