@@ -1,0 +1,9 @@
+pub fn kernels(targets: &[&str]) {
+    let mut build = fatbin_build::Build::new();
+    crate::FLAGS
+        .into_iter()
+        .fold(build.dir("cuda").archs(targets.join(",")), |it, flag| {
+            it.flag(flag)
+        });
+    build.compile("kernels");
+}
