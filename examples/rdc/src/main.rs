@@ -39,8 +39,10 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-#[cfg(feature = "gpu")]
-#[test]
-fn gives_the_right_answer() {
-    main().unwrap();
+#[cfg(all(test, feature = "gpu"))]
+mod gpu {
+    #[test]
+    fn gives_the_right_answer() {
+        super::main().unwrap();
+    }
 }
