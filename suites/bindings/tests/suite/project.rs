@@ -34,6 +34,7 @@ impl Project {
         Environment::process()
             .with("CARGO_MANIFEST_DIR", self.0.path())
             .with("OUT_DIR", self.out_dir())
+            .with("PROFILE", "debug")
             .with("FATBIN_ARCHS", targets)
             .with("FATBIN_CACHE", "off")
     }
