@@ -1,9 +1,9 @@
 use crate::kernels::transpose::Transpose;
 use fatbin::{Contract, Limits, Result, Shape, Stream, View, ViewMut, require};
 
-/// The same two numbers as in `cuda/transpose.cu`.
+/// The same numbers as in `cuda/transpose.cu`.
 const TILE: u32 = 64;
-const BLOCK_ROWS: u32 = 8;
+const BLOCK: (u32, u32) = (32, 8);
 
 // SAFETY: with this block, one thread reads each of the rows * columns elements of `from`, one
 // writes each of those of `to`, and all stay within the tile in shared memory.
@@ -13,7 +13,7 @@ unsafe impl Contract for Transpose<'_> {
         require!(self.to.len() >= self.rows * self.columns);
         // No more than the elements, so it cannot overflow.
         let tiles = self.rows.div_ceil(TILE as usize) * self.columns.div_ceil(TILE as usize);
-        Ok(Shape::covering(tiles, 1)?.with_block((TILE, BLOCK_ROWS)))
+        Ok(Shape::covering(tiles, 1)?.with_block(BLOCK))
     }
 }
 

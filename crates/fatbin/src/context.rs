@@ -18,7 +18,7 @@ macro_rules! call {
 }
 pub(crate) use call;
 
-/// A pointer that the driver handed out as a name for one of its objects.
+/// A pointer that names an object of the driver or of CUPTI, or memory that is lent to them.
 #[derive(Debug)]
 pub(crate) struct Handle<T>(pub *mut T);
 

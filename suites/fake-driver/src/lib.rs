@@ -19,7 +19,7 @@ mod machine;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{self, Command};
 use std::{env, fs, io, thread};
 
 /// Set in a process that [`FakeDriver::run`] started, to the file that lists its driver calls.
@@ -99,34 +99,13 @@ impl FakeDriver {
         command.env_remove("CUDA_VISIBLE_DEVICES").envs(self.env())
     }
 
-    /// Runs `test` on this machine, by starting the calling `#[test]` again in a new process.
-    /// A test can therefore call this only once.
+    /// Runs `test` on this machine, with [`rerun`].
     pub fn run(&self, test: impl FnOnce()) {
-        if env::var_os(LOG).is_some() {
-            return test();
-        }
-        let name = thread::current()
-            .name()
-            .expect("tests run on named threads")
-            .to_owned();
         let log = self
             .folder()
-            .join(format!("{}-{name}.log", std::process::id()));
-        let mut command = Command::new(env::current_exe().unwrap());
-        let output = self
-            .apply(&mut command)
-            .env(LOG, &log)
-            .args(["--exact", &name])
-            .output()
-            .unwrap();
+            .join(format!("{}-{}.log", process::id(), test_name()));
+        rerun(|command| _ = self.apply(command).env(LOG, &log), test);
         fs::remove_file(log).ok();
-        let [stdout, stderr] =
-            [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-        assert!(
-            output.status.success() && stdout.contains(" 1 passed"),
-            "{}\n{stdout}{stderr}",
-            output.status
-        );
     }
 
     /// A folder in which the shared library goes by the names of what it stands in for.
@@ -163,4 +142,38 @@ pub fn calls_of(work: impl FnOnce()) -> Vec<String> {
     let before = read().len();
     work();
     read()[before..].lines().map(Into::into).collect()
+}
+
+/// Starts the calling `#[test]` again in a new process, where this runs `test` and gives `None`.
+///
+/// In the first process it checks that the second passed, and gives its output. A test can
+/// therefore call this only once.
+pub fn rerun(configure: impl FnOnce(&mut Command), test: impl FnOnce()) -> Option<String> {
+    const IS_RERUN: &str = "FATBIN_TEST_IS_RERUN";
+    if env::var_os(IS_RERUN).is_some() {
+        test();
+        return None;
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    configure(
+        command
+            .env(IS_RERUN, "1")
+            .args(["--nocapture", "--exact", &test_name()]),
+    );
+    let output = command.output().unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    print!("{text}");
+    assert!(
+        output.status.success() && text.contains(" 1 passed"),
+        "{}",
+        output.status
+    );
+    Some(text)
+}
+
+fn test_name() -> String {
+    thread::current()
+        .name()
+        .expect("tests run on threads of their name")
+        .into()
 }

@@ -77,6 +77,11 @@ impl KernelInfo {
         self.symbols
     }
 
+    /// The file that it is in.
+    pub const fn module(&self) -> &'static Module {
+        self.module
+    }
+
     /// The images that have its body.
     pub const fn images(&self) -> &'static [Image] {
         self.images

@@ -1,6 +1,7 @@
 use super::per_gpu::PerGpu;
 use crate::context::{Context, Handle, call};
 use crate::error::Locate;
+use crate::verify::while_not_starting;
 use crate::{Error, ErrorKind, Gpu, Result, diagnose};
 use fatbin_arch::container::Fatbinary;
 use fatbin_arch::{Image, PtxIsa};
@@ -67,12 +68,12 @@ impl Module {
             context.bind()?;
             let mut handle = ptr::null_mut();
             // SAFETY: the bytes are a whole fatbinary that lives for ever, and one handle is written.
-            unsafe {
+            while_not_starting(|| unsafe {
                 call!(
                     context,
                     cuModuleLoadData(&mut handle, self.fatbinary.as_ptr().cast())
                 )
-            }
+            })
             .map_err(|error| self.explain(error, context))?;
             Ok(Handle(handle))
         };
@@ -93,7 +94,7 @@ impl Module {
             let Ok(terminated) = CString::new(symbol) else {
                 continue;
             };
-            match find(handle, &terminated) {
+            match while_not_starting(|| find(handle, &terminated)) {
                 Ok(found) => return Ok((symbol, found)),
                 Err(error) if error.code() == Some(Code(cuda::CUDA_ERROR_NOT_FOUND)) => {}
                 // The driver loads lazily, so a look-up can fail as a load does.

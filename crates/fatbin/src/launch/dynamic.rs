@@ -47,7 +47,13 @@ impl DynamicKernel {
         }));
         let (images, _) = module.contents().at_caller()?;
         let symbol = &*symbol.to_owned().leak();
-        let info = KernelInfo::new(module, symbol, vec![symbol].leak(), images.leak(), &[]);
+        let info = KernelInfo::new(
+            module,
+            crate::verify::demangle(symbol).leak(),
+            vec![symbol].leak(),
+            images.leak(),
+            &[],
+        );
         Ok(Self(Box::leak(Box::new(info))))
     }
 

@@ -70,12 +70,12 @@ impl Log {
         }
         self.stream(queue).has_launches |= outcome == Outcome::Accepted;
         // CUPTI's callback has just logged this launch, without knowing whose it was.
-        if let Some(Trace {
-            origin: origin @ Origin::Foreign,
-            ..
-        }) = self.traces.last_mut()
+        if let Some(trace) = self.traces.last_mut()
+            && matches!(trace.origin, Origin::Foreign)
         {
-            *origin = Origin::Own(function);
+            trace.origin = Origin::Own(function);
+            // CUPTI tells the thread's current context, and a launch on a created stream needs none.
+            trace.context = queue.context.handle().addr();
         }
     }
 

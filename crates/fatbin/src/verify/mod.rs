@@ -12,8 +12,10 @@ mod table;
 mod unverified;
 mod verdict;
 
+pub(crate) use cupti::while_not_starting;
 pub use cupti::{CuptiUnavailable, find_cupti};
 pub(crate) use log::Outcome;
+pub(crate) use name::demangle;
 pub use report::{Activity, Report, Times};
 pub use scope::Scope;
 pub(crate) use scope::{is_watching, note_call, note_copy, note_launch, refusals};

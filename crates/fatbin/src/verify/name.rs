@@ -2,6 +2,18 @@
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
+/// A symbol that is not mangled, or cannot be demangled, is its own name.
+pub(crate) fn demangle(symbol: &str) -> String {
+    let options = DemangleOptions::new().no_params().no_return_type();
+    // Without the prefix, a kernel called `f` would read as the type `float`.
+    let mangled = symbol
+        .starts_with("_Z")
+        .then(|| Symbol::new(symbol).ok())
+        .flatten();
+    let text = mangled.and_then(|mangled| mangled.demangle_with_options(&options).ok());
+    text.unwrap_or_else(|| symbol.into())
+}
+
 /// What a row of a report is called.
 #[derive(Clone, Debug)]
 pub(super) struct Name {
@@ -12,18 +24,10 @@ pub(super) struct Name {
 }
 
 impl Name {
-    /// A symbol that is not mangled, or cannot be demangled, is its own name.
     pub fn of_symbol(symbol: &str) -> Self {
-        let options = DemangleOptions::new().no_params().no_return_type();
-        // Without the prefix, a kernel called `f` would read as the type `float`.
-        let mangled = symbol
-            .starts_with("_Z")
-            .then(|| Symbol::new(symbol).ok())
-            .flatten();
-        let text = mangled.and_then(|mangled| mangled.demangle_with_options(&options).ok());
         Self {
             symbol: symbol.into(),
-            text: text.unwrap_or_else(|| symbol.into()),
+            text: demangle(symbol),
         }
     }
 

@@ -15,7 +15,7 @@ use super::{Extras, Unverified};
 use crate::context::{Handle, lock};
 use fatbin_sys::cupti::*;
 use std::ffi::CStr;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError, RwLock};
 use std::{fmt, ptr};
 
 /// Why the witness is not CUPTI.
@@ -94,6 +94,16 @@ use call;
 /// The lock also keeps flushes apart, so that one cannot return while another delivers its records.
 static SESSION: Mutex<Option<Session>> = Mutex::new(None);
 
+/// CUPTI prepares the kernels that are loaded when it starts, and then each as it is loaded. One
+/// that is loaded while it starts is missed, and would never be recorded.
+static STARTING: RwLock<()> = RwLock::new(());
+
+/// Runs `load`, which must not call this again, at a time when CUPTI is not starting.
+pub(crate) fn while_not_starting<T>(load: impl FnOnce() -> T) -> T {
+    let _shared = STARTING.read().unwrap_or_else(PoisonError::into_inner);
+    load()
+}
+
 /// Our hold on CUPTI. Dropping it lets another tool in.
 struct Session {
     cupti: &'static Cupti,
@@ -106,6 +116,7 @@ struct Session {
 impl Session {
     fn open() -> Result<Self> {
         let cupti = &locate::library()?.api;
+        let _no_loads = STARTING.write().unwrap_or_else(PoisonError::into_inner);
         let mut subscriber = ptr::null_mut();
         // This comes first because it is the call that fails when another tool has CUPTI.
         // SAFETY: writes one handle, and the callback needs no data.

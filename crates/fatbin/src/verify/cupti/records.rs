@@ -2,7 +2,7 @@
 
 use super::{Result, call, locate};
 use crate::Unverified;
-use crate::context::lock;
+use crate::context::{Handle, lock};
 use fatbin_sys::cuda::CUcontext;
 use fatbin_sys::cupti::*;
 use std::alloc::{self, Layout};
@@ -12,8 +12,11 @@ use std::ptr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-/// CUPTI wants its buffers aligned to 8 bytes. This one holds about 5,000 records.
-const BUFFER: Layout = Layout::new::<[u64; 1 << 17]>();
+/// CUPTI wants its buffers aligned to 8 bytes. This one holds about 1,200 records.
+const BUFFER: Layout = Layout::new::<[u64; 1 << 15]>();
+/// CUPTI clears each buffer within a launch. Used ones are kept, since touching fresh pages is slow.
+static SPARE: Mutex<Vec<Handle<u8>>> = Mutex::new(Vec::new());
+const MOST_SPARE: usize = 16;
 
 /// One thing that the GPU did.
 #[derive(Clone)]
@@ -114,9 +117,10 @@ pub(super) unsafe extern "C" fn lend(
     size: *mut usize,
     most_records: *mut usize,
 ) {
+    let spare = lock(&SPARE).pop();
     // SAFETY: the layout is not empty, and CUPTI passes its own variables.
     unsafe {
-        *buffer = alloc::alloc(BUFFER);
+        *buffer = spare.map_or_else(|| alloc::alloc(BUFFER), |spare| spare.0);
         *size = if (*buffer).is_null() {
             0
         } else {
@@ -153,7 +157,10 @@ pub(super) unsafe extern "C" fn take_back(
             let record = store.read(record);
             store.records.extend(record);
         }
-        alloc::dealloc(buffer, BUFFER);
+        match lock(&SPARE) {
+            mut spare if spare.len() < MOST_SPARE => spare.push(Handle(buffer)),
+            _ => alloc::dealloc(buffer, BUFFER),
+        }
     }
 }
 

@@ -1,0 +1,22 @@
+//! The tests assert which image runs, so each file has fixed targets, whatever the machine.
+
+use fatbin_build::Build;
+
+fn main() {
+    let mut build = Build::new();
+    for (file, targets) in [
+        ("cuda/saxpy.cu", "75,90"),
+        ("cuda/guarded.cu", "75,90"),
+        ("cuda/probes.cu", "90"),
+        ("cuda/turing.cu", "75-real"),
+    ] {
+        build.file_with(file, |file| file.only_archs(targets));
+    }
+    build.compile("kernels");
+
+    if cfg!(feature = "gpu") {
+        Build::new()
+            .file_with("host/launchers.cu", |file| file.only_archs("90"))
+            .library("launchers");
+    }
+}

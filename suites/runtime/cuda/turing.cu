@@ -1,0 +1,1 @@
+__global__ void only_turing(int* out) { *out = 75; }

@@ -1,0 +1,87 @@
+//! The kernels that the tests launch, and their contracts.
+
+pub use fatbin;
+use fatbin::{Contract, Limits, Result, Shape, require};
+use kernels::{probes, saxpy::Saxpy};
+
+/// The generated kernels.
+pub mod kernels {
+    fatbin::include_kernels!("kernels");
+}
+
+/// The C++ functions of `host/launchers.cu`.
+#[cfg(feature = "gpu")]
+pub mod launchers {
+    use std::ffi::c_void;
+
+    include!(concat!(env!("OUT_DIR"), "/launchers.rs"));
+
+    unsafe extern "C" {
+        /// Sets `n` values, slowly, with one block of `n` threads.
+        pub fn fill(values: *mut i32, n: u32, value: i32, stream: *mut c_void);
+        /// Starts to capture `stream` into a graph.
+        pub fn begin_capture(stream: *mut c_void);
+        /// Ends the capture, and runs the graph so many times.
+        pub fn end_capture_and_replay(stream: *mut c_void, replays: i32);
+    }
+}
+
+// SAFETY: the kernel touches x[i] and y[i] only for i < n, one thread each.
+unsafe impl Contract for Saxpy<'_> {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        require!(self.x.len() >= self.n);
+        require!(self.y.len() >= self.n);
+        Shape::linear(self.n)
+    }
+}
+
+// SAFETY: the kernel touches from[i] and to[i] only for i < n, one thread each.
+unsafe impl Contract for probes::AddLate<'_> {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        require!(self.from.len() >= self.n && self.to.len() >= self.n);
+        Shape::linear(self.n)
+    }
+}
+
+// SAFETY: one thread touches one value, and the counter atomically.
+unsafe impl Contract for probes::AddConstant<'_> {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        require!(self.value.len() >= 1);
+        Ok(Shape::new(1, 1))
+    }
+}
+
+// SAFETY: one thread writes each element, and no index exceeds 32 bits.
+unsafe impl Contract for probes::Coordinates<'_> {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        require!(
+            self.out.len() >= self.width * self.height * self.depth && self.out.len() <= i32::MAX
+        );
+        Shape::covering((self.width, self.height, self.depth), (8, 4, 2))
+    }
+}
+
+// SAFETY: one block stages n values in as much shared memory, with a barrier between the two passes.
+unsafe impl Contract for probes::Reverse<'_> {
+    fn shape(&self, on: &Limits) -> Result<Shape> {
+        require!(self.values.len() >= self.n);
+        Ok(Shape::new(1, on.best_block()?).shared_bytes(self.n as usize * size_of::<i32>()))
+    }
+}
+
+// SAFETY: each block writes its own element of `seen`, and the launch is cooperative.
+unsafe impl Contract for probes::CountBlocks<'_> {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        require!(self.arrived.len() >= 1);
+        Ok(Shape::covering(self.seen.len(), 1)?
+            .with_block(256)
+            .cooperative())
+    }
+}
+
+// SAFETY: the kernel touches no memory.
+unsafe impl Contract for probes::SayPositive {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        Ok(Shape::new(1, 1))
+    }
+}

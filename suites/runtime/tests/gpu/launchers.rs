@@ -1,0 +1,140 @@
+//! Kernels that we do not launch ourselves: from C++, and from graphs.
+
+use crate::witnesses::no_kernel_ran;
+use crate::{alone, open, saxpy};
+use fatbin::{Buffer, ErrorKind, Result, Stream, Unverified, Witness};
+use runtime_suite::kernels::saxpy::Saxpy;
+use runtime_suite::launchers::{self, LIBRARY};
+
+fn fill(stream: &Stream, values: &mut Buffer<i32>, value: i32) -> Result<()> {
+    let n = values.len() as u32;
+    stream.call(&LIBRARY, |call| {
+        // SAFETY: it writes `n` values.
+        unsafe { launchers::fill(call.output(values)?, n, value, call.stream()) };
+        Ok(())
+    })
+}
+
+#[test]
+fn cupti_sees_a_launchers_kernels_and_the_driver_says_that_it_cannot() -> Result<()> {
+    let (gpu, stream) = open()?;
+    let mut values = stream.zeros(8)?;
+    let ((), seen) = gpu
+        .verifier()
+        .witness(Witness::Cupti)
+        .run(|| fill(&stream, &mut values, 1))?;
+    println!("{seen}");
+    assert_eq!(
+        (seen.kernels()[0].name(), seen.launches_named("fill_late")?),
+        ("ops::fill_late<int>", 1)
+    );
+    assert!(!seen.ran_named("another")? && seen.unconfirmed_calls() == 0);
+
+    let ((), unseen) = gpu
+        .verifier()
+        .witness(Witness::Driver)
+        .run(|| fill(&stream, &mut values, 2))?;
+    println!("{unseen}");
+    assert_eq!(unseen.unconfirmed_calls(), 1);
+    assert!(
+        unseen
+            .ran_named("fill_late")
+            .unwrap_err()
+            .to_string()
+            .starts_with("cannot observe")
+    );
+    Ok(())
+}
+
+#[test]
+fn a_launchers_work_is_ordered_even_on_the_default_stream() -> Result<()> {
+    let (gpu, stream) = open()?;
+    let (mut values, other) = (stream.zeros(8)?, gpu.stream()?);
+    fill(&stream, &mut values, 3)?;
+    assert_eq!(other.download(&values)?, [3; 8]);
+    stream.call(&LIBRARY, |call| {
+        // SAFETY: it writes 8 values.
+        unsafe { launchers::fill(call.output(&mut values)?, 8, 4, std::ptr::null_mut()) };
+        Ok(())
+    })?;
+    assert_eq!(other.download(&values)?, [4; 8]);
+    Ok(())
+}
+
+#[test]
+fn a_launch_error_that_cpp_ignored_is_an_error() -> Result<()> {
+    let (gpu, stream) = open()?;
+    let (mut few, mut too_many) = (stream.zeros(8)?, stream.zeros(2048)?);
+    let verifier = gpu.verifier().witness(Witness::Cupti);
+    // An error that its caller has seen does not fail the scope.
+    let (error, _) = verifier.run(|| {
+        let error = fill(&stream, &mut too_many, 1).unwrap_err();
+        fill(&stream, &mut few, 1).map(|()| error)
+    })?;
+    println!("{error}");
+    assert!(
+        error.to_string().contains("at most 1024 threads"),
+        "{error}"
+    );
+
+    let unchecked = verifier.run(|| {
+        fill(&stream, &mut few, 1)?;
+        // SAFETY: it writes 2048 values, or none.
+        unsafe {
+            launchers::fill(
+                too_many.view_mut().raw_on(&stream)?,
+                2048,
+                1,
+                stream.as_raw(),
+            )
+        };
+        Ok(())
+    });
+    assert!(matches!(
+        unchecked.unwrap_err().kind(),
+        ErrorKind::Unverified(Unverified::Refused { .. })
+    ));
+    let next = fill(&stream, &mut few, 1).unwrap_err();
+    assert!(
+        matches!(next.kind(), ErrorKind::Launcher { earlier: true, .. }),
+        "{next}"
+    );
+    Ok(())
+}
+
+#[test]
+fn a_captured_launch_has_not_run_and_each_replay_has() {
+    alone(|| {
+        let (gpu, stream) = open()?;
+        let (x, mut y, mut values) = (stream.upload(&[1.0])?, stream.zeros(1)?, stream.zeros(8)?);
+        gpu.load::<Saxpy>()?;
+        // SAFETY: the buffers outlive the graph, and are only used on this stream.
+        unsafe { launchers::begin_capture(stream.as_raw()) };
+        for witness in [Witness::Driver, Witness::Cupti] {
+            let verifier = gpu.verifier().witness(witness);
+            assert!(no_kernel_ran(
+                verifier.run(|| stream.launch(saxpy(&x, &mut y)))
+            ));
+            assert!(no_kernel_ran(verifier.run(|| fill(
+                &stream,
+                &mut values,
+                1
+            ))));
+        }
+        let ((), report) = gpu.verifier().witness(Witness::Cupti).run(|| {
+            // SAFETY: as above.
+            unsafe { launchers::end_capture_and_replay(stream.as_raw(), 3) };
+            Ok(())
+        })?;
+        println!("{report}");
+        assert_eq!(
+            (
+                report.launches::<Saxpy>(),
+                report.launches_named("fill_late")?
+            ),
+            (6, 6)
+        );
+        assert_eq!(stream.download(&y)?, [6.0]);
+        Ok(())
+    });
+}
