@@ -2,7 +2,7 @@
 
 use crate::{Result, median};
 use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
-use fatbin::{Gpu, Kernel, Shape, Witness};
+use fatbin::{Gpu, Kernel, Shape, Stream, Witness};
 use fatbin_kernels::kernels::saxpy::Saxpy;
 use fatbin_sys::Code;
 use std::ffi::{CString, c_void};
@@ -16,151 +16,151 @@ const N: usize = 1024;
 const BATCH: u32 = 500;
 const ROUNDS: usize = 301;
 
-/// A name, and a function that times one batch and then waits for it.
-type Side<'a> = (&'static str, &'a mut dyn FnMut() -> Result<Duration>);
+/// Times one batch, and then waits for it.
+type Side = Box<dyn FnMut() -> Result<Duration>>;
 
 pub fn run(gpu: &Gpu) -> Result<()> {
-    let stream = &gpu.stream()?;
-    let x = stream.upload(&[1.0_f32; N])?;
-    let (fatbinary, symbol) = (
-        Saxpy::info().module().fatbinary(),
-        Saxpy::info().symbols()[0],
-    );
-
-    let driver = fatbin_sys::driver()?;
-    let (mut module, mut function, name) =
-        (ptr::null_mut(), ptr::null_mut(), CString::new(symbol)?);
-    // SAFETY: the build made the fatbinary, and creating the stream has made the context current.
-    unsafe {
-        Code::check(driver.cuModuleLoadData(&mut module, fatbinary.as_ptr().cast()))?;
-        Code::check(driver.cuModuleGetFunction(&mut function, module, name.as_ptr()))?;
-    }
-    let bare_y = stream.zeros::<f32>(N)?;
-    let mut bare = || {
-        let (mut n, mut a, mut x, mut y) =
-            (N, 1.0_f32, x.view().address(), bare_y.view().address());
-        let mut params: [*mut c_void; 4] = [
-            (&raw mut n).cast(),
-            (&raw mut a).cast(),
-            (&raw mut x).cast(),
-            (&raw mut y).cast(),
-        ];
-        let (block, raw_stream) = (Shape::LINEAR_BLOCK, stream.as_raw().cast());
-        // SAFETY: these are the kernel's parameters, and the buffers are used on no other stream.
-        let time = batch(|| {
-            Code::check(unsafe {
-                driver.cuLaunchKernel(
-                    function,
-                    1,
-                    1,
-                    1,
-                    block,
-                    1,
-                    1,
-                    0,
-                    raw_stream,
-                    params.as_mut_ptr(),
-                    ptr::null_mut(),
-                )
-            })
-        })?;
-        stream.synchronize()?;
-        Ok(time)
-    };
-
-    let ours = |witness| -> Result<_> {
-        let (x, mut y) = (&x, stream.zeros(N)?);
-        Ok(move || {
-            // Hidden from the optimiser, so that the contract is checked each time.
-            let mut launches = || {
-                batch(|| {
-                    stream.launch(black_box(Saxpy {
-                        n: N,
-                        a: 1.0,
-                        x: x.view(),
-                        y: y.view_mut(),
-                    }))
-                })
-            };
-            let time = match witness {
-                Some(witness) => gpu.verifier().witness(witness).run(launches)?.0,
-                None => launches()?,
-            };
-            stream.synchronize()?;
-            Ok(time)
-        })
-    };
-
-    let context = CudaContext::new(gpu.index())?;
-    let their_stream = context.new_stream()?;
-    let their_module = context.load_module(cudarc::nvrtc::Ptx::from_binary(fatbinary.to_vec()))?;
-    let their_function = their_module.load_function(symbol)?;
-    let (their_x, mut their_y) = (
-        their_stream.clone_htod(&[1.0_f32; N])?,
-        their_stream.alloc_zeros::<f32>(N)?,
-    );
-    let config = LaunchConfig {
-        grid_dim: (1, 1, 1),
-        block_dim: (Shape::LINEAR_BLOCK, 1, 1),
-        shared_mem_bytes: 0,
-    };
-    let mut cudarc = || {
-        let time = batch(|| {
-            let mut launch = their_stream.launch_builder(&their_function);
-            // SAFETY: these are the kernel's parameters.
-            unsafe {
-                launch
-                    .arg(&N)
-                    .arg(&1.0_f32)
-                    .arg(&their_x)
-                    .arg(&mut their_y)
-                    .launch(config)
-            }
-            .map(drop)
-        })?;
-        their_stream.synchronize()?;
-        Ok(time)
-    };
+    let (plain, shared) = (gpu.stream()?, gpu.stream()?);
+    // A stream whose handle has been given out could be captured, so `verify` asks at each launch.
+    shared.as_raw();
+    let (driver, cupti) = (Some(Witness::Driver), Some(Witness::Cupti));
 
     println!("Host time of a launch (median of {ROUNDS} batches of {BATCH})");
-    let times = take_turns(&mut [
-        ("bare cuLaunchKernel", &mut bare),
-        ("fatbin", &mut ours(None)?),
+    let times = take_turns(vec![
+        ("bare cuLaunchKernel", bare(&shared, None)?),
+        ("the same again, to show the noise", bare(&shared, None)?),
+        ("fatbin", ours(&shared, None)?),
+        ("fatbin, driver witness", ours(&plain, driver)?),
         (
-            "fatbin in verify, driver witness",
-            &mut ours(Some(Witness::Driver))?,
+            "fatbin, driver witness, shared stream",
+            ours(&shared, driver)?,
         ),
-        ("cudarc 0.19", &mut cudarc),
+        ("cudarc 0.19", cudarc(gpu)?),
     ])?;
     let baseline = times[0].1;
     // CUPTI slows every later launch of the process, so it comes last, against the earlier baseline.
-    let with_cupti = take_turns(&mut [
-        (
-            "fatbin in verify, CUPTI witness",
-            &mut ours(Some(Witness::Cupti))?,
-        ),
-        ("bare cuLaunchKernel after CUPTI", &mut bare),
+    let with_cupti = take_turns(vec![
+        ("fatbin, CUPTI witness", ours(&plain, cupti)?),
+        ("bare cuLaunchKernel, CUPTI witness", bare(&shared, cupti)?),
     ])?;
     for (name, time) in times.into_iter().chain(with_cupti) {
         let microseconds = time.as_secs_f64() * 1e6 / f64::from(BATCH);
         println!(
-            "  {name:<34} {microseconds:>6.3} us {:>6.3}x",
+            "  {name:<38} {microseconds:>6.3} us {:>6.3}x",
             time.div_duration_f64(baseline)
         );
     }
     Ok(())
 }
 
-fn batch<E>(
-    mut launch: impl FnMut() -> std::result::Result<(), E>,
-) -> std::result::Result<Duration, E> {
+fn bare(stream: &Stream, witness: Option<Witness>) -> Result<Side> {
+    let (x, y) = (stream.upload(&[1.0_f32; N])?, stream.zeros::<f32>(N)?);
+    let (driver, fatbinary) = (fatbin_sys::driver()?, Saxpy::info().module().fatbinary());
+    let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
+    let symbol = CString::new(Saxpy::info().symbols()[0])?;
+    // SAFETY: the build made the fatbinary, and the upload has made the context current.
+    unsafe {
+        Code::check(driver.cuModuleLoadData(&mut module, fatbinary.as_ptr().cast()))?;
+        Code::check(driver.cuModuleGetFunction(&mut function, module, symbol.as_ptr()))?;
+    }
+    let (stream, handle, block) = (stream.clone(), stream.as_raw().cast(), Shape::LINEAR_BLOCK);
+    Ok(Box::new(move || {
+        let (n, a, x, y) = (N, 1.0_f32, x.view().address(), y.view().address());
+        let params: [*const c_void; 4] = [
+            (&raw const n).cast(),
+            (&raw const a).cast(),
+            (&raw const x).cast(),
+            (&raw const y).cast(),
+        ];
+        let (params, no_extra) = (params.as_ptr().cast_mut().cast(), ptr::null_mut());
+        batch_on(&stream, witness, || {
+            // SAFETY: these are the kernel's parameters, and the buffers are used on no other stream.
+            Code::check(unsafe {
+                driver.cuLaunchKernel(function, 1, 1, 1, block, 1, 1, 0, handle, params, no_extra)
+            })
+        })
+    }))
+}
+
+fn ours(stream: &Stream, witness: Option<Witness>) -> Result<Side> {
+    let (x, mut y, stream) = (stream.upload(&[1.0; N])?, stream.zeros(N)?, stream.clone());
+    Ok(Box::new(move || {
+        // The size is hidden from the optimiser, so that the contract is checked each time.
+        batch_on(&stream, witness, || {
+            stream.launch(Saxpy {
+                n: black_box(N),
+                a: 1.0,
+                x: x.view(),
+                y: y.view_mut(),
+            })
+        })
+    }))
+}
+
+fn cudarc(gpu: &Gpu) -> Result<Side> {
+    let context = CudaContext::new(gpu.index())?;
+    let stream = context.new_stream()?;
+    let fatbinary = cudarc::nvrtc::Ptx::from_binary(Saxpy::info().module().fatbinary().to_vec());
+    let function = context
+        .load_module(fatbinary)?
+        .load_function(Saxpy::info().symbols()[0])?;
+    let (x, mut y) = (
+        stream.clone_htod(&[1.0_f32; N])?,
+        stream.alloc_zeros::<f32>(N)?,
+    );
+    let config = LaunchConfig {
+        grid_dim: (1, 1, 1),
+        block_dim: (Shape::LINEAR_BLOCK, 1, 1),
+        shared_mem_bytes: 0,
+    };
+    Ok(Box::new(move || {
+        let time = batch(|| {
+            let mut launch = stream.launch_builder(&function);
+            // SAFETY: these are the kernel's parameters.
+            unsafe {
+                launch
+                    .arg(&N)
+                    .arg(&1.0_f32)
+                    .arg(&x)
+                    .arg(&mut y)
+                    .launch(config)
+            }
+            .map(drop)
+        })?;
+        stream.synchronize()?;
+        Ok(time)
+    }))
+}
+
+/// Times a batch, inside `verify` if there is a witness, and then waits for it.
+fn batch_on<E: std::error::Error + 'static>(
+    stream: &Stream,
+    witness: Option<Witness>,
+    launch: impl FnMut() -> Result<(), E>,
+) -> Result<Duration> {
+    let time = match witness {
+        Some(witness) => {
+            stream
+                .gpu()
+                .verifier()
+                .witness(witness)
+                .run(|| Ok(batch(launch)))?
+                .0?
+        }
+        None => batch(launch)?,
+    };
+    stream.synchronize()?;
+    Ok(time)
+}
+
+fn batch<E>(mut launch: impl FnMut() -> Result<(), E>) -> Result<Duration, E> {
     let start = Instant::now();
     (0..BATCH).try_for_each(|_| launch())?;
     Ok(start.elapsed())
 }
 
 /// The median of each side. Their order is shuffled, so that none always follows the same one.
-fn take_turns(sides: &mut [Side<'_>]) -> Result<Vec<(&'static str, Duration)>> {
+fn take_turns(mut sides: Vec<(&str, Side)>) -> Result<Vec<(&str, Duration)>> {
     let mut samples = vec![Vec::new(); sides.len()];
     let (mut order, mut random) = (Vec::from_iter(0..sides.len()), fastrand::Rng::with_seed(1));
     for _ in 0..ROUNDS {
@@ -169,9 +169,6 @@ fn take_turns(sides: &mut [Side<'_>]) -> Result<Vec<(&'static str, Duration)>> {
             samples[side].push(sides[side].1()?);
         }
     }
-    Ok(sides
-        .iter()
-        .map(|side| side.0)
-        .zip(samples.into_iter().map(median))
-        .collect())
+    let names = sides.into_iter().map(|(name, _)| name);
+    Ok(names.zip(samples.into_iter().map(median)).collect())
 }

@@ -40,9 +40,11 @@ pub fn diagnose(
         }
         (Ok(image), _) => return Ok(image),
     };
+    let mut images = images.to_vec();
+    images.sort();
     Err(Mismatch {
         gpu: gpu.clone(),
-        images: images.to_vec(),
+        images,
         cause,
     })
 }

@@ -2,13 +2,13 @@
 
 use crate::compatibility::describe;
 use crate::stream::Watchlist;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, InFlight, Result};
 use fatbin_arch::CudaVersion;
 use fatbin_sys::cuda::{self, CUcontext, CUdevice, CUresult, Driver};
 use fatbin_sys::{Code, GpuSummary};
 use std::cell::Cell;
 use std::ptr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Calls the driver and checks the result. The call is as unsafe as it would be without this.
 macro_rules! call {
@@ -38,6 +38,8 @@ pub(crate) struct Context {
     /// Whether memory can be allocated and freed in stream order.
     pub has_pools: bool,
     pub streams: Watchlist,
+    /// The suspects at the moment that a crash was first seen.
+    crash: OnceLock<InFlight>,
     handle: Handle<cuda::CUctx_st>,
 }
 
@@ -86,6 +88,7 @@ impl Context {
             summary,
             has_pools,
             streams: Watchlist::default(),
+            crash: OnceLock::new(),
             handle: Handle(handle),
         })
     }
@@ -149,7 +152,7 @@ impl Context {
         if code.is_fault() {
             Error::new(ErrorKind::Fault {
                 code,
-                in_flight: self.streams.in_flight(),
+                in_flight: self.crash.get_or_init(|| self.streams.in_flight()).clone(),
             })
         } else {
             failed(call)(code)

@@ -1,6 +1,6 @@
 //! Kernels that are only known at run time, and so have no generated types.
 
-use super::point_at;
+use super::{Launch, point_at};
 use crate::abi::{Arg, KernelInfo, Module, Params};
 use crate::error::Locate;
 use crate::{Gpu, Result, Shape, Stream};
@@ -121,7 +121,15 @@ impl Stream {
             let mut pointers = vec![ptr::null_mut(); arguments.len()];
             point_at(&mut pointers, &mut bytes, offsets.into_iter());
             // SAFETY: the caller promises it.
-            unsafe { self.issue(function, &shape, &mut pointers, caller) }
+            unsafe {
+                Launch {
+                    queue: &self.queue,
+                    function,
+                    shape: &shape,
+                    pointers: &pointers,
+                }
+                .issue(caller)
+            }
         };
         launch().for_kernel(kernel.0.name()).at_caller()
     }

@@ -159,7 +159,7 @@ impl Limits {
     }
 
     /// Checks a shape that has blocks, and opts the kernel in to what it needs.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn admit(&self, shape: &Shape) -> Result<()> {
         self.admit_block(shape.block, shape.shared_bytes)?;
         if !fits(shape.grid, self.max_grid) {
@@ -177,20 +177,11 @@ impl Limits {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn admit_block(&self, block: Dim, bytes: usize) -> Result<()> {
         match block.volume() {
             0 => return refuse(ShapeError::EmptyBlock { block }),
-            threads if threads > self.max_threads.into() => {
-                let gpu_limit = self
-                    .context
-                    .attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
-                return refuse(ShapeError::Threads {
-                    block,
-                    limit: self.max_threads,
-                    gpu_limit,
-                });
-            }
+            threads if threads > self.max_threads.into() => return self.refuse_threads(block),
             _ if !fits(block, self.max_block) => {
                 return refuse(ShapeError::Block {
                     block,
@@ -216,6 +207,18 @@ impl Limits {
                 static_bytes,
             })
         }
+    }
+
+    #[cold]
+    fn refuse_threads(&self, block: Dim) -> Result<()> {
+        let gpu_limit = self
+            .context
+            .attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        refuse(ShapeError::Threads {
+            block,
+            limit: self.max_threads,
+            gpu_limit,
+        })
     }
 
     fn admit_cluster(&self, cluster: Dim, grid: Dim) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Launches: checked by a contract, or vouched for by the caller.
 
 mod dynamic;
+mod issue;
 mod limits;
 mod shape;
 mod shape_error;
@@ -15,11 +16,10 @@ use crate::abi::{Function, Params};
 use crate::error::Locate;
 use crate::verify::{self, Outcome};
 use crate::{Kernel, Result, Stream};
-use fatbin_sys::cuda::{self, CUresult};
+use issue::Launch;
 use std::ffi::c_void;
-use std::mem::{self, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::panic::Location;
-use std::ptr;
 
 /// A kernel author's promise of when a launch is safe. It makes [`Stream::launch`] available.
 ///
@@ -110,129 +110,27 @@ impl Stream {
                 K::info().params().iter().map(|param| param.offset),
             );
             // SAFETY: `Kernel` promises that these are its parameters; the caller, the rest.
-            unsafe { self.issue(function, &shape, pointers, caller) }
+            unsafe {
+                Launch {
+                    queue: &self.queue,
+                    function,
+                    shape: &shape,
+                    pointers,
+                }
+                .issue(caller)
+            }
         };
         launch().for_kernel(K::info().name()).at_caller()
     }
 
     /// Checks `shape`, and tells whether it has anything to run.
-    #[inline]
+    #[inline(always)]
     fn admit(&self, function: &'static Function, shape: &Shape) -> Result<bool> {
         if shape.is_empty() {
             verify::note_launch(function, &self.queue, Outcome::Empty);
             return Ok(false);
         }
         function.limits.admit(shape).map(|()| true)
-    }
-
-    /// # Safety
-    ///
-    /// `pointers` must point to the kernel's parameters, whose memory is claimed for this stream,
-    /// and the kernel must be safe to run with them.
-    unsafe fn issue(
-        &self,
-        function: &'static Function,
-        shape: &Shape,
-        pointers: &mut [*mut c_void],
-        caller: &'static Location<'static>,
-    ) -> Result<()> {
-        let (queue, context) = (&self.queue, self.queue.context);
-        if !context.seems_bound() || queue.is_default() {
-            context.bind()?;
-        }
-        let outcome = match verify::is_watching() && queue.is_capturing()? {
-            true => Outcome::Captured,
-            false => Outcome::Accepted,
-        };
-        // SAFETY: the caller promises it.
-        let mut launch = || unsafe { self.call_driver(function, shape, pointers) };
-        let result = match launch() {
-            // Asking which context is current would cost every launch a second call. If another
-            // library has changed it, the driver refuses and has queued nothing.
-            cuda::CUDA_ERROR_INVALID_CONTEXT | cuda::CUDA_ERROR_INVALID_HANDLE => {
-                context.bind()?;
-                launch()
-            }
-            result => result,
-        };
-        // With CUDA_LAUNCH_BLOCKING=1, a crash is reported by the launch that caused it.
-        let was_queued = result == cuda::CUDA_SUCCESS;
-        if was_queued || fatbin_sys::Code(result).is_fault() {
-            queue.history.note(&function.kernel.name, caller);
-        }
-        context.check("cuLaunchKernel", result)?;
-        verify::note_launch(function, queue, outcome);
-        Ok(())
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Self::issue`].
-    #[inline]
-    unsafe fn call_driver(
-        &self,
-        function: &Function,
-        shape: &Shape,
-        pointers: &mut [*mut c_void],
-    ) -> CUresult {
-        let (driver, stream) = (self.queue.context.driver, self.queue.handle());
-        let (function, params, no_extra) = (
-            function.limits.handle(),
-            pointers.as_mut_ptr(),
-            ptr::null_mut(),
-        );
-        let Shape {
-            grid,
-            block,
-            shared_bytes,
-            cooperative,
-            cluster,
-        } = *shape;
-        // `Limits::admit` has held it to the GPU's shared memory.
-        let shared_bytes = shared_bytes as u32;
-        if !cooperative && cluster.is_none() {
-            // SAFETY: the caller promises it.
-            return unsafe {
-                driver.cuLaunchKernel(
-                    function,
-                    grid.x,
-                    grid.y,
-                    grid.z,
-                    block.x,
-                    block.y,
-                    block.z,
-                    shared_bytes,
-                    stream,
-                    params,
-                    no_extra,
-                )
-            };
-        }
-        // SAFETY: an attribute is plain data, and zero means `CU_LAUNCH_ATTRIBUTE_IGNORE`.
-        let mut attributes: [cuda::CUlaunchAttribute; 2] = unsafe { mem::zeroed() };
-        if cooperative {
-            attributes[0].id = cuda::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
-            attributes[0].value.cooperative = 1;
-        }
-        if let Some(Dim { x, y, z }) = cluster {
-            attributes[1].id = cuda::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-            attributes[1].value.clusterDim =
-                cuda::CUlaunchAttributeValue_union__bindgen_ty_1 { x, y, z };
-        }
-        let config = cuda::CUlaunchConfig {
-            gridDimX: grid.x,
-            gridDimY: grid.y,
-            gridDimZ: grid.z,
-            blockDimX: block.x,
-            blockDimY: block.y,
-            blockDimZ: block.z,
-            sharedMemBytes: shared_bytes,
-            hStream: stream,
-            attrs: attributes.as_mut_ptr(),
-            numAttrs: 2,
-        };
-        // SAFETY: the caller promises it, and the attributes outlive the call.
-        unsafe { driver.cuLaunchKernelEx(&config, function, params, no_extra) }
     }
 }
 

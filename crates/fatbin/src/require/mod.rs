@@ -1,13 +1,10 @@
 //! The [`require!`](crate::require) macro. The other public items here are only for its expansion.
 
+mod trace;
 mod wide;
 
+pub use trace::Trace;
 pub use wide::{Integer, Operand, Wide};
-
-use crate::{Error, ErrorKind};
-use std::cell::{Cell, RefCell};
-use std::fmt::Display;
-use std::panic::Location;
 
 /// Returns an error from the enclosing function unless a condition on sizes holds.
 ///
@@ -28,7 +25,7 @@ use std::panic::Location;
 /// ```
 ///
 /// It understands comparisons, `&&`, `||`, `!`, parentheses, `+ - * / % << >> &`, and `div_ceil`,
-/// `next_multiple_of`, `min` and `max` after parentheses. Floats and `bool`s can be compared.
+/// `next_multiple_of`, `min` and `max` after parentheses. Floats are compared as `f64`.
 /// Arithmetic in a call's arguments or an index could not be widened, so it does not compile:
 ///
 /// ```compile_fail
@@ -43,7 +40,7 @@ macro_rules! require {
         let trace = $crate::require::Trace::default();
         let holds: bool = $crate::__require!(trace [] [] [{}] [] $($condition)+);
         if !holds || trace.is_spoilt() {
-            let error = trace.into_error(::core::stringify!($($condition)+));
+            let error = trace.error(::core::stringify!($($condition)+));
             return ::core::result::Result::Err(::core::convert::From::from(error));
         }
     }};
@@ -62,7 +59,7 @@ macro_rules! __require {
     ($t:ident $done:tt $left:tt $side:tt [] ($($group:tt)+) $($rest:tt)*) => {
         $crate::__require!($t $done $left $side [{($($group)+)} ($crate::__require!($t [] [] [{}] [] $($group)+))] $($rest)*)
     };
-    ($t:ident $done:tt $left:tt $side:tt [] $a:ident . $b:ident $($rest:tt)*) => {
+    ($t:ident $done:tt $left:tt $side:tt [] $a:tt . $b:tt $($rest:tt)*) => {
         $crate::__require!($t $done $left $side [{$a.$b} $a.$b] $($rest)*)
     };
     ($t:ident $done:tt $left:tt $side:tt [] $first:tt $($rest:tt)*) => {
@@ -92,7 +89,7 @@ macro_rules! __require {
     ($t:ident $done:tt $left:tt $side:tt $operand:tt ^ $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand ^ $($rest)+) };
 
     // What continues an operand.
-    ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] . $method:ident () $($rest:tt)*) => {
+    ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] . $method:tt () $($rest:tt)*) => {
         $crate::__require!($t $done $left $side [{$($o)*.$method()} $($operand)*.$method()] $($rest)*)
     };
     ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] ::<$type:ty> $($rest:tt)*) => {
@@ -137,79 +134,4 @@ macro_rules! __require_no_arithmetic {
     ([$($inner:tt)*]) => { $($crate::__require_no_arithmetic!($inner);)* };
     ({$($inner:tt)*}) => { $($crate::__require_no_arithmetic!($inner);)* };
     ($other:tt) => {};
-}
-
-/// What the comparisons of one condition met. It allocates only when the condition fails.
-#[derive(Default)]
-pub struct Trace {
-    /// The sides of the first comparisons that were false or spoilt.
-    sides: RefCell<[Option<(&'static str, Value)>; 6]>,
-    spoilt: Cell<bool>,
-}
-
-/// A side of a comparison.
-#[derive(Clone, Copy)]
-pub enum Value {
-    /// A size.
-    Size(Wide),
-    /// A float.
-    Float(f64),
-    /// A `bool`.
-    Truth(bool),
-}
-
-impl Trace {
-    /// Compares two sides, each given with its text.
-    #[inline]
-    pub fn compare<T: Copy + Into<Value>>(
-        &self,
-        left: (&'static str, T),
-        right: (&'static str, T),
-        holds: impl FnOnce(T, T) -> bool,
-    ) -> bool {
-        let is_spoilt = |side: T| matches!(side.into(), Value::Size(size) if size.is_spoilt());
-        let spoilt = is_spoilt(left.1) || is_spoilt(right.1);
-        let holds = !spoilt && holds(left.1, right.1);
-        if !holds {
-            self.spoilt.set(self.spoilt.get() || spoilt);
-            self.remember([(left.0, left.1.into()), (right.0, right.1.into())]);
-        }
-        holds
-    }
-
-    #[cold]
-    fn remember(&self, sides: [(&'static str, Value); 2]) {
-        let mut remembered = self.sides.borrow_mut();
-        let free = remembered.iter_mut().filter(|slot| slot.is_none());
-        free.zip(sides).for_each(|(slot, side)| *slot = Some(side));
-    }
-
-    /// Whether some side was no size. That fails the condition even under `!` or `||`.
-    #[inline]
-    pub fn is_spoilt(&self) -> bool {
-        self.spoilt.get()
-    }
-
-    /// The error for a `condition` that does not hold.
-    #[cold]
-    #[track_caller]
-    pub fn into_error(self, condition: &'static str) -> Error {
-        let mut values = Vec::new();
-        for (text, value) in self.sides.into_inner().into_iter().flatten() {
-            let value: &dyn Display = match &value {
-                Value::Size(size) => size,
-                Value::Float(float) => float,
-                Value::Truth(truth) => truth,
-            };
-            let line = format!("{text} is {value}");
-            if text != value.to_string() && !values.contains(&line) {
-                values.push(line);
-            }
-        }
-        Error::new(ErrorKind::Requirement {
-            condition,
-            values,
-            written_at: Location::caller(),
-        })
-    }
 }

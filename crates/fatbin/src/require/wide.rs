@@ -1,6 +1,5 @@
 //! Arithmetic on sizes that cannot wrap.
 
-use super::Value;
 use std::{fmt, ops};
 
 /// An integer of any primitive type up to 64 bits.
@@ -143,22 +142,15 @@ impl<T: Integer> Operand for T {
 }
 
 macro_rules! other_operands {
-    ($($type:ty => $variant:ident,)*) => {$(
+    ($($type:ty => $widened:ty,)*) => {$(
         impl Operand for $type {
-            type Widened = Self;
+            type Widened = $widened;
 
             #[inline]
-            fn operand(self) -> Self {
-                self
-            }
-        }
-
-        impl From<$type> for Value {
-            #[inline]
-            fn from(value: $type) -> Self {
-                Self::$variant(value.into())
+            fn operand(self) -> $widened {
+                self.into()
             }
         }
     )*};
 }
-other_operands!(Wide => Size, f32 => Float, f64 => Float, bool => Truth,);
+other_operands!(Wide => Wide, f32 => f64, f64 => f64, bool => bool,);

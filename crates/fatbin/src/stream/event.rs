@@ -10,6 +10,8 @@ use std::{fmt, ptr};
 pub struct Event {
     context: &'static Context,
     handle: Handle<cuda::CUevent_st>,
+    /// Waiting for an event of a captured stream joins the capture.
+    of_shared_stream: bool,
 }
 
 impl Event {
@@ -30,6 +32,7 @@ impl Event {
         let event = Self {
             context,
             handle: Handle(handle),
+            of_shared_stream: queue.is_shared(),
         };
         // SAFETY: the event and the stream are alive.
         unsafe { call!(context, cuEventRecord(handle, queue.handle())) }?;
@@ -39,6 +42,9 @@ impl Event {
     /// Makes later work on `queue` wait for this.
     pub(crate) fn hold(&self, queue: &Queue) -> Result<()> {
         queue.context.bind()?;
+        if self.of_shared_stream {
+            queue.share();
+        }
         // SAFETY: the event and the stream are alive, and the wait outlasts the event's destruction.
         unsafe {
             call!(

@@ -50,6 +50,7 @@ impl Stream {
     ///
     /// To pass it to C++ with buffers, prefer [`Stream::call`], which keeps their order.
     pub fn as_raw(&self) -> *mut c_void {
+        self.queue.share();
         self.queue.handle().cast()
     }
 
@@ -92,7 +93,7 @@ impl fmt::Debug for Stream {
         write!(
             f,
             "stream {:p} of GPU {}",
-            self.as_raw(),
+            self.queue.handle(),
             self.queue.context.index
         )
     }

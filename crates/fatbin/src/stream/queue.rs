@@ -5,6 +5,7 @@ use crate::context::{Context, Handle, call};
 use fatbin_sys::cuda::{self, CUstream};
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD`, which are casts that bindgen cannot read.
 const LEGACY: CUstream = ptr::without_provenance_mut(1);
@@ -21,6 +22,8 @@ pub(crate) struct Queue {
     pub stand_in: Option<Arc<Queue>>,
     handle: Handle<cuda::CUstream_st>,
     owner: Owner,
+    /// Whether anyone else could capture it: they have its handle, or it has waited for such a stream.
+    shared: AtomicBool,
 }
 
 /// Who destroys the stream.
@@ -54,6 +57,7 @@ impl Queue {
             history: context.streams.add(),
             stand_in: (handle == PER_THREAD).then(|| Self::wrap(context, LEGACY, Owner::Caller)),
             handle: Handle(handle),
+            shared: AtomicBool::new(!matches!(owner, Owner::Us)),
             owner,
         })
     }
@@ -86,9 +90,21 @@ impl Queue {
         Event::untimed(other)?.hold(self)
     }
 
+    pub fn share(&self) {
+        self.shared.store(true, Relaxed);
+    }
+
+    #[inline]
+    pub fn is_shared(&self) -> bool {
+        self.shared.load(Relaxed)
+    }
+
     /// Whether work given to it goes into a graph instead of running.
     #[inline]
     pub fn is_capturing(&self) -> Result<bool> {
+        if !self.is_shared() {
+            return Ok(false);
+        }
         let mut status = cuda::CU_STREAM_CAPTURE_STATUS_NONE;
         // SAFETY: the stream is alive, and one integer is written.
         unsafe {

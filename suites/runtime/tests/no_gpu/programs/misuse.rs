@@ -1,0 +1,104 @@
+//! None of this may compile. A comment at the end of a line gives the error that it must get.
+
+use runtime_suite::fatbin::{self, Buffer, Call, Library, Pinned, Result, Shape, Stream, View, ViewMut};
+use runtime_suite::kernels::guarded::{AddHalves, BodyFrom80};
+use runtime_suite::kernels::saxpy::Saxpy;
+
+fn a_double_for_a_float(x: View<f32>, y: ViewMut<f32>) {
+    Saxpy { n: 1, a: 1.0_f64, x, y }; //~ E0308
+}
+
+fn a_wider_integer(x: View<f32>, y: ViewMut<f32>) {
+    Saxpy { n: x.len(), a: 1.0, x, y }; //~ E0308
+}
+
+fn a_missing_argument(x: View<f32>, y: ViewMut<f32>) {
+    Saxpy { n: 1, x, y }; //~ E0063
+}
+
+fn a_buffer_of_another_type(x: View<f64>, y: ViewMut<f32>) {
+    Saxpy { n: 1, a: 1.0, x, y }; //~ E0308
+}
+
+fn a_struct_with_too_little_alignment(pair: View<[u64; 2]>, out: ViewMut<f32>) {
+    AddHalves { pair, out }; //~ E0308
+}
+
+fn a_shared_view_for_an_output(x: View<f32>) {
+    Saxpy { n: 1, a: 1.0, x, y: x }; //~ E0308
+}
+
+fn a_host_slice_for_a_buffer(x: &[f32], y: ViewMut<f32>) {
+    Saxpy { n: 1, a: 1.0, x, y }; //~ E0308
+}
+
+fn one_buffer_as_input_and_output(y: &mut Buffer<f32>) {
+    Saxpy { n: 1, a: 1.0, x: y.view(), y: y.view_mut() }; //~ E0502
+}
+
+fn two_exclusive_views(stream: &Stream, y: &mut Buffer<f32>) {
+    let first = y.view_mut();
+    stream.fill_zero(y.view_mut()); //~ E0499
+    stream.fill_zero(first);
+}
+
+fn an_exclusive_view_used_twice(stream: &Stream, y: ViewMut<f32>) {
+    stream.fill_zero(y);
+    stream.fill_zero(y); //~ E0382
+}
+
+fn a_view_that_outlives_its_buffer(stream: &Stream, x: Buffer<f32>) {
+    let view = x.view();
+    drop(x); //~ E0505
+    stream.download(view);
+}
+
+fn a_kernel_without_a_contract(stream: &Stream, kernel: BodyFrom80) {
+    stream.launch(kernel); //~ E0277
+}
+
+fn an_unchecked_launch_in_safe_code(stream: &Stream, kernel: BodyFrom80) {
+    stream.launch_unchecked(Shape::new(1, 1), kernel); //~ E0133
+}
+
+fn a_forged_pointer() {
+    View::<f32>::from_raw(8, 1); //~ E0133
+}
+
+fn aliasing_in_safe_code(y: ViewMut<f32>) {
+    y.in_place(); //~ E0133
+}
+
+fn a_bool_that_a_kernel_could_spoil(stream: &Stream) {
+    stream.upload(&[true]); //~ E0277
+}
+
+fn an_enum_that_a_kernel_could_spoil(stream: &Stream) {
+    stream.zeros::<std::cmp::Ordering>(1); //~ E0277
+}
+
+fn a_reference_from_the_gpu(x: View<u64>) {
+    x.cast::<&'static u8>(); //~ E0277
+}
+
+fn host_memory_during_a_copy(stream: &Stream, x: View<f32>, host: Pinned<f32>) -> f32 {
+    std::mem::forget(stream.download_async(x, host));
+    host[0] //~ E0382
+}
+
+fn a_buffer_dropped_before_the_launcher_runs(stream: &Stream, library: &'static Library, x: Buffer<f32>) {
+    stream.call(library, move |call| {
+        let pointer = call.input(x.view())?; //~ E0597
+        Ok(pointer)
+    });
+}
+
+fn one_buffer_as_a_launchers_input_and_output<'a>(call: &Call<'a>, y: &'a mut Buffer<f32>) {
+    call.input(y.view());
+    call.output(y.view_mut()); //~ E0502
+}
+
+fn a_size_compared_with_a_float(len: usize) -> Result<()> {
+    fatbin::require!(len >= 1.5_f32); //~ E0308
+    Ok(())
+}
