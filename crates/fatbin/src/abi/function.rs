@@ -39,7 +39,8 @@ impl Function {
                         cuModuleGetFunction(&mut handle, module, symbol.as_ptr())
                     )
                 }?;
-                Ok(handle)
+                // Asking about it completes a lazy load.
+                Limits::query(context, handle)
             },
         );
         if let (Err(error), Some(expected)) = (&found, expected)
@@ -47,8 +48,7 @@ impl Function {
         {
             check_has_body(expected)?;
         }
-        let (symbol, handle) = found?;
-        let limits = Limits::query(context, handle)?;
+        let (symbol, limits) = found?;
         let loaded = Loaded {
             machine: limits.attribute(cuda::CU_FUNC_ATTRIBUTE_BINARY_VERSION)?,
             virtual_arch: limits.attribute(cuda::CU_FUNC_ATTRIBUTE_PTX_VERSION)?,

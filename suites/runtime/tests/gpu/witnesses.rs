@@ -1,5 +1,7 @@
 use crate::{add_late, alone, open, saxpy};
-use fatbin::{Activity, ErrorKind, Result, Scope, Unverified, Witness};
+use fatbin::{
+    Activity, AnyArg, DynamicKernel, ErrorKind, Kernel, Result, Scope, Shape, Unverified, Witness,
+};
 use runtime_suite::kernels::probes::AddLate;
 use runtime_suite::kernels::saxpy::Saxpy;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -178,6 +180,39 @@ fn cupti_is_loaded_only_by_a_check_that_wants_it() {
             assert_eq!(report.kernels()[0].times().count(), 1, "{report}");
         }
         assert!(is_loaded());
+        Ok(())
+    });
+}
+
+#[test]
+fn kernels_that_are_loaded_while_cupti_starts_are_recorded() {
+    alone(|| {
+        let (gpu, stream) = open()?;
+        let (info, x, mut y) = (
+            Saxpy::info(),
+            stream.zeros::<f32>(1)?,
+            stream.zeros::<f32>(1)?,
+        );
+        // SAFETY: the build made the bytes.
+        let copy =
+            || unsafe { DynamicKernel::new("copy", info.module().fatbinary(), info.symbols()[0]) };
+        let kernels: Vec<_> = (0..300).map(|_| copy()).collect::<Result<_>>()?;
+        let ((), report) = thread::scope(|threads| {
+            let loader = threads.spawn(|| {
+                kernels
+                    .iter()
+                    .try_for_each(|kernel| kernel.load(&gpu).map(drop))
+            });
+            gpu.verifier().witness(Witness::Cupti).run(|| {
+                loader.join().unwrap()?;
+                let arguments: [&dyn AnyArg; 4] = [&1, &1.0_f32, &x.view(), &y.view_mut()];
+                // SAFETY: these are the arguments of `saxpy`, and the launches run one after another.
+                kernels.iter().try_for_each(|&kernel| unsafe {
+                    stream.launch_dynamic(kernel, Shape::new(1, 1), &arguments)
+                })
+            })
+        })?;
+        assert_eq!(report.launches_named("saxpy")?, 300);
         Ok(())
     });
 }
