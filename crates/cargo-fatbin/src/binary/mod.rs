@@ -12,7 +12,7 @@ use crate::failure::{Context, Result};
 use fatbin_arch::container::{Compression, Entry, Fatbinary};
 use fatbin_arch::{CudaVersion, Image, ImageKind, PtxIsa, cubin::Cubin, ptx::Ptx};
 use memmap2::{Mmap, MmapOptions};
-use std::{fs::File, io, ops::Deref, ops::Range, path::Path};
+use std::{collections::BTreeSet, fs::File, io, ops::Deref, ops::Range, path::Path};
 use unpack::Unpacker;
 
 /// The most that is kept about one file's modules, images and kernels.
@@ -237,11 +237,15 @@ fn toolkit(cubin: &Cubin<'_>, bytes: &[u8]) -> Option<CudaVersion> {
     is_version.then_some(CudaVersion::new(number / 10, number % 10))
 }
 
+/// The symbols of the kernels in any of these images that were read.
+pub fn symbols(images: &[Code]) -> BTreeSet<&str> {
+    let kernels = images.iter().flat_map(|code| &code.kernels).flatten();
+    kernels.map(|kernel| kernel.symbol.as_str()).collect()
+}
+
 impl Module {
-    /// The symbols of the kernels in any of its images that were read.
-    pub fn symbols(&self) -> std::collections::BTreeSet<&str> {
-        let kernels = self.images.iter().flat_map(|code| &code.kernels).flatten();
-        kernels.map(|kernel| kernel.symbol.as_str()).collect()
+    pub fn symbols(&self) -> BTreeSet<&str> {
+        symbols(&self.images)
     }
 
     /// False only if it is known to have no kernels.

@@ -2,11 +2,14 @@
 
 use super::{LATER_GPUS, Listing, Report, demangle};
 use crate::binary::coverage::{Coverage, Verdict};
-use crate::binary::{Code, Linkage, Module};
+use crate::binary::{Code, Linkage, Module, symbols};
 use crate::output::{BAD, Cell, DOUBTFUL, GOOD, HEADING, Table, bytes, count, join, printable};
 use fatbin_arch::{Capability, Image, ImageKind};
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
+
+/// More than a real module has. Without it, a corrupt one could ask for a table of any area.
+const MOST_COLUMNS: usize = 32;
 
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -25,7 +28,9 @@ impl Display for Report<'_> {
                 Listing::Kernels => {
                     writeln!(f)?;
                     heading(f, number, module)?;
-                    kernels(f, module)?;
+                    for images in module.images.chunks(MOST_COLUMNS) {
+                        kernels(f, images)?;
+                    }
                 }
             }
         }
@@ -57,13 +62,13 @@ fn heading(f: &mut Formatter<'_>, number: usize, module: &Module) -> fmt::Result
 }
 
 /// A row for each kernel, and a column for each image.
-fn kernels(f: &mut Formatter<'_>, module: &Module) -> fmt::Result {
-    let symbols = module.symbols();
+fn kernels(f: &mut Formatter<'_>, images: &[Code]) -> fmt::Result {
+    let symbols = symbols(images);
     if symbols.is_empty() {
         return writeln!(f, "  no kernels");
     }
-    let images = module.images.iter().map(|code| code.image.to_string());
-    let mut table = Table::new(images.chain(["Kernel (registers/shared bytes)".to_owned()]));
+    let columns = images.iter().map(|code| code.image.to_string());
+    let mut table = Table::new(columns.chain(["Kernel (registers/shared bytes)".to_owned()]));
     for symbol in symbols {
         let cell = |code: &Code| match code.kernel(symbol) {
             None => Cell::styled("absent", DOUBTFUL),
@@ -73,7 +78,7 @@ fn kernels(f: &mut Formatter<'_>, module: &Module) -> fmt::Result {
             },
         };
         let name = printable(&demangle(symbol)).into();
-        table.row(module.images.iter().map(cell).chain([name]));
+        table.row(images.iter().map(cell).chain([name]));
     }
     table.fmt(f)
 }
