@@ -37,7 +37,10 @@ pub fn run(args: &Args, session: &Session) -> Result {
     })?;
     let log = Log::parse(&String::from_utf8_lossy(&text)).cannot("read what ncu measured")?;
     run.used_cuda = Some(!log.programs.is_empty());
-    run.programs.clone_from(&log.programs);
+    // A CUDA runtime that is newer than the driver gives up before the profiler sees it.
+    if !log.programs.is_empty() {
+        run.programs.clone_from(&log.programs);
+    }
 
     let summary = Summary::of(&log.launches, &args.metrics);
     if summary.kernels.is_empty() {

@@ -7,8 +7,6 @@ use crate::misfit;
 use fatbin_sys::Survey;
 use std::{path::PathBuf, process::ExitStatus};
 
-const MOST_QUOTED_LINES: usize = 4;
-
 /// What is known about a profiled run.
 pub struct Run<'a> {
     pub machine: &'a Survey,
@@ -41,7 +39,7 @@ impl DriverLog {
             "INVALID_PTX",
             "JIT_",
         ];
-        self.quote(|line| {
+        self.quote(2, |line| {
             errors
                 .iter()
                 .any(|name| line.contains(&format!("(CUDA_ERROR_{name}")))
@@ -49,16 +47,18 @@ impl DriverLog {
     }
 
     fn refused_launch(&self) -> Option<String> {
-        self.quote(|line| line.contains(") from cuLaunch") || line.contains(") from cuGraphLaunch"))
+        self.quote(1, |line| {
+            line.contains(") from cuLaunch") || line.contains(") from cuGraphLaunch")
+        })
     }
 
-    /// The first failed call that `is_wanted`, with the reasons that the driver gave before it.
-    fn quote(&self, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
+    /// The first failed call that `is_wanted`, with the last few `reasons` that the driver gave.
+    fn quote(&self, reasons: usize, is_wanted: impl Fn(&str) -> bool) -> Option<String> {
         let mut calls = self
             .0
             .split_inclusive(|line| line.starts_with("Returning "));
         let call = calls.find(|call| call.last().is_some_and(|line| is_wanted(line)))?;
-        let lines = &call[call.len().saturating_sub(MOST_QUOTED_LINES)..];
+        let lines = &call[call.len().saturating_sub(reasons + 1)..];
         Some(format!("  driver: {}", lines.join("\n  driver: ")))
     }
 
@@ -70,10 +70,12 @@ impl DriverLog {
 }
 
 impl Run<'_> {
-    /// Wrong images come first, because a program that notices them also fails.
+    /// Wrong images come before a failure, which they cause in a program that checks for errors.
     pub fn no_kernel(&self) -> Failure {
-        let cause = self
-            .wrong_images()
+        let before_cuda = self.failed("before it used CUDA");
+        let cause = before_cuda
+            .filter(|_| self.used_cuda == Some(false))
+            .or_else(|| self.wrong_images())
             .or_else(|| self.refused_launch())
             .or_else(|| self.failed("before it launched one"))
             .unwrap_or_else(|| self.nothing_launched());
@@ -97,11 +99,7 @@ impl Run<'_> {
             let is_certain = said.is_some() || failures.len() == self.machine.gpus.len();
             failures.into_iter().next().filter(|_| is_certain)
         };
-        let programs = self
-            .programs
-            .iter()
-            .filter(|_| self.used_cuda != Some(false));
-        programs.filter_map(misfit).next().or_else(|| {
+        self.programs.iter().find_map(misfit).or_else(|| {
             let gpus = self.machine.gpus.iter().map(|gpu| gpu.capability);
             Some(Exit::WrongImages.because(format!(
                 "the driver could not load the program's kernels\n{}\n\
@@ -139,7 +137,7 @@ impl Run<'_> {
             Some(false) => "the program ended without using CUDA",
             None => "the program launched no kernel",
         };
-        let failed_call = self.driver.quote(|_| true);
+        let failed_call = self.driver.quote(1, |_| true);
         let failed_call = failed_call.map_or(String::new(), |said| said + "\n");
         Exit::NoKernels.because(format!(
             "{what}\n{failed_call}\

@@ -112,6 +112,14 @@ fn wrong_images_are_named_with_the_flags_that_fix_them() {
         .exits(5)
         .says(&cure);
 
+    let old_driver = replay(&folder, hopper().version(12040), "", "no-cuda").exits(5);
+    old_driver.says(&["only supports CUDA 12.4"]);
+    let mut early_crash = replay(&folder, turing(), "", "no-cuda");
+    early_crash
+        .env("REPLAY_EXIT", "6")
+        .exits(6)
+        .says(&["before it used CUDA"]);
+
     let blackwell = FakeDriver::new().gpus(&["12.0"]).version(13000);
     let mut too_new = replay(&folder, blackwell, "", "no-launch");
     let too_new = too_new
