@@ -189,15 +189,23 @@ impl Session<'_> {
     }
 
     fn absorb(&mut self, made: Made) -> Product {
-        self.outcome.warnings.extend(made.warnings);
-        match made.read {
-            Read::Files(Inputs { files, .. }) => self
-                .read
-                .extend(files.into_iter().map(|it| (it.path, it.own))),
+        let Made {
+            mut product,
+            warnings,
+            read,
+            ..
+        } = made;
+        self.outcome.warnings.extend(warnings);
+        match read {
+            Read::Files(Inputs { files, outline, .. }) => {
+                self.read
+                    .extend(files.into_iter().map(|it| (it.path, it.own)));
+                product.outline = outline;
+            }
             Read::Unknown => self.torn = true,
             Read::Nothing => {}
         }
-        made.product
+        product
     }
 
     pub fn deliver(&mut self, path: PathBuf, bytes: &[u8]) -> Result<()> {

@@ -69,6 +69,8 @@ pub(crate) struct Unit<'a> {
     pub arch: Arch,
     /// What is shipped from this unit.
     pub images: &'a [Image],
+    /// Whether its source may declare other types than that of the higher targets.
+    pub sees_other_types: bool,
     pub ptx: &'a [u8],
     pub cubin: &'a [u8],
 }

@@ -47,19 +47,21 @@ pub(super) fn all<'a>(file: &File<'a>, inventory: &Inventory<'_>) -> Result<Vec<
     let Some(first) = first(file, &inventory.keys)? else {
         return Ok(Vec::new());
     };
-    let further = after(&first, inventory).into_iter().zip(file.more_debug);
+    let further = after(&first, file, inventory)
+        .into_iter()
+        .zip(file.more_debug);
     let further = further.filter_map(|(arch, cubin)| Pass::read(arch, cubin, &inventory.keys).ok());
     Ok(std::iter::once(first).chain(further).collect())
 }
 
 pub(super) fn further_targets(file: &File<'_>, inventory: &Inventory<'_>) -> Vec<Arch> {
     match first(file, &inventory.keys) {
-        Ok(Some(first)) => after(&first, inventory),
+        Ok(Some(first)) => after(&first, file, inventory),
         _ => Vec::new(),
     }
 }
 
-fn after(first: &Pass<'_>, inventory: &Inventory<'_>) -> Vec<Arch> {
+fn after(first: &Pass<'_>, file: &File<'_>, inventory: &Inventory<'_>) -> Vec<Arch> {
     let kernels = inventory
         .kernels
         .iter()
@@ -82,7 +84,8 @@ fn after(first: &Pass<'_>, inventory: &Inventory<'_>) -> Vec<Arch> {
         .collect();
     // What has the fewest choices decides first, since its pass may serve the rest.
     choices.sort_by_key(Vec::len);
-    let mut targets = Vec::new();
+    let apart = file.units.iter().filter(|unit| unit.sees_other_types);
+    let mut targets: Vec<_> = apart.map(|unit| unit.arch).collect();
     for choice in choices {
         if !choice.iter().any(|arch| targets.contains(arch)) {
             targets.push(choice[0]);

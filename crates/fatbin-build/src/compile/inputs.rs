@@ -1,6 +1,6 @@
 //! The files that a unit read, and whether they are still what they were.
 
-use super::encoding;
+use super::{Outline, encoding};
 use crate::{
     Error, ErrorKind, Result, Why,
     cache::{Reader, Writer},
@@ -37,6 +37,8 @@ pub(crate) struct Inputs {
     /// Which other files of the same names exist where the compiler looks.
     rivals: Digest,
     asks_for_headers: bool,
+    /// What these files declare for the unit's target.
+    pub outline: Outline,
 }
 
 impl Inputs {
@@ -47,13 +49,15 @@ impl Inputs {
                 .number(it.own.into())
                 .bytes(it.digest)
         };
-        writer
+        self.outline
+            .write(writer)
             .list(&self.files, file)
             .bytes(self.rivals)
             .number(self.asks_for_headers.into())
     }
 
     pub fn read(reader: &mut Reader<'_>) -> Option<Self> {
+        let outline = Outline::read(reader)?;
         let files = reader.list(|it| {
             Some(Input {
                 path: it.text()?,
@@ -65,6 +69,7 @@ impl Inputs {
             files,
             rivals: reader.digest()?,
             asks_for_headers: reader.number()? != 0,
+            outline,
         })
     }
 }
@@ -137,7 +142,12 @@ impl Files {
 
     /// Records files, each with whether it is the user's own. `None` if one has changed since
     /// the build began: what the compiler read is then unknown.
-    pub fn record(&self, read: Vec<(String, bool)>, search: &[String]) -> Result<Option<Inputs>> {
+    pub fn record(
+        &self,
+        read: Vec<(String, bool)>,
+        search: &[String],
+        outline: Outline,
+    ) -> Result<Option<Inputs>> {
         let (mut files, mut asks_for_headers) = (Vec::new(), false);
         for (path, own) in read {
             // The digest first: only a file that is unchanged after it was taken is as compiled.
@@ -154,6 +164,7 @@ impl Files {
             rivals: Key::new("rivals").parts(rivals).finish(),
             files,
             asks_for_headers,
+            outline,
         }))
     }
 

@@ -184,19 +184,8 @@ impl Unit<'_> {
     }
 
     fn remember_assembly(&self, workshop: &Workshop<'_>, answer: &Answer) {
-        let warnings = answer
-            .warnings
-            .iter()
-            .filter(|it| is_from_assembler(it))
-            .cloned()
-            .collect();
-        let product = Product {
-            digest: answer.product.digest,
-            code: Vec::new(),
-            text: Vec::new(),
-        };
-        Answer { product, warnings }
-            .store(&workshop.context.cache, self.ptx_key(&answer.product.text));
+        let key = self.ptx_key(&answer.product.text);
+        answer.store_filtered(&workshop.context.cache, key, is_from_assembler);
     }
 
     fn take_ptx(&self, workshop: &Workshop<'_>, arch: Arch) -> Result<Vec<u8>> {

@@ -5,6 +5,7 @@ mod diagnostics;
 mod encoding;
 mod inputs;
 mod invoke;
+mod outline;
 mod preprocessed;
 mod process;
 mod recipe;
@@ -14,6 +15,7 @@ mod workshop;
 
 pub(crate) use derived::Derived;
 pub(crate) use inputs::{Inputs, folder_of};
+pub(crate) use outline::Outline;
 pub(crate) use recipe::Recipe;
 pub(crate) use records::Product;
 pub(crate) use unit::Unit;

@@ -28,6 +28,8 @@ pub(super) struct Preprocessed {
 struct Stretch {
     /// How many lines of `code` come before it.
     start: u64,
+    /// How many bytes.
+    offset: usize,
     file: Rc<str>,
     line: u64,
 }
@@ -56,6 +58,7 @@ impl Preprocessed {
                 if !follows {
                     stretches.push(Stretch {
                         start: lines,
+                        offset: code.len(),
                         file: file.clone(),
                         line: number,
                     });
@@ -101,6 +104,29 @@ impl Preprocessed {
                     .iter()
                     .any(|name| self.code[at..].starts_with(name.as_bytes()))
             })
+    }
+
+    /// The code that came from the files which `wanted` accepts.
+    pub fn code_of(&self, wanted: impl Fn(&str) -> bool) -> Vec<u8> {
+        let ends = self
+            .stretches
+            .iter()
+            .skip(1)
+            .map(|next| next.offset)
+            .chain([self.code.len()]);
+        let (mut code, mut last) = (Vec::new(), None);
+        for (stretch, end) in self.stretches.iter().zip(ends) {
+            let known = last
+                .take()
+                .filter(|(file, _)| Rc::ptr_eq(file, &stretch.file));
+            if last
+                .insert(known.unwrap_or_else(|| (stretch.file.clone(), wanted(&stretch.file))))
+                .1
+            {
+                code.extend_from_slice(&self.code[stretch.offset..end]);
+            }
+        }
+        code
     }
 
     /// Which line of code stands at this place. It stays the same when comments move the code.

@@ -1,6 +1,6 @@
 //! The kinds of cache entry. Only a product holds code; the others lead to one.
 
-use super::{Inputs, diagnostics, preprocessed::Preprocessed};
+use super::{Inputs, Outline, diagnostics, preprocessed::Preprocessed};
 use crate::{
     Cache,
     cache::Writer,
@@ -15,6 +15,8 @@ pub(crate) struct Product {
     pub code: Vec<u8>,
     /// For an image, its PTX. For a failed signature pass, the compiler's words.
     pub text: Vec<u8>,
+    /// For an image, what its source declares. It is stored with the inputs.
+    pub outline: Outline,
 }
 
 impl Product {
@@ -23,6 +25,7 @@ impl Product {
             digest: Key::new("product").part(&code).part(&text).finish(),
             code,
             text,
+            outline: Outline::default(),
         }
     }
 
@@ -39,6 +42,7 @@ impl Product {
                 digest,
                 code: it.bytes()?.to_vec(),
                 text: it.bytes()?.to_vec(),
+                outline: Outline::default(),
             })
         })
     }
@@ -59,6 +63,22 @@ impl Answer {
 
     pub fn store(&self, cache: &Cache, key: Digest) {
         cache.put(key, self.record());
+    }
+
+    /// Stores it with only those warnings that `keep` accepts.
+    pub fn store_filtered(&self, cache: &Cache, key: Digest, keep: impl Fn(&str) -> bool) {
+        let warnings: Vec<_> = self
+            .warnings
+            .iter()
+            .filter(|it| keep(it))
+            .cloned()
+            .collect();
+        cache.put(
+            key,
+            Writer::default()
+                .bytes(self.product.digest)
+                .texts(&warnings),
+        );
     }
 
     pub fn load(cache: &Cache, key: Digest) -> Option<Self> {

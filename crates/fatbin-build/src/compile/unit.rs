@@ -2,7 +2,7 @@
 //! preprocessed text, the same PTX.
 
 use super::{
-    Context, Job, Lookup, Made, Product, Read, Recipe, Workshop, diagnostics,
+    Context, Job, Lookup, Made, Outline, Product, Read, Recipe, Workshop, diagnostics,
     preprocessed::Preprocessed,
     records::{Answer, Conditional, History},
 };
@@ -178,9 +178,16 @@ impl<'a> Unit<'a> {
         let headers = headers
             .map(|(path, system)| (path.clone(), !system && !context.toolchain.provides(path)));
         let read = headers.chain([(self.recipe.name.clone(), true)]).collect();
+        // Only images are compared. What a `#line` directive names is not a file that was opened.
+        let is_own =
+            |file: &str| text.files.get(file) != Some(&true) && !context.toolchain.provides(file);
+        let outline = match self.step {
+            Step::Image(_) => Outline::of(&text.code_of(is_own)),
+            _ => Outline::default(),
+        };
         Ok(context
             .files
-            .record(read, &self.recipe.search)?
+            .record(read, &self.recipe.search, outline)?
             .map_or(Read::Unknown, Read::Files))
     }
 

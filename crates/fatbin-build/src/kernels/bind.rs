@@ -111,6 +111,12 @@ fn generator_key(purpose: &str) -> Key {
 fn with_module(key: Key, module: &Module<'_>) -> Key {
     key.part(&module.name)
         .parts(&module.path)
+        .part(Vec::from_iter(
+            module
+                .units
+                .iter()
+                .map(|unit| u8::from(module.sees_other_types(unit))),
+        ))
         .parts(
             module
                 .units
@@ -137,6 +143,7 @@ impl<'a> Lent<'a> {
         let units = module.units.iter().map(|unit| bindings::Unit {
             arch: unit.arch,
             images: &unit.shipped,
+            sees_other_types: module.sees_other_types(unit),
             ptx: &unit.product.text,
             cubin: &unit.product.code,
         });

@@ -3,7 +3,7 @@
 use super::{Compiled, Module};
 use crate::{
     Error, ErrorKind, Result, Step,
-    compile::{Context, Derived, Product, Recipe, Workshop},
+    compile::{Context, Derived, Outline, Product, Recipe, Workshop},
     digest::Key,
     library::locate,
     plan::gencode,
@@ -49,7 +49,11 @@ pub(super) fn link<'a>(
         shipped: vec![Image::sass(arch)],
         product,
     });
-    let units = units.collect();
+    let mut units: Vec<_> = units.collect();
+    for (index, unit) in units.iter_mut().enumerate() {
+        let outlines = parts.iter().map(|part| &part.units[index].product.outline);
+        unit.product.outline = outlines.fold(Outline::default(), Outline::merge);
+    }
     let described: Vec<_> = parts
         .iter()
         .filter_map(|part| part.signatures.first())

@@ -38,6 +38,17 @@ struct Compiled {
 }
 
 impl Module<'_> {
+    /// Whether no higher target has the declarations that this one has.
+    fn sees_other_types(&self, unit: &Compiled) -> bool {
+        let mut higher = self
+            .units
+            .iter()
+            .filter(|other| other.arch > unit.arch)
+            .peekable();
+        higher.peek().is_some()
+            && !higher.any(|other| unit.product.outline.is_covered_by(&other.product.outline))
+    }
+
     fn file_name(&self) -> String {
         format!("{}.fatbin", self.path.join("/"))
     }

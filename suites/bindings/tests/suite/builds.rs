@@ -11,8 +11,6 @@ fn by_target(old: &str, new: &str, common: &str) -> String {
 #[test]
 fn parameters_that_differ_between_targets_are_an_error() {
     let plain = "extern \"C\" __global__ void k(T x, T* out) { *out = x; }";
-    // Nothing but the second debug pass, which `old` needs, shows that these two structs differ.
-    let with_old = "struct T { int x; }; __global__ void old() {}";
     let messages = [
         by_target("using T = float;", "using T = double;", plain),
         by_target("using T = float;", "using T = int;", plain),
@@ -26,7 +24,8 @@ fn parameters_that_differ_between_targets_are_an_error() {
             "#define MORE , int b",
             "extern \"C\" __global__ void k(int a MORE) {}",
         ),
-        by_target(with_old, "struct T { float x; };", plain),
+        // The images cannot tell these apart: it takes a debug pass for each.
+        by_target("struct T { int x; };", "struct T { float x; };", plain),
     ]
     .map(|source| {
         Project::new(&[("k.cu", &source)])
