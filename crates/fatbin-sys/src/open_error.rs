@@ -1,7 +1,7 @@
 use crate::open::LIBRARY;
 use crate::{Code, cuda};
 use std::path::Path;
-use std::{env, fmt};
+use std::{env, fmt, fs};
 
 /// Why no GPU can be used. Prints the cause, then the next step.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,15 +49,17 @@ impl OpenError {
         let visible = env::var_os("CUDA_VISIBLE_DEVICES");
         Self::without_gpu(
             visible.map(|value| value.to_string_lossy().into_owned()),
-            cfg!(windows) || has_files.contains(&true),
+            cfg!(windows)
+                || has_files.contains(&true)
+                || has_only_other_graphics(Path::new("/sys/bus/pci/devices")),
         )
     }
 
-    fn without_gpu(visible: Option<String>, has_device_files: bool) -> Self {
+    fn without_gpu(visible: Option<String>, hardware_is_visible: bool) -> Self {
         match visible {
             // A list that starts with GPU 0 hides nothing that exists.
             Some(value) if value.split(',').next() != Some("0") => Self::Hidden { value },
-            _ if has_device_files => Self::NoDevice,
+            _ if hardware_is_visible => Self::NoDevice,
             _ => Self::NoDeviceFiles,
         }
     }
@@ -84,6 +86,7 @@ impl OpenError {
         match self {
             Self::NoLibrary { .. } => {
                 "Kernels need an NVIDIA GPU and its driver; the CUDA toolkit does not include one.\n\
+                 Integrated graphics from Intel or AMD cannot run them.\n\
                  Install the driver, and check that `nvidia-smi` lists the GPU.\n\
                  Start a container with `--gpus all` (Docker) or `--device nvidia.com/gpu=all` (Podman).\n\
                  Under WSL, install the driver in Windows, not in Linux."
@@ -120,6 +123,21 @@ impl OpenError {
     }
 }
 
+/// Whether the PCI bus has graphics, and none of NVIDIA's. Then no device file is missing.
+fn has_only_other_graphics(bus: &Path) -> bool {
+    const DISPLAY_CLASS: &str = "0x03";
+    const NVIDIA: &str = "0x10de";
+    let devices = fs::read_dir(bus).into_iter().flatten().flatten();
+    let vendors = devices.filter_map(|device| {
+        let read = |name| fs::read_to_string(device.path().join(name)).ok();
+        read("class")?
+            .starts_with(DISPLAY_CLASS)
+            .then(|| read("vendor"))?
+    });
+    let vendors: Vec<_> = vendors.collect();
+    !vendors.is_empty() && !vendors.iter().any(|vendor| vendor.trim() == NVIDIA)
+}
+
 impl fmt::Display for OpenError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}\n{}", self.summary(), self.advice())
@@ -131,6 +149,21 @@ impl std::error::Error for OpenError {}
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn integrated_graphics_alone_differ_from_a_gpu_that_is_out_of_reach() {
+        let bus = tempfile::tempdir().unwrap();
+        let plug_in = |slot: &str, class: &str, vendor: &str| {
+            let device = bus.path().join(slot);
+            fs::create_dir(&device).unwrap();
+            fs::write(device.join("class"), class).unwrap();
+            fs::write(device.join("vendor"), vendor).unwrap();
+            has_only_other_graphics(bus.path())
+        };
+        assert!(!plug_in("network", "0x020000\n", "0x8086\n"));
+        assert!(plug_in("integrated", "0x030000\n", "0x8086\n"));
+        assert!(!plug_in("discrete", "0x030200\n", "0x10de\n"));
+    }
 
     #[test]
     fn the_surroundings_tell_the_causes_of_no_gpu_apart() {

@@ -2,7 +2,7 @@
 
 use crate::context::Context;
 use crate::error::{INVALID_DEVICE_FUNCTION, Locate};
-use crate::{Error, ErrorKind, Gpu, Result, Stream, View, ViewMut, diagnose, verify};
+use crate::{Error, ErrorKind, Gpu, Integer, Result, Stream, View, ViewMut, diagnose, verify};
 use fatbin_arch::{Image, PtxIsa};
 use fatbin_sys::{Code, cuda};
 use std::ffi::c_int;
@@ -73,7 +73,10 @@ impl Library {
     /// Takes the error that the library's runtime remembers for this thread.
     fn take_error(&self, context: &Context, earlier: bool) -> Result<()> {
         // SAFETY: `new` was promised it.
-        let code = unsafe { (self.last_error)() };
+        self.check(unsafe { (self.last_error)() }, context, earlier)
+    }
+
+    fn check(&self, code: c_int, context: &Context, earlier: bool) -> Result<()> {
         let as_driver = Code(code.unsigned_abs());
         if code == 0 {
             return Ok(());
@@ -100,6 +103,7 @@ impl Library {
 #[derive(Debug)]
 pub struct Call<'a> {
     stream: &'a Stream,
+    library: &'static Library,
     /// Invariant, so that a shorter borrow cannot pass for `'a`.
     borrows: PhantomData<fn(&'a ()) -> &'a ()>,
 }
@@ -117,6 +121,17 @@ impl<'a> Call<'a> {
         memory.into().raw_on(self.stream)
     }
 
+    /// Turns a `cudaError_t` that the launcher returned into the error that an ignored one gives.
+    ///
+    /// CUB and Thrust take errors from the CUDA runtime, so their results need this.
+    #[track_caller]
+    pub fn check(&self, status: impl Integer) -> Result<()> {
+        let code = c_int::try_from(status.widen()).unwrap_or(c_int::MAX);
+        self.library
+            .check(code, self.stream.queue.context, false)
+            .at_caller()
+    }
+
     /// The `cudaStream_t`, as whichever pointer type the launcher's declaration has for it.
     pub fn stream<Opaque>(&self) -> *mut Opaque {
         self.stream.as_raw().cast()
@@ -128,7 +143,7 @@ impl Stream {
     ///
     /// The launcher must queue its work on [`Call::stream`]. On a stream from [`Gpu::stream`], the
     /// legacy default stream is in order too. An error that the C++ took with `cudaGetLastError`
-    /// is gone, and is the launcher's to return.
+    /// is gone, and is the launcher's to return: pass that to [`Call::check`].
     ///
     /// ```no_run
     /// # use std::ffi::c_void;
@@ -159,11 +174,13 @@ impl Stream {
         library.take_error(context, true).at_caller()?;
         let captured = verify::is_watching() && queue.is_capturing().at_caller()?;
         let earlier_refusals = verify::refusals();
+        queue.history.note(&library.name, Location::caller());
         let value = launcher(&Call {
             stream: self,
+            library,
             borrows: PhantomData,
         });
-        queue.history.note(&library.name, Location::caller());
+
         let launched = library.take_error(context, false).at_caller();
         verify::note_call(
             queue,

@@ -47,7 +47,8 @@ use std::panic::Location;
 ///
 /// - touch no global memory but that of its views and its file's variables, and keep to its alignment;
 /// - write nothing through a [`View`](crate::View), and keep no pointer for a later launch to follow;
-/// - have no data race or other undefined behaviour of its own.
+/// - have no data race or other undefined behaviour, also when other launches, of it too, use its
+///   file's variables at the same time.
 ///
 /// This must hold whatever the buffers and the `__constant__` and `__device__` variables contain,
 /// since safe code can set those. A kernel that indexes through its data cannot have a contract:

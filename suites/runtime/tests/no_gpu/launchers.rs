@@ -44,6 +44,10 @@ If it was a launch, the kernel did not run. Check the values between <<< and >>>
 no dimension may be 0, a block has at most 1024 threads, and more than 48 KB of shared
 memory needs cudaFuncSetAttribute first. `cargo fatbin devices` lists the limits.";
         assert_eq!(message(ignoring(9, stream)), expected);
+        let returning = |status: u32| stream.call(&OPS, |call| call.check(status));
+        assert_eq!(message(returning(9)), expected);
+        assert_eq!(message(returning(209)), message(ignoring(209, stream)));
+        returning(0)?;
         assert!(message(ignoring(700, stream)).contains("`ops`, launched at"));
         ignoring(0, stream)
     });
