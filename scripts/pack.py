@@ -36,7 +36,8 @@ def gpu_filter(target: dict, executable: str) -> "list[str] | None":
 def main(folder: Path) -> None:
     metadata = json.loads(subprocess.check_output(["cargo", "metadata", "--no-deps", "--format-version=1"]))
     package_names = {package["id"]: package["name"] for package in metadata["packages"]}
-    benchmarks = Path(metadata["workspace_root"], "benchmarks")
+    # Programs there are packed, but they are started by tests or by hand.
+    not_run = {Path(metadata["workspace_root"], name) for name in ("benchmarks", "suites")}
     checks: dict[str, list[str]] = {}
     for message in map(json.loads, sys.stdin):
         executable = message.get("executable")
@@ -52,7 +53,7 @@ def main(folder: Path) -> None:
             name = target["name"]
             arguments = ["doctor"] if name == "cargo-fatbin" else []
         subprocess.check_call(["strip", "-o", folder / name, executable])
-        if benchmarks not in Path(target["src_path"]).parents:
+        if message["profile"]["test"] or not_run.isdisjoint(Path(target["src_path"]).parents):
             checks[name] = [f"./{name}", *arguments]
 
     if not any(name.startswith("test-") for name in checks):
