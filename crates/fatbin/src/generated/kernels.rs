@@ -38,6 +38,7 @@ macro_rules! __build {
 
         /// Loads every file now, so that a missing image is an error here and not at a launch.
         #[allow(dead_code)]
+        #[track_caller]
         pub fn load_all(gpu: &$crate::Gpu) -> $crate::Result<()> {
             $crate::abi::load_all(gpu, &[$(&$module),*])
         }

@@ -59,7 +59,7 @@ impl fmt::Display for Unverified {
             }
             Self::NotRecorded { kernel, accepted, recorded } => write!(
                 f,
-                "the driver accepted {accepted} launches of `{kernel}`, and the GPU recorded {recorded}\n\
+                "of the launches of `{kernel}`, the driver accepted {accepted} and the GPU recorded {recorded}\n\
                  Do not trust the results. If this repeats, CUPTI may not support this GPU or driver:\n\
                  install the CUPTI of a newer toolkit, or demand `Witness::Driver`."
             ),

@@ -42,11 +42,16 @@ fn a_write_waits_for_every_other_streams_read() -> Result<()> {
 #[test]
 fn a_dropped_buffer_outlives_the_kernel_that_has_it() -> Result<()> {
     let (gpu, stream) = open()?;
-    let (x, mut y, other) = (stream.upload(&[5; N])?, stream.zeros(N)?, gpu.stream()?);
-    other.launch(add_late(1, x.view(), y.view_mut()))?;
-    stream.download(x.slice(..1)?)?;
+    let (x, mut y) = (stream.upload(&[5; N])?, stream.zeros(N)?);
+    stream.launch(AddLate {
+        cycles: 20 * LATE,
+        ..add_late(1, x.view(), y.view_mut())
+    })?;
+    // This stream uses it last, and gets the same memory again as soon as it is free.
+    let last = gpu.stream()?;
+    last.download(&x)?;
     drop(x);
-    let _likely_the_same_memory = stream.zeros::<i32>(N)?;
+    let _reused = last.zeros::<i32>(N)?;
     assert_eq!(stream.download(&y)?, [6; N]);
     Ok(())
 }

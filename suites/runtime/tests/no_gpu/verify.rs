@@ -66,7 +66,9 @@ fn a_launch_that_the_gpu_did_not_record_is_an_error() {
     on(FakeDriver::new().cupti(), |gpu, stream| {
         let text = message(gpu.verify(|| launch_once(stream)));
         assert!(
-            text.starts_with("the driver accepted 1 launches of `saxpy`, and the GPU recorded 0"),
+            text.starts_with(
+                "of the launches of `saxpy`, the driver accepted 1 and the GPU recorded 0"
+            ),
             "{text}"
         );
         Ok(())
