@@ -42,7 +42,7 @@ fn a_write_waits_for_every_other_streams_read() -> Result<()> {
 #[test]
 fn a_dropped_buffer_outlives_the_kernel_that_has_it() -> Result<()> {
     let (gpu, stream) = open()?;
-    let (x, mut y) = (stream.upload(&[5; N])?, stream.zeros(N)?);
+    let (x, mut y) = (gpu.stream()?.upload(&[5; N])?, stream.zeros(N)?);
     stream.launch(AddLate {
         cycles: 20 * LATE,
         ..add_late(1, x.view(), y.view_mut())
