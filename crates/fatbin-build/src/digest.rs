@@ -51,8 +51,8 @@ impl Key {
         self.part(path.as_os_str().as_encoded_bytes())
     }
 
-    /// An installed program, by its place, size and age: hashing a compiler takes too long.
-    pub fn program(self, path: &Path) -> Self {
+    /// A file by its place, size and age, where its content is too large or not all that counts.
+    pub fn stamp(self, path: &Path) -> Self {
         let stamp = fs::metadata(path).ok().map(|metadata| {
             let age = metadata
                 .modified()

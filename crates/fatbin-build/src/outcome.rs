@@ -72,6 +72,8 @@ pub enum Why {
     NotCached,
     /// This source or header changed.
     FileChanged(String),
+    /// A file has a new modification time, which line information records.
+    FileTouched,
     /// A header appeared or vanished where the compiler would look.
     HeadersMoved,
     /// The flags, macros or targets changed.
@@ -115,6 +117,9 @@ impl fmt::Display for Why {
         match self {
             Self::NotCached => f.write_str("not in the cache"),
             Self::FileChanged(path) => write!(f, "{path} changed"),
+            Self::FileTouched => {
+                f.write_str("line information records file times, and one changed")
+            }
             Self::HeadersMoved => f.write_str("a header appeared or vanished on the search path"),
             Self::SettingsChanged => f.write_str("flags, macros or targets changed"),
             Self::ToolchainChanged => f.write_str("a compiler or its variables changed"),

@@ -158,7 +158,7 @@ impl Session<'_> {
         let (mut missing, mut demands) = (Vec::new(), Vec::new());
         for (index, job) in jobs.iter().enumerate() {
             match job.look_up(context) {
-                Lookup::Hit(made) => finish(index, made, None, Duration::ZERO),
+                Lookup::Hit(made) => finish(index, *made, None, Duration::ZERO),
                 Lookup::Miss(why, demand) => {
                     missing.push((index, why));
                     demands.push(demand);

@@ -45,12 +45,12 @@ impl Job for Derived<'_> {
 
     fn look_up(&self, context: &Context<'_>) -> Lookup {
         match Answer::load(&context.cache, self.key) {
-            Some(Answer { product, warnings }) => Lookup::Hit(Made {
+            Some(Answer { product, warnings }) => Lookup::Hit(Box::new(Made {
                 product,
                 warnings,
                 work: Work::Reused,
                 read: Read::Nothing,
-            }),
+            })),
             None => Lookup::Miss(
                 Why::NotCached,
                 Demand {

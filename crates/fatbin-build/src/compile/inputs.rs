@@ -37,6 +37,7 @@ pub(crate) struct Inputs {
     /// Which other files of the same names exist where the compiler looks.
     rivals: Digest,
     asks_for_headers: bool,
+    times: Digest,
     /// What these files declare for the unit's target.
     pub outline: Outline,
 }
@@ -53,6 +54,7 @@ impl Inputs {
             .write(writer)
             .list(&self.files, file)
             .bytes(self.rivals)
+            .bytes(self.times)
             .number(self.asks_for_headers.into())
     }
 
@@ -68,6 +70,7 @@ impl Inputs {
         Some(Self {
             files,
             rivals: reader.digest()?,
+            times: reader.digest()?,
             asks_for_headers: reader.number()? != 0,
             outline,
         })
@@ -162,14 +165,29 @@ impl Files {
         let appeared = rivals.iter().any(|rival| self.changed(rival));
         Ok((!appeared).then(|| Inputs {
             rivals: Key::new("rivals").parts(rivals).finish(),
+            times: self.times(files.iter().map(|it| &it.path)),
             files,
             asks_for_headers,
             outline,
         }))
     }
 
+    /// The files' sizes and modification times, which ptxas writes into line information.
+    pub fn times<'a>(&self, paths: impl Iterator<Item = &'a String>) -> Digest {
+        paths
+            .fold(Key::new("times"), |key, path| {
+                key.stamp(&self.root.join(path))
+            })
+            .finish()
+    }
+
     /// Why a result made from `inputs` may no longer hold.
-    pub fn objection(&self, inputs: &Inputs, search: &[String]) -> Option<Why> {
+    pub fn objection(
+        &self,
+        inputs: &Inputs,
+        search: &[String],
+        records_lines: bool,
+    ) -> Option<Why> {
         if let Some(file) = inputs
             .files
             .iter()
@@ -183,6 +201,9 @@ impl Files {
             != inputs.rivals
         {
             return Some(Why::HeadersMoved);
+        }
+        if records_lines && self.times(inputs.files.iter().map(|it| &it.path)) != inputs.times {
+            return Some(Why::FileTouched);
         }
         inputs.asks_for_headers.then_some(Why::AsksForHeaders)
     }

@@ -42,7 +42,7 @@ pub(crate) trait Job: Sync {
 }
 
 pub(crate) enum Lookup {
-    Hit(Made),
+    Hit(Box<Made>),
     Miss(Why, Demand),
 }
 

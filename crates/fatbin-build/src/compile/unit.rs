@@ -90,13 +90,30 @@ impl<'a> Unit<'a> {
         )
     }
 
-    fn text_keys(&self, text: &Preprocessed) -> [Digest; 2] {
-        self.anywhere_and_here(
-            self.compiler
-                .clone()
-                .part("text")
-                .part(text.digest(self.records_lines)),
-        )
+    fn text_keys(&self, context: &Context<'_>, text: &Preprocessed) -> [Digest; 2] {
+        let key = self
+            .compiler
+            .clone()
+            .part("text")
+            .part(text.digest(self.records_lines));
+        let read = self.files_behind(context, text).map(|(path, _)| path);
+        self.anywhere_and_here(key.parts(self.records_lines.then(|| context.files.times(read))))
+    }
+
+    /// Each with whether it is the user's own. The files that we generate are covered by the settings.
+    fn files_behind<'t>(
+        &'t self,
+        context: &'t Context<'_>,
+        text: &'t Preprocessed,
+    ) -> impl Iterator<Item = (&'t String, bool)> {
+        let generated = context.generated.to_string_lossy();
+        let headers = text
+            .files
+            .iter()
+            .filter(move |(path, _)| !path.contains(&*generated));
+        let headers =
+            headers.map(|(path, system)| (path, !system && !context.toolchain.provides(path)));
+        headers.chain([(&self.recipe.name, true)])
     }
 
     pub(super) fn ptx_key(&self, ptx: &[u8]) -> Digest {
@@ -170,14 +187,10 @@ impl<'a> Unit<'a> {
 
     /// Records the files behind `text`, if none has changed since the build began.
     fn inputs(&self, context: &Context<'_>, text: &Preprocessed) -> Result<Read> {
-        let generated = context.generated.to_string_lossy();
-        let headers = text
-            .files
-            .iter()
-            .filter(|(path, _)| !path.contains(&*generated));
-        let headers = headers
-            .map(|(path, system)| (path.clone(), !system && !context.toolchain.provides(path)));
-        let read = headers.chain([(self.recipe.name.clone(), true)]).collect();
+        let read = self
+            .files_behind(context, text)
+            .map(|(path, own)| (path.clone(), own))
+            .collect();
         // Only images are compared. What a `#line` directive names is not a file that was opened.
         let is_own =
             |file: &str| text.files.get(file) != Some(&true) && !context.toolchain.provides(file);
@@ -226,17 +239,21 @@ impl Job for Unit<'_> {
             .into_iter()
             .filter_map(|key| Conditional::load(&context.cache, key))
         {
-            if let Some(objection) = context.files.objection(&known.inputs, &self.recipe.search) {
+            if let Some(objection) =
+                context
+                    .files
+                    .objection(&known.inputs, &self.recipe.search, self.records_lines)
+            {
                 why = objection;
             } else if let Some((Answer { product, warnings }, inputs)) =
                 known.accept(&context.cache)
             {
-                return Lookup::Hit(Made {
+                return Lookup::Hit(Box::new(Made {
                     product,
                     warnings,
                     work: Work::Reused,
                     read: Read::Files(inputs),
-                });
+                }));
             }
         }
         Lookup::Miss(why, self.demand(context))
@@ -257,7 +274,7 @@ impl Job for Unit<'_> {
             let load = |(here, key)| Some((here, Answer::load_for_text(cache, key, text)?));
             let (here, mut answer) = [false, true]
                 .into_iter()
-                .zip(self.text_keys(text))
+                .zip(self.text_keys(context, text))
                 .find_map(load)?;
             answer.warnings.splice(..0, diagnostics::messages(said));
             Some((here, answer, self.inputs(context, text)))
@@ -265,10 +282,11 @@ impl Job for Unit<'_> {
         let (here, answer, read, work) = match known {
             Some((here, answer, read)) => (here, answer, read?, Work::Preprocessed),
             None => {
-                let compiled = match self.compile(workshop, earlier.is_some()) {
-                    Ok(compiled) => compiled,
-                    Err(error) => return self.failed(workshop, error),
-                };
+                let compiled =
+                    match self.compile(workshop, earlier.is_some() && !self.records_lines) {
+                        Ok(compiled) => compiled,
+                        Err(error) => return self.failed(workshop, error),
+                    };
                 let text =
                     earlier.map_or_else(|| self.kept_text(workshop), |(text, _)| Ok(text))?;
                 let read = self.inputs(context, &text)?;
@@ -281,7 +299,7 @@ impl Job for Unit<'_> {
                     product.store(cache);
                     compiled.answer.store_for_text(
                         cache,
-                        self.text_keys(&text)[usize::from(here)],
+                        self.text_keys(context, &text)[usize::from(here)],
                         &text,
                     );
                 }

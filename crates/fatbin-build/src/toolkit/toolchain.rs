@@ -89,7 +89,7 @@ impl Toolchain {
         // How nvcc was reached does not matter, so a link to it stays out of the key.
         let reached_directly = programs.iter().skip(1);
         let identity = reached_directly
-            .fold(Key::new("toolchain"), |key, program| key.program(program))
+            .fold(Key::new("toolchain"), |key, program| key.stamp(program))
             .part(toolkit.release.to_string())
             .part(&host.version)
             .parts(COMPILER_VARIABLES.map(|name| environment.text(name).unwrap_or_default()))

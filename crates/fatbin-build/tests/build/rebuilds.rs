@@ -107,11 +107,18 @@ fn a_comment_skips_the_compiler_and_dead_code_the_assembler() {
 }
 
 #[test]
-fn with_line_information_a_comment_matters() {
+fn with_line_information_a_comment_matters_and_so_does_a_files_time() {
     let mut project = Project::with_a_kernel();
-    let before = contents(&project.set("FATBIN_DEBUG", "lineinfo").images());
+    let first = contents(&project.set("FATBIN_DEBUG", "lineinfo").images());
     project.write("cuda/k.cu", format!("// why\n{KERNEL}"));
-    assert_ne!(contents(&project.images()), before);
+    let second = contents(&project.images());
+    assert_ne!(second, first);
+    assert_eq!(compiled(&project.images()), NONE);
+    let source = fs::File::open(project.root.join("cuda/k.cu")).unwrap();
+    source
+        .set_modified(std::time::SystemTime::UNIX_EPOCH)
+        .unwrap();
+    assert_ne!(contents(&project.images()), second);
 }
 
 #[test]
