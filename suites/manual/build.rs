@@ -8,16 +8,27 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=../../README.md\ncargo::rerun-if-changed=../../docs");
 
     let readme = fs::read_to_string(top.join("README.md"))?;
-    let kernel = readme.split("```").find_map(|block| block.strip_prefix("cuda"));
-    fs::write(out.join("saxpy.cu"), kernel.ok_or("the README has no kernel")?)?;
-    fatbin_build::Build::new().file(out.join("saxpy.cu")).compile("kernels");
+    let kernel = readme
+        .split("```")
+        .find_map(|block| block.strip_prefix("cuda"));
+    fs::write(
+        out.join("saxpy.cu"),
+        kernel.ok_or("the README has no kernel")?,
+    )?;
+    fatbin_build::Build::new()
+        .file(out.join("saxpy.cu"))
+        .compile("kernels");
 
     let pages = fs::read_dir(top.join("docs"))?.map(|entry| entry.map(|it| it.path()));
     let mut modules = String::new();
     for page in pages.chain([Ok(top.join("README.md"))]) {
         let page = page?;
         let name = page.file_stem().unwrap_or_default().to_ascii_lowercase();
-        writeln!(modules, "#[doc = include_str!({page:?})]\nmod {} {{}}", name.display())?;
+        writeln!(
+            modules,
+            "#[doc = include_str!({page:?})]\nmod {} {{}}",
+            name.display()
+        )?;
     }
     Ok(fs::write(out.join("pages.rs"), modules)?)
 }

@@ -121,8 +121,10 @@ impl Environment {
         {
             command.env_remove("TMPDIR");
         }
-        // It arrives as -ccbin. Some releases would take an empty one for a program's name.
-        command.env_remove("NVCC_CCBIN");
+        // These arrive as arguments, after they have been checked.
+        for variable in crate::flags::VARIABLES.into_iter().chain(["NVCC_CCBIN"]) {
+            command.env_remove(variable);
+        }
         // Diagnostics are recognised by their English words.
         command.env("LC_ALL", "C").env("VSLANG", "1033");
         command

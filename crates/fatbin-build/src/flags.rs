@@ -2,69 +2,84 @@
 
 use crate::{Environment, Error, ErrorKind, Result, shell};
 
-/// The variables from which nvcc takes further flags.
+/// nvcc would read these itself. They are hidden from it, and passed like any other flags.
 pub(crate) const VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 
 /// Flags that would replace what was planned or hide an input, and what to use instead.
-const TAKEN: [(&[&str], &str); 4] = [
+const TAKEN: [(&str, &str); 4] = [
     (
-        &[
-            "arch",
-            "gpu-architecture",
-            "code",
-            "gpu-code",
-            "gencode",
-            "generate-code",
-        ],
+        "arch gpu-architecture code gpu-code gencode generate-code",
         "choose targets with FATBIN_ARCHS or `Build::archs`",
     ),
     (
-        &["rdc", "relocatable-device-code", "dc", "device-c"],
+        "rdc relocatable-device-code dc device-c",
         "use `Build::rdc(true)`",
     ),
     (
-        &["optf", "options-file"],
+        "optf options-file",
         "pass its flags one by one, so that a change is noticed",
     ),
     (
-        &[
-            "dryrun",
-            "o",
-            "output-file",
-            "odir",
-            "output-directory",
-            "keep-dir",
-            "dlto",
-            "lto",
-        ],
+        "dryrun o output-file odir output-directory keep-dir dlto lto",
         "remove it: fatbin decides what nvcc writes, and where",
     ),
 ];
 
-/// The name in `-name`, `--name` or `--name=value`.
-fn name(flag: &str) -> Option<&str> {
-    flag.strip_prefix('-')?
-        .trim_start_matches('-')
-        .split(['=', ' '])
-        .next()
+/// One flag, with its value if that is the next argument.
+#[derive(Clone, Copy)]
+struct Flag<'a>(&'a [String]);
+
+impl<'a> Flag<'a> {
+    fn all(arguments: &'a [String]) -> impl Iterator<Item = Self> {
+        // What is forwarded to another tool looks like a flag itself.
+        let takes = |flag: &String, next: &String| {
+            let forwards = flag.starts_with("-X") || flag.ends_with("-options");
+            flag.starts_with('-')
+                && !flag.contains(['=', ' '])
+                && (forwards || !next.starts_with('-'))
+        };
+        arguments.chunk_by(takes).map(Self)
+    }
+
+    /// The name and value in `-name`, `--name=value`, `-name value` or `-Ivalue`.
+    fn parts(self) -> (&'a str, &'a str) {
+        let text = self.0[0].trim_start_matches('-');
+        let short = !self.0[0].starts_with("--");
+        let (name, value) = match text.as_bytes() {
+            [b'I' | b'D' | b'U', next, ..] | [b'O' | b't', next @ b'0'..=b'9', ..]
+                if short && *next != b'=' =>
+            {
+                text.split_at(1)
+            }
+            _ => text.split_once(['=', ' ']).unwrap_or((text, "")),
+        };
+        (name, self.0.get(1).map_or(value.trim(), String::as_str))
+    }
+
+    /// `names` has spaces between them.
+    fn is(self, names: &str) -> bool {
+        self.0[0].starts_with('-') && names.split(' ').any(|name| name == self.parts().0)
+    }
 }
 
-pub(crate) fn has(flags: &[String], names: &[&str]) -> bool {
-    grouped(flags)
-        .filter_map(|group| name(&group[0]))
-        .any(|name| names.contains(&name))
+/// Whether there is a flag with one of `names`, which has spaces between them.
+pub(crate) fn has(flags: &[String], names: &str) -> bool {
+    Flag::all(flags).any(|flag| flag.is(names))
 }
 
-/// Whether the value of this flag is the next argument, and is meant for another tool.
-fn forwards_next(flag: &str) -> bool {
-    let forwards =
-        name(flag).is_some_and(|name| name.starts_with('X') || name.ends_with("-options"));
-    forwards && !flag.contains(['=', ' '])
+fn without(flags: &[String], names: &str) -> Vec<String> {
+    Flag::all(flags)
+        .filter(|flag| !flag.is(names))
+        .flat_map(|flag| flag.0)
+        .cloned()
+        .collect()
 }
 
-/// Each flag together with the value that it forwards.
-fn grouped(flags: &[String]) -> impl Iterator<Item = &[String]> {
-    flags.chunk_by(|flag, _| forwards_next(flag))
+/// The items of the comma lists that these flags have as values.
+fn values<'a>(flags: &'a [String], names: &'a str) -> impl Iterator<Item = &'a str> {
+    Flag::all(flags)
+        .filter(|flag| flag.is(names))
+        .flat_map(|flag| flag.parts().1.split(','))
 }
 
 pub(crate) fn check_text(text: &str, origin: &str) -> Result<()> {
@@ -77,86 +92,126 @@ pub(crate) fn check_text(text: &str, origin: &str) -> Result<()> {
     })
 }
 
-pub(crate) fn check(flags: &[String], origin: &str) -> Result<()> {
+fn checked(flags: Vec<String>, origin: &str) -> Result<Vec<String>> {
     flags.iter().try_for_each(|flag| check_text(flag, origin))?;
-    for group in grouped(flags) {
-        if let Some((_, instead)) = TAKEN.iter().find(|(names, _)| has(group, names)) {
+    for flag in Flag::all(&flags) {
+        if let Some((_, instead)) = TAKEN.iter().find(|(names, _)| flag.is(names)) {
             let cause = format!(
                 "with the flag `{}` ({origin}), nvcc's output would not be what was planned",
-                group[0]
+                flag.0[0]
             );
             return Err(Error::new(ErrorKind::Setting, cause).help(*instead));
         }
     }
-    Ok(())
+    // The scheduler decides on threads, and the language goes only to the steps that read source.
+    Ok(without(&flags, "t threads jobserver x"))
 }
 
-pub(crate) fn of_environment(environment: &Environment) -> Result<Vec<String>> {
-    let mut all = Vec::new();
-    for variable in VARIABLES {
-        let flags = shell::words(&environment.text(variable).unwrap_or_default());
-        check(&flags, &format!("from {variable}"))?;
-        all.extend(flags);
-    }
-    Ok(all)
+/// The build script's flags between those of nvcc's variables.
+pub(crate) fn complete(environment: &Environment, given: &[String]) -> Result<Vec<String>> {
+    let [before, after] = VARIABLES.map(|variable| {
+        checked(
+            shell::words(&environment.text(variable).unwrap_or_default()),
+            &format!("from {variable}"),
+        )
+    });
+    Ok([before?, checked(given.to_vec(), "given to `flag`")?, after?].concat())
+}
+
+/// Whether the flags say to read a file as CUDA, whatever its name.
+pub(crate) fn force_cuda(flags: &[String]) -> bool {
+    values(flags, "x").any(|language| language == "cu")
+}
+
+/// What goes to the host compiler.
+fn for_the_host(flags: &[String]) -> Vec<String> {
+    values(flags, "Xcompiler compiler-options")
+        .flat_map(str::split_whitespace)
+        .map(str::to_owned)
+        .collect()
 }
 
 /// Whether the code will record the lines that it came from.
 pub(crate) fn record_lines(flags: &[String]) -> bool {
-    has(
-        flags,
-        &[
-            "G",
-            "device-debug",
-            "lineinfo",
-            "generate-line-info",
-            "g",
-            "debug",
-        ],
-    ) || flags
-        .iter()
-        .flat_map(|flag| flag.split(['=', ',', ' ']))
-        .any(|part| part.starts_with("-g"))
+    has(flags, "G device-debug lineinfo generate-line-info g debug")
+        || for_the_host(flags)
+            .iter()
+            .any(|flag| flag.starts_with("-g"))
 }
 
 /// The flags for the pass that only describes signatures. Those left out tune machine code,
-/// and ptxas refuses several of them together with `-G`.
+/// and nvcc refuses several of them together with `-G`, or warns.
 pub(crate) fn for_describing(flags: &[String]) -> Vec<String> {
-    let tuning = [
-        "Xptxas",
-        "ptxas-options",
-        "lineinfo",
-        "generate-line-info",
-        "G",
-        "device-debug",
-    ];
-    grouped(flags)
-        .filter(|group| !has(group, &tuning))
-        .flatten()
-        .cloned()
-        .collect()
+    without(
+        flags,
+        "Xptxas ptxas-options lineinfo generate-line-info G device-debug split-compile",
+    )
 }
 
 /// The folders that the flags add to the search for headers.
-pub(crate) fn include_folders(flags: &[String]) -> Vec<&str> {
-    let parts: Vec<_> = flags
-        .iter()
-        .flat_map(|flag| flag.split(['=', ',']))
-        .collect();
-    let separate = parts.windows(2).filter_map(|pair| {
-        matches!(
-            name(pair[0])?,
-            "I" | "include-path" | "isystem" | "system-include" | "iquote"
-        )
-        .then_some(pair[1])
-    });
-    let joined = parts.iter().filter_map(|part| part.strip_prefix("-I"));
-    separate
-        .chain(joined)
-        .filter(|folder| !folder.is_empty())
+pub(crate) fn include_folders(flags: &[String]) -> Vec<String> {
+    let names = "I include-path isystem system-include iquote idirafter";
+    let forwarded = for_the_host(flags);
+    values(flags, names)
+        .chain(values(&forwarded, names))
+        .map(str::to_owned)
         .collect()
 }
 
-pub(crate) fn sets_optimisation(flags: &[String]) -> bool {
-    has(flags, &["O", "O0", "O1", "O2", "O3", "optimize"])
+/// What the flags tell the preprocessor about macros and headers, as clang spells it.
+#[cfg(feature = "bindgen")]
+pub(crate) fn for_clang(flags: &[String]) -> Vec<String> {
+    let all = [flags, &for_the_host(flags)].concat();
+    let spellings = [
+        ("D define-macro", "-D"),
+        ("U undefine-macro", "-U"),
+        ("include pre-include", "-include"),
+        ("std", "-std="),
+    ];
+    let spelled = spellings.iter().flat_map(|(names, spelling)| {
+        values(&all, names).map(move |value| format!("{spelling}{value}"))
+    });
+    spelled
+        .chain(
+            include_folders(flags)
+                .iter()
+                .map(|folder| format!("-I{folder}")),
+        )
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn flags(text: &str) -> Vec<String> {
+        shell::words(text)
+    }
+
+    #[test]
+    fn every_spelling_of_a_folder_is_found() {
+        let given =
+            flags("-Ia -I b,c -I=d --include-path=e -isystem f -Xcompiler -Ig,-iquote,h -O3 -DI=1");
+        assert_eq!(
+            include_folders(&given),
+            ["a", "b", "c", "d", "e", "f", "g", "h"]
+        );
+    }
+
+    #[test]
+    fn threads_and_the_language_are_dropped_with_their_values() {
+        let given = flags("-t0 -t 2 --threads 4 --threads=4 -x cu -Xptxas -t -time=t -std c++17");
+        assert_eq!(
+            checked(given, "").unwrap(),
+            flags("-Xptxas -t -time=t -std c++17")
+        );
+    }
+
+    #[test]
+    fn only_debug_flags_record_lines() {
+        assert!(record_lines(&flags("-Xcompiler=-O2,-g3")) && record_lines(&flags("-lineinfo")));
+        assert!(!record_lines(&flags(
+            "-gencode=arch=compute_90,code=sm_90 -Xlinker -G"
+        )));
+    }
 }

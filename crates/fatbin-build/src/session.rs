@@ -39,6 +39,8 @@ pub(crate) struct Session<'a> {
     pub outcome: Outcome,
     /// The files that the compilers read, each with whether it is the user's own.
     pub read: BTreeSet<(String, bool)>,
+    /// The folders that the user added to the search for headers.
+    pub searched: BTreeSet<String>,
     /// Set when a file changed under a compiler, so that the steps may disagree.
     torn: bool,
     scheduler: Scheduler,
@@ -90,6 +92,7 @@ pub(crate) fn run(
             state: state.clone(),
             outcome,
             read: BTreeSet::new(),
+            searched: BTreeSet::new(),
             torn: false,
             scheduler: Scheduler::new(&build.environment)?,
             progress: &mut *progress,
@@ -124,6 +127,7 @@ impl Session<'_> {
             .for_file(self.build, source.options.archs.as_deref())?;
         let recipe = Recipe::new(self.context, source, images, headers, one_command)?;
         self.read.insert((recipe.name.clone(), true));
+        self.searched.extend(recipe.search.iter().cloned());
         Ok(recipe)
     }
 

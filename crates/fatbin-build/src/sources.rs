@@ -1,11 +1,11 @@
 //! Finding the source files of a build.
 
-use crate::{Build, Error, ErrorKind, FileOptions, Result, paths};
+use crate::{Build, Error, ErrorKind, FileOptions, Result, flags, paths};
 use glob::Pattern;
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     fs,
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
 };
 
 /// A folder with more entries than this was most likely added by mistake.
@@ -64,10 +64,20 @@ pub(crate) fn collect(
         .extend(unused.map(|pattern| format!("exclude({:?}) matches nothing", pattern.as_str())));
 
     let none = FileOptions::default();
-    let named = build
-        .files
-        .iter()
-        .map(|(path, options)| (path, Language::of(path), options));
+    let named = build.files.iter().map(|(path, options)| {
+        let forced = [options, &build.options]
+            .iter()
+            .any(|it| flags::force_cuda(&it.flags));
+        (
+            path,
+            if forced {
+                Some(Language::Cuda)
+            } else {
+                Language::of(path)
+            },
+            options,
+        )
+    });
     let ptx = build
         .ptx_files
         .iter()
@@ -90,6 +100,7 @@ pub(crate) fn collect(
             Path::new(path.file_name().unwrap_or_default()),
         )?;
         source.options = source.options.and(options);
+        source.language = language;
     }
 
     let mut sources: Vec<_> = walk.found.into_values().collect();
@@ -102,7 +113,36 @@ pub(crate) fn collect(
         )
         .help("add .cu files with `Build::dir` or `Build::file`"));
     }
+    if flags::force_cuda(&build.options.flags) {
+        let host_only = sources.iter_mut().filter(|it| it.language != Language::Ptx);
+        host_only.for_each(|source| source.language = Language::Cuda);
+    }
+    tell_apart(&mut sources);
     Ok(sources)
+}
+
+/// Files that were added apart can share a name. Their modules then take in their folders.
+fn tell_apart(sources: &mut [Source]) {
+    loop {
+        let mut users = HashMap::<Vec<String>, usize>::new();
+        sources
+            .iter()
+            .for_each(|it| *users.entry(it.module.clone()).or_default() += 1);
+        let mut grew = false;
+        for source in sources.iter_mut().filter(|it| users[&it.module] > 1) {
+            if let Some(Component::Normal(folder)) =
+                source.path.components().nth_back(source.module.len())
+            {
+                source
+                    .module
+                    .insert(0, folder.to_string_lossy().into_owned());
+                grew = true;
+            }
+        }
+        if !grew {
+            return;
+        }
+    }
 }
 
 struct Walk<'a> {

@@ -21,7 +21,16 @@ fn sum_of_squares(stream: &Stream, numbers: &[i32]) -> Result<i32> {
     stream.call(&ops::LIBRARY, |call| {
         let (none, nowhere) = (ptr::null(), ptr::null_mut());
         // SAFETY: without scratch memory, `sum` writes `bytes` and nothing else.
-        call.check(unsafe { ops::sum(none, count, nowhere, nowhere.cast(), &mut bytes, call.stream()) })
+        call.check(unsafe {
+            ops::sum(
+                none,
+                count,
+                nowhere,
+                nowhere.cast(),
+                &mut bytes,
+                call.stream(),
+            )
+        })
     })?;
     let mut scratch = stream.zeros::<u8>(bytes)?;
     stream.call(&ops::LIBRARY, |call| {

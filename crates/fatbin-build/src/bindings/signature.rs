@@ -185,7 +185,13 @@ impl Binder<'_> {
                 let (Some(a_source), Some(b_source)) = (&a.source, &b.source) else {
                     continue;
                 };
-                if a.ty != b.ty {
+                let named_as_a = |it: &Parameter| {
+                    it.source
+                        .as_ref()
+                        .is_some_and(|it| it.name.is_some() && it.name == a_source.name)
+                };
+                let moved = !named_as_a(b) && other.iter().any(named_as_a);
+                if a.ty != b.ty || moved {
                     let note = if a_source.cpp == b_source.cpp {
                         ", defined differently"
                     } else {

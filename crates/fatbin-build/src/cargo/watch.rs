@@ -9,28 +9,15 @@ pub(super) fn paths(session: &Session<'_>) -> BTreeSet<PathBuf> {
     let read = session.read.iter().map(|(path, _)| PathBuf::from(path));
     let files = read.chain(context.toolchain.programs.iter().cloned());
 
-    let settings = || {
-        build
-            .files
-            .iter()
-            .map(|(_, options)| options)
-            .chain([&build.options])
-    };
     let beside_own = session
         .read
         .iter()
         .filter(|(_, own)| *own)
         .map(|(path, _)| folder_of(path));
-    let of_flags = settings().flat_map(|options| crate::flags::include_folders(&options.flags));
-    let searched = settings()
-        .flat_map(|options| &options.includes)
-        .chain(&context.includes)
-        .cloned();
     // The package's root changes with every commit, so it is watched only when it was added.
     let incidental = beside_own
-        .chain(of_flags)
-        .map(PathBuf::from)
-        .chain(searched);
+        .chain(session.searched.iter().map(String::as_str))
+        .map(PathBuf::from);
     let incidental = incidental.filter(|folder| {
         paths::resolve(&context.root.join(folder)).is_ok_and(|it| !context.root.starts_with(it))
     });

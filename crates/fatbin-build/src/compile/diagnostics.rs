@@ -12,7 +12,10 @@ pub(super) fn messages(said: &str) -> Vec<String> {
     let mut messages = Vec::<String>::new();
     let mut leads_in = false;
     for line in said.lines().map(str::trim_end) {
-        if line.is_empty() || line.starts_with("Remark: The warnings can be suppressed") {
+        if line.is_empty()
+            || line.starts_with("#$ ")
+            || line.starts_with("Remark: The warnings can be suppressed")
+        {
             continue;
         }
         let continues = leads_in || line.starts_with(' ') || line.contains(": note");

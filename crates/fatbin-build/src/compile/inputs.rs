@@ -1,6 +1,6 @@
 //! The files that a unit read, and whether they are still what they were.
 
-use super::{Outline, encoding};
+use super::{Outline, directives::Directives, encoding};
 use crate::{
     Error, ErrorKind, Result, Why,
     cache::{Reader, Writer},
@@ -8,7 +8,7 @@ use crate::{
     paths,
 };
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     fs,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
@@ -82,7 +82,7 @@ pub(crate) struct Files {
     root: PathBuf,
     started: SystemTime,
     digests: Memo<Option<Digest>>,
-    verdicts: Memo<Result<bool>>,
+    verdicts: Memo<Result<Arc<Directives>>>,
     listings: Memo<Arc<Vec<String>>>,
 }
 
@@ -123,9 +123,8 @@ impl Files {
         })
     }
 
-    /// Refuses one of the user's files if the compiler would misread it. Otherwise, says
-    /// whether it uses `__has_include`.
-    pub fn examine(&self, path: &str) -> Result<bool> {
+    /// Refuses one of the user's files if the compiler would misread it.
+    pub fn examine(&self, path: &str) -> Result<Arc<Directives>> {
         self.verdicts.get(path, || {
             let absolute = self.root.join(path);
             let size = fs::metadata(&absolute)
@@ -139,7 +138,7 @@ impl Files {
             }
             let bytes = paths::read(&absolute)?;
             encoding::check(path, &bytes)?;
-            Ok(memchr::memmem::find(&bytes, b"__has_include").is_some())
+            Ok(Arc::new(Directives::of(&bytes)))
         })
     }
 
@@ -151,20 +150,39 @@ impl Files {
         search: &[String],
         outline: Outline,
     ) -> Result<Option<Inputs>> {
-        let (mut files, mut asks_for_headers) = (Vec::new(), false);
+        let (mut read, mut asks_for_headers) = (BTreeMap::from_iter(read), false);
+        for (path, _) in read.clone().into_iter().filter(|(_, own)| *own) {
+            if !self.root.join(&path).is_file() {
+                return Ok(None);
+            }
+            let directives = self.examine(&path)?;
+            asks_for_headers |= directives.asks_for_headers;
+            // gcc passes over a `#pragma once` header that is the twin of one it has read, and
+            // leaves no marker. An edit ends the likeness, so what is named counts as read.
+            for name in &directives.included {
+                let folders = [folder_of(&path)]
+                    .into_iter()
+                    .chain(search.iter().map(String::as_str));
+                let mut places = folders.map(|folder| format!("{folder}/{name}"));
+                if let Some(named) = places.find(|place| self.root.join(place).is_file()) {
+                    read.entry(named).or_insert(true);
+                }
+            }
+        }
+        let mut files = Vec::new();
         for (path, own) in read {
             // The digest first: only a file that is unchanged after it was taken is as compiled.
             let digest = self.digest(&path).filter(|_| !self.changed(&path));
             let Some(digest) = digest else {
                 return Ok(None);
             };
-            asks_for_headers |= own && self.examine(&path)?;
             files.push(Input { path, own, digest });
         }
         let rivals = self.rivals(&files, search);
+        let digest = self.digest_of_all(&rivals);
         let appeared = rivals.iter().any(|rival| self.changed(rival));
         Ok((!appeared).then(|| Inputs {
-            rivals: Key::new("rivals").parts(rivals).finish(),
+            rivals: digest,
             times: self.times(files.iter().map(|it| &it.path)),
             files,
             asks_for_headers,
@@ -195,17 +213,20 @@ impl Files {
         {
             return Some(Why::FileChanged(file.path.clone()));
         }
-        if Key::new("rivals")
-            .parts(self.rivals(&inputs.files, search))
-            .finish()
-            != inputs.rivals
-        {
+        if self.digest_of_all(&self.rivals(&inputs.files, search)) != inputs.rivals {
             return Some(Why::HeadersMoved);
         }
         if records_lines && self.times(inputs.files.iter().map(|it| &it.path)) != inputs.times {
             return Some(Why::FileTouched);
         }
         inputs.asks_for_headers.then_some(Why::AsksForHeaders)
+    }
+
+    /// Contents count too: gcc records a system header by its resolved path, and a link on the
+    /// way to it may since have been turned.
+    fn digest_of_all(&self, paths: &BTreeSet<String>) -> Digest {
+        let contents = paths.iter().filter_map(|path| self.digest(path));
+        Key::new("rivals").parts(paths).parts(contents).finish()
     }
 
     fn changed(&self, path: &str) -> bool {
@@ -230,6 +251,7 @@ impl Files {
             .iter()
             .map(String::as_str)
             .chain(beside_own)
+            .chain(["/usr/local/include"])
             .collect();
         let mut tails = HashMap::<&str, Vec<&str>>::new();
         for Input { path, .. } in files {

@@ -21,13 +21,13 @@ impl Unit<'_> {
     pub(super) fn flags(context: &Context<'_>, recipe: &Recipe, step: Step) -> Vec<String> {
         let owned = |flags: &[&str]| Vec::from_iter(flags.iter().map(|&flag| flag.to_owned()));
         // Without a seed, a file that defines nothing external gets the process number in its names.
-        let seeds = context.toolchain.takes_a_seed && !flags::has(&recipe.flags, &["frandom-seed"]);
+        let seeds = context.toolchain.takes_a_seed && !flags::has(&recipe.flags, "frandom-seed");
         let seed = owned(if seeds { &["--frandom-seed=1"] } else { &[] });
         match step {
             Step::Image(_) => [seed, recipe.flags.clone()].concat(),
             Step::Signatures(_) => {
                 // The pass must see the code that the images have, whose own warnings are enough.
-                let debugging = flags::has(&recipe.flags, &["G", "device-debug"]);
+                let debugging = flags::has(&recipe.flags, "G device-debug");
                 let quiet = owned(if debugging {
                     &["-w"]
                 } else {
@@ -43,7 +43,7 @@ impl Unit<'_> {
             }
             _ => {
                 let mut all = crate::library::host_flags(context);
-                all.extend((!flags::sets_optimisation(&recipe.flags)).then(|| "-O3".to_owned()));
+                all.extend((!flags::has(&recipe.flags, "O optimize")).then(|| "-O3".to_owned()));
                 if recipe.language == Language::Cuda {
                     all.extend(recipe.images.gencode_flags());
                 }
@@ -113,7 +113,12 @@ impl Unit<'_> {
             .iter()
             .map(|file| paths::read(file))
             .collect::<Result<Vec<_>>>()?;
-        let text = Preprocessed::read(&passes.concat());
+        let mut text = Preprocessed::read(&passes.concat());
+        if workshop.context.platform.is_msvc() {
+            // Its markers do not tell an opened file from one that a `#line` names.
+            text.files
+                .retain(|file, _| workshop.context.root.join(file).is_file());
+        }
         if text.files.is_empty() && self.recipe.language == Language::Cuda {
             return Err(workshop.unplanned(
                 &self.doing(),
@@ -225,7 +230,7 @@ impl Unit<'_> {
             .map(|text| text.files)
             .unwrap_or_default();
         for file in diagnostics::files(&said).chain(read.keys().map(String::as_str)) {
-            if context.root.join(file).is_file() && !context.toolchain.provides(file) {
+            if context.root.join(file).is_file() && !context.toolchain.provides(file, true) {
                 context.examine(file)?;
             }
         }

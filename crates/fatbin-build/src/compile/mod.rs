@@ -2,6 +2,7 @@
 
 mod derived;
 mod diagnostics;
+mod directives;
 mod encoding;
 mod inputs;
 mod invoke;
@@ -22,7 +23,7 @@ pub(crate) use unit::Unit;
 pub(crate) use workshop::Workshop;
 
 use crate::{
-    Build, Cache, Environment, Error, ErrorKind, Result, Step, Toolkit, Why, Work,
+    Build, Cache, Environment, Error, ErrorKind, FileOptions, Result, Step, Toolkit, Why, Work,
     digest::Digest,
     flags,
     paths::{self, Scratch},
@@ -71,10 +72,9 @@ pub(crate) struct Context<'a> {
     pub cache: Cache,
     /// Header folders that dependencies export.
     pub includes: Vec<PathBuf>,
-    /// Flags that the build's settings add to every file's own.
-    pub flags: Vec<String>,
-    /// Flags that nvcc takes from its variables.
-    ambient_flags: Vec<String>,
+    /// Flags that `FATBIN_DEBUG` and `rdc` stand for.
+    implied_flags: Vec<String>,
+    /// Header folders from the host compiler's variables.
     search: Vec<String>,
     wrapper: Option<PathBuf>,
     files: inputs::Files,
@@ -94,15 +94,9 @@ impl<'a> Context<'a> {
         let (root, platform) = (environment.root()?, Platform::of(environment));
         shell::path(&root)?;
         shell::path(state)?;
-        flags::check(&build.options.flags, "given to `flag`")?;
-        let ambient_flags = flags::of_environment(environment)?;
+        let flags = flags::complete(environment, &build.options.flags)?;
 
-        let mut search = vec!["/usr/local/include".to_owned()];
-        search.extend(
-            flags::include_folders(&ambient_flags)
-                .into_iter()
-                .map(str::to_owned),
-        );
+        let mut search = Vec::new();
         for variable in ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"] {
             let folders = environment
                 .setting(variable)
@@ -111,11 +105,11 @@ impl<'a> Context<'a> {
             search
                 .extend(folders.map(|folder| paths::within(&root, &folder).display().to_string()));
         }
-        let mut flags = Vec::from_iter(debug_flag(environment)?.map(str::to_owned));
-        flags.extend(build.rdc.then(|| "-rdc=true".to_owned()));
+        let mut implied_flags = Vec::from_iter(debug_flag(environment)?.map(str::to_owned));
+        implied_flags.extend(build.rdc.then(|| "-rdc=true".to_owned()));
         Ok(Self {
             environment,
-            toolchain: Toolchain::new(toolkit, environment, &platform, &build.options.flags)?,
+            toolchain: Toolchain::new(toolkit, environment, &platform, &flags)?,
             cache: Cache::for_build(environment, state.join("cache"), warnings)?,
             includes: crate::cargo::exported_headers(build)?,
             wrapper: wrapper(environment)?,
@@ -124,10 +118,18 @@ impl<'a> Context<'a> {
             scratch: Scratch::inside(state)?,
             root,
             platform,
-            flags,
-            ambient_flags,
+            implied_flags,
             search,
         })
+    }
+
+    /// Every flag for a file that has these options.
+    pub fn flags(&self, options: &FileOptions) -> Result<Vec<String>> {
+        Ok([
+            self.implied_flags.clone(),
+            flags::complete(self.environment, &options.flags)?,
+        ]
+        .concat())
     }
 
     /// Refuses one of the user's files if a compiler would misread it.

@@ -33,7 +33,10 @@ impl Exit {
             "Killed signal",
             "error: out of memory",
         ];
-        self.status.code() == Some(137) || last_words.iter().any(|words| self.said.contains(words))
+        // An indented line is an excerpt of the user's source.
+        let mut own_lines = self.said.lines().filter(|line| !line.starts_with(' '));
+        self.status.code() == Some(137)
+            || own_lines.any(|line| last_words.iter().any(|words| line.contains(words)))
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) struct Recipe {
     /// The same without the paths of our generated files, which differ between output folders.
     pub(super) text_settings: Digest,
     /// Where headers are looked for, apart from the toolkit's and the compiler's own folders.
-    pub(super) search: Vec<String>,
+    pub search: Vec<String>,
 }
 
 impl Recipe {
@@ -45,7 +45,7 @@ impl Recipe {
         shell::path(&paths::resolve(&context.root.join(&source.path))?)?;
         context.examine(&name)?;
         let options = &source.options;
-        flags::check(&options.flags, "given to `flag`")?;
+        let flags = context.flags(options)?;
 
         let (mut arguments, mut search) = (Vec::new(), context.search.clone());
         for folder in context.includes.iter().chain(&options.includes) {
@@ -54,11 +54,7 @@ impl Recipe {
             arguments.extend(["-I".to_owned(), shell::listed_path(&folder)?]);
             search.push(shell::path(&folder)?);
         }
-        search.extend(
-            flags::include_folders(&options.flags)
-                .into_iter()
-                .map(str::to_owned),
-        );
+        search.extend(flags::include_folders(&flags));
 
         let mut prelude = String::new();
         for (name, value) in &options.defines {
@@ -107,7 +103,7 @@ impl Recipe {
             arguments.extend(["-include".to_owned(), shell::listed_path(header)?]);
         }
         if source.language == Language::Cuda
-            && Path::new(&input).extension().is_some_and(|it| it != "cu")
+            && Path::new(&input).extension().is_none_or(|it| it != "cu")
         {
             arguments.push("-x=cu".to_owned());
         }
@@ -116,7 +112,7 @@ impl Recipe {
             language: source.language,
             module: source.module.clone(),
             images,
-            flags: [&context.flags[..], &options.flags].concat(),
+            flags,
             input,
             text_arguments: arguments,
             text_settings,

@@ -38,8 +38,7 @@ impl<'a> Unit<'a> {
     pub fn new(context: &Context<'_>, recipe: &'a Recipe, step: Step) -> Self {
         let flags = Self::flags(context, recipe, step);
         let describes = matches!(step, Step::Signatures(_));
-        let records_lines = !describes
-            && (flags::record_lines(&flags) || flags::record_lines(&context.ambient_flags));
+        let records_lines = !describes && flags::record_lines(&flags);
         let settings = Key::new("settings")
             .parts(&flags)
             .part(&recipe.name)
@@ -112,7 +111,7 @@ impl<'a> Unit<'a> {
             .iter()
             .filter(move |(path, _)| !path.contains(&*generated));
         let headers =
-            headers.map(|(path, system)| (path, !system && !context.toolchain.provides(path)));
+            headers.map(|(path, system)| (path, !context.toolchain.provides(path, *system)));
         headers.chain([(&self.recipe.name, true)])
     }
 
@@ -192,8 +191,11 @@ impl<'a> Unit<'a> {
             .map(|(path, own)| (path.clone(), own))
             .collect();
         // Only images are compared. What a `#line` directive names is not a file that was opened.
-        let is_own =
-            |file: &str| text.files.get(file) != Some(&true) && !context.toolchain.provides(file);
+        let is_own = |file: &str| {
+            !context
+                .toolchain
+                .provides(file, text.files.get(file) == Some(&true))
+        };
         let outline = match self.step {
             Step::Image(_) => Outline::of(&text.code_of(is_own)),
             _ => Outline::default(),

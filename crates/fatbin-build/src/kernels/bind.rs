@@ -49,10 +49,17 @@ fn describe_further_targets(session: &mut Session<'_>, modules: &mut [Module<'_>
     for (module, archs) in modules.iter_mut().zip(needs) {
         for arch in archs {
             let mut own: Vec<_> = passes.by_ref().take(module.recipes.len()).collect();
-            module.signatures.push(match session.build.rdc {
+            let pass = match session.build.rdc {
                 true => link::signatures(session, arch, own.iter().collect())?,
                 false => own.remove(0),
-            });
+            };
+            if pass.code.is_empty() {
+                session.outcome.warnings.push(format!(
+                    "{} builds for sm_{arch}, but its compile with -G failed, so of its parameters there only the sizes are checked:\n{}",
+                    module.name, String::from_utf8_lossy(&pass.text)
+                ));
+            }
+            module.signatures.push(pass);
         }
     }
     Ok(())

@@ -92,7 +92,7 @@ pub(super) fn signatures(
 
 fn job<'a>(session: &Session<'_>, arch: Arch, cubins: Vec<&'a Product>) -> Result<Derived<'a>> {
     let context: &Context<'_> = session.context;
-    let mut flags = [&context.flags[..], &session.build.options.flags].concat();
+    let mut flags = context.flags(&session.build.options)?;
     flags.extend(locate::device_runtime_flags(context)?);
     let key = Key::new("linked")
         .parts(cubins.iter().map(|it| it.digest))

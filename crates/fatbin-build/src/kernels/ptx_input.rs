@@ -29,6 +29,19 @@ pub(super) fn jobs<'a>(
         .help("give `Build::ptx` the text that rustc's --emit=asm or `nvcc -ptx` writes")
     };
     let own = Image::ptx(Ptx::parse(&text).map_err(unreadable)?.target);
+    // A fallback is never assembled for a target of its own, unless there is nothing else.
+    let has_fallback = recipe
+        .images
+        .iter()
+        .any(|image| image.kind == ImageKind::Ptx);
+    let lowest = shipped.keys().next().copied();
+    shipped.retain(|_, images| {
+        images.retain(|image| image.kind == ImageKind::Sass);
+        !images.is_empty()
+    });
+    if shipped.is_empty() {
+        shipped.extend(lowest.map(|arch| (arch, Vec::new())));
+    }
     if let Some(arch) = shipped.keys().find(|arch| !own.runs_on(arch.capability())) {
         let reason = recipe
             .images
@@ -44,17 +57,9 @@ pub(super) fn jobs<'a>(
             own.arch.capability().number()
         )));
     }
-    let has_fallback = recipe
-        .images
-        .iter()
-        .any(|image| image.kind == ImageKind::Ptx);
-    shipped
-        .values_mut()
-        .for_each(|images| images.retain(|image| image.kind == ImageKind::Sass));
     if let Some(lowest) = shipped.values_mut().next().filter(|_| has_fallback) {
         lowest.push(own);
     }
-    shipped.retain(|_, images| !images.is_empty());
 
     let key = Key::new("assembled").part(&text).parts(&recipe.flags);
     let job = |&arch| {

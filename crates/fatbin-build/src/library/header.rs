@@ -1,7 +1,8 @@
 //! Rust declarations for the launchers' headers, by bindgen.
 
 use super::Declarations;
-use crate::{Error, ErrorKind, Result, paths, session::Session};
+use crate::{Build, Error, ErrorKind, Result, flags, paths, session::Session};
+use std::{collections::HashSet, path::Path};
 
 pub(super) fn declarations(session: &Session<'_>) -> Result<Declarations> {
     let (build, context) = (session.build, session.context);
@@ -20,11 +21,7 @@ pub(super) fn declarations(session: &Session<'_>) -> Result<Declarations> {
 
     let mut builder = bindgen::builder()
         .clang_args(["-xc++", "-std=c++17"])
-        .clang_args(build.options.flags.iter().filter(|it| {
-            ["-D", "-I", "-std="]
-                .iter()
-                .any(|start| it.starts_with(start))
-        }))
+        .clang_args(flags::for_clang(&context.flags(&build.options)?))
         .clang_arg(format!("-working-directory={}", context.root.display()))
         .rust_target(bindgen::RustTarget::stable(82, 0).unwrap_or_default())
         .formatter(bindgen::Formatter::Prettyplease)
@@ -48,6 +45,7 @@ pub(super) fn declarations(session: &Session<'_>) -> Result<Declarations> {
         let path = paths::resolve(&context.root.join(header))?
             .to_string_lossy()
             .into_owned();
+        refuse_own_macros(build, Path::new(&path))?;
         builder = builder.allowlist_file(literal_pattern(&path)).header(path);
     }
     let rust = builder.generate().map_err(|error| {
@@ -64,6 +62,35 @@ pub(super) fn declarations(session: &Session<'_>) -> Result<Declarations> {
         symbols: symbols(&rust),
         rust,
     })
+}
+
+/// There is one set of declarations, so every source must read the header alike.
+fn refuse_own_macros(build: &Build, header: &Path) -> Result<()> {
+    let text = String::from_utf8_lossy(&paths::read(header)?).into_owned();
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let words: HashSet<_> = text.split(|c| !is_word(c)).collect();
+    for (file, options) in &build.files {
+        let flags = flags::for_clang(&options.flags);
+        let of_flags = flags
+            .iter()
+            .filter_map(|it| it.strip_prefix("-D").or(it.strip_prefix("-U")));
+        let mut names = options
+            .defines
+            .keys()
+            .map(String::as_str)
+            .chain(of_flags)
+            .filter_map(|it| it.split(|c| !is_word(c)).next());
+        if let Some(name) = names.find(|name| words.contains(name)) {
+            let cause = format!(
+                "{} has its own {name}, which {} uses, so Rust could declare other types than that file defines",
+                file.display(),
+                header.display()
+            );
+            return Err(Error::new(ErrorKind::Bindings, cause)
+                .help("define it for the whole build, or keep it out of the header"));
+        }
+    }
+    Ok(())
 }
 
 /// The linker's name for each declared function.

@@ -140,8 +140,7 @@ fn device_link<'a, 's: 'a>(
     let flags = [
         host_flags(context),
         session.plan.gencode_flags(),
-        context.flags.clone(),
-        session.build.options.flags.clone(),
+        context.flags(&session.build.options)?,
         locate::device_runtime_flags(context)?,
     ]
     .concat();

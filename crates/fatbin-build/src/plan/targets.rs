@@ -162,6 +162,10 @@ impl Planner<'_> {
                 let asker = format!("this machine has {gpu}, so the build needs");
                 return Err(self.unsupported(Arch::plain(gpu.capability), &asker));
             };
+            if self.linked && !runs(&nearest) {
+                let asker = format!("separately compiled code (rdc) has no PTX, so {gpu} needs");
+                return Err(self.unsupported(Arch::plain(gpu.capability), &asker));
+            }
             if nearest != gpu.capability {
                 let how = if runs(&nearest) {
                     "machine code"

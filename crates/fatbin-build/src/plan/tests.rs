@@ -152,6 +152,15 @@ fn linked_code_covers_later_gpus_with_machine_code() {
     };
     assert_eq!(linked.images("86"), "86, 90, 100, 120");
     assert_eq!(linked.images("86-real"), "86");
+    assert!(
+        Machine {
+            linked: true,
+            ..cuda(12, 4)
+        }
+        .with_gpus(&[120])
+        .refusal("")
+        .contains("12.8 or later")
+    );
     assert!(linked.refusal("86-virtual").contains("machine code only"));
 }
 

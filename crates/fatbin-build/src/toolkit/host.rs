@@ -55,15 +55,14 @@ pub(super) fn choose(
     platform: &Platform,
     user_flags: &[String],
 ) -> Result<(HostCompiler, DryRun)> {
-    let every_flag = [user_flags, &flags::of_environment(environment)?].concat();
     let rehearse = |compiler: Option<&Path>| {
         let named = compiler.map(ccbin).transpose()?.unwrap_or_default();
         DryRun::of(toolkit, environment, &[user_flags, &named].concat())
     };
-    let (mut choice, named) = preferred(environment, platform, &every_flag)?;
+    let (mut choice, named) = preferred(environment, platform, user_flags)?;
     let mut dry_run = rehearse(named.as_deref())?;
 
-    let overridden = flags::has(&every_flag, &["allow-unsupported-compiler"]);
+    let overridden = flags::has(user_flags, "allow-unsupported-compiler");
     if let Some((found, limit)) = dry_run.gcc_major().zip(newest_gcc(&dry_run))
         && found > limit
         && !overridden
@@ -87,7 +86,7 @@ pub(super) fn choose(
         choice = Choice::OlderThan(found);
     }
 
-    let path = environment
+    let path = dry_run
         .which(&dry_run.host_compiler)
         .unwrap_or(dry_run.host_compiler.clone());
     // cl.exe has no --version, but prints its banner before it complains.
@@ -108,7 +107,7 @@ fn preferred(
     platform: &Platform,
     flags: &[String],
 ) -> Result<(Choice, Option<PathBuf>)> {
-    if flags::has(flags, &["ccbin", "compiler-bindir"]) {
+    if flags::has(flags, "ccbin compiler-bindir") {
         return Ok((Choice::Flag, None));
     }
     for variable in ["NVCC_CCBIN", "CUDAHOSTCXX"] {

@@ -51,7 +51,8 @@ impl Toolkit {
 
     /// The C++ compiler that a build with this toolkit would use.
     pub fn host_compiler(&self, environment: &Environment) -> Result<HostCompiler> {
-        Ok(Toolchain::new(self, environment, &Platform::of(environment), &[])?.host)
+        let flags = crate::flags::complete(environment, &[])?;
+        Ok(Toolchain::new(self, environment, &Platform::of(environment), &flags)?.host)
     }
 
     /// The path of nvcc, with links followed.
@@ -92,11 +93,7 @@ impl Toolkit {
             .help("set NVCC to a working nvcc, or unset it and run `cargo fatbin setup`")
         };
         let ask = |question: &str| {
-            let mut command = environment.command(&nvcc);
-            for variable in crate::flags::VARIABLES {
-                command.env_remove(variable);
-            }
-            answer(command.arg(question))
+            answer(environment.command(&nvcc).arg(question))
                 .map_err(|said| broken(&format!("fails when asked for {question}:\n{said}")))
         };
         let release = release_in(&ask("--version")?)

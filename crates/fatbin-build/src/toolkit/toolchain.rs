@@ -14,9 +14,7 @@ use std::{
 };
 
 /// Variables that nvcc or the host compiler reads, and that can change what they write.
-const COMPILER_VARIABLES: [&str; 14] = [
-    "NVCC_PREPEND_FLAGS",
-    "NVCC_APPEND_FLAGS",
+const COMPILER_VARIABLES: [&str; 12] = [
     "CUDAFE_FLAGS",
     "PTXAS_FLAGS",
     "NVVM_FLAGS",
@@ -57,7 +55,7 @@ impl Toolchain {
     ) -> Result<Self> {
         let (host, dry_run) = host::choose(toolkit, environment, platform, user_flags)?;
         let tool = |name: &str| {
-            which::which_in(name, Some(&dry_run.search_path), &dry_run.top).map_err(|_| {
+            dry_run.which(Path::new(name)).ok_or_else(|| {
                 Error::new(
                     ErrorKind::Toolkit,
                     format!("{toolkit} is incomplete: it has no {name}"),
@@ -124,11 +122,29 @@ impl Toolchain {
         })
     }
 
-    /// Whether a header, as the preprocessor spells it, is the toolkit's.
-    pub fn provides(&self, header: &str) -> bool {
+    /// Whether a header, as the preprocessor spells it, came with the toolkit or the host compiler.
+    /// `system` is the preprocessor's own opinion, which `-isystem` extends to the user's headers.
+    pub fn provides(&self, header: &str, system: bool) -> bool {
+        let of_host = || {
+            let prefix = self
+                .host
+                .path
+                .ancestors()
+                .nth(2)
+                .filter(|it| it.parent().is_some());
+            prefix
+                .into_iter()
+                .chain([Path::new("/usr")])
+                .any(|it| Path::new(header).starts_with(it))
+        };
         self.spelled_includes
             .iter()
             .any(|folder| header.starts_with(folder))
+            || (system && of_host())
+            || (cfg!(windows)
+                && ["Microsoft Visual Studio", "Windows Kits"]
+                    .iter()
+                    .any(|it| header.contains(it)))
     }
 }
 
@@ -137,6 +153,7 @@ pub(super) struct DryRun {
     pub host_compiler: PathBuf,
     pub includes: Vec<PathBuf>,
     top: PathBuf,
+    root: PathBuf,
     search_path: OsString,
     device_library: Option<PathBuf>,
     said: String,
@@ -194,6 +211,7 @@ impl DryRun {
         Ok(Self {
             host_compiler: shell::words(preprocessor).swap_remove(0).into(),
             includes: includes.collect(),
+            root: environment.root()?,
             top: paths::resolve(Path::new(top)).unwrap_or_else(|_| top.into()),
             search_path: value("PATH")
                 .map(OsString::from)
@@ -201,6 +219,11 @@ impl DryRun {
             device_library: value("NVVMIR_LIBRARY_DIR").map(PathBuf::from),
             said,
         })
+    }
+
+    /// Finds a program as nvcc does, which puts folders of its own before `PATH`.
+    pub fn which(&self, program: &Path) -> Option<PathBuf> {
+        which::which_in(program, Some(&self.search_path), &self.root).ok()
     }
 
     /// The major version of the host compiler, if that is gcc.

@@ -136,6 +136,15 @@ fn a_killed_compiler_is_put_down_to_memory() {
 }
 
 #[test]
+fn source_that_speaks_of_memory_is_not_a_killed_compiler() {
+    let project = Project::new(&[("cuda/k.cu", "void f() { g(\"error: out of memory\"); }")]);
+    assert_eq!(
+        project.try_images(&project.build()).unwrap_err().kind(),
+        ErrorKind::Compile
+    );
+}
+
+#[test]
 fn one_job_means_one_compiler_at_a_time() {
     let mut project = Project::with_a_kernel();
     let alone = project.script("alone", "mkdir busy || exit 1\n\"$@\" && rmdir busy");

@@ -33,14 +33,40 @@ fn files_of_one_name_become_two_modules() {
     );
     assert_eq!(outcome.warnings, ["exclude(\"typo*\") matches nothing"]);
 
-    let mut clashing = fatbin_build::Build::new();
-    clashing
+    let mut named = fatbin_build::Build::new();
+    named
         .environment(project.environment.clone())
         .files(["cuda/a/k.cu", "cuda/b/k.cu"]);
+    let files = project.try_images(&named).unwrap().files;
+    assert!(files[0].ends_with("a/k.fatbin") && holds(&files[1], "second"));
+    project.write("cuda/a/K.cu", KERNEL);
     assert_says(
-        &project.refusal(&clashing),
-        &["cuda/a/k.cu and cuda/b/k.cu", "rename"],
+        &project.refusal(&project.build()),
+        &["cuda/a/K.cu and cuda/a/k.cu", "rename"],
     );
+}
+
+#[test]
+fn flags_from_other_build_scripts_work() {
+    let mut project = Project::new(&[("cuda/k.cpp", KERNEL)]);
+    project.set("NVCC_APPEND_FLAGS", "--threads 4");
+    let mut build = project.build();
+    for flag in "-x cu -t0 -std=c++17 -O3 -Xcompiler -fPIC --verbose --split-compile=2 -U__CUDA_NO_HALF_OPERATORS__".split(' ') {
+        build.flag(flag);
+    }
+    assert_eq!(
+        build
+            .file("cuda/k.cpp")
+            .try_compile("kernels")
+            .unwrap()
+            .warnings,
+        [""; 0]
+    );
+    project.write("cuda/k.cpp", "__global__ void edited(int* x) { *x = 2; }");
+    assert!(holds(
+        &project.try_images(&build).unwrap().files[0],
+        "edited"
+    ));
 }
 
 #[test]
@@ -116,6 +142,12 @@ fn ptx_is_assembled_and_is_its_own_fallback() {
         .unwrap_err()
         .to_string();
     assert_says(&refusal, &["k.ptx is PTX for sm_80", "min_arch(80)"]);
+    project.write(
+        "k.ptx",
+        PTX.replace("7.0", "8.0").replace("sm_80", "sm_90a"),
+    );
+    let outcome = build(project.set("FATBIN_ARCHS", "90a")).unwrap();
+    assert_eq!(images_in(&outcome.files[0]), ["sm_90a", "PTX compute_90a"]);
 }
 
 #[test]

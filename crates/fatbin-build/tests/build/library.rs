@@ -121,6 +121,7 @@ fn objects_are_cached_and_follow_headers_that_only_the_host_reads() {
     let build = || project.build().try_library("ops").unwrap();
     assert_eq!(compiled(&build()), ["k.cu object"]);
     project.write("cuda/host.h", "// a comment\n#define VALUE 1\n");
+    project.write("cuda/k.cu", format!("// another\n{source}"));
     assert_eq!(compiled(&build()), [""; 0]);
     project.write("cuda/host.h", "#define VALUE 2\n");
     assert_eq!(compiled(&build()), ["k.cu object"]);
@@ -165,6 +166,15 @@ fn definitions_are_held_to_the_header() {
             "pub fn scale(a: f32, stream: cudaStream_t)",
             "pub fn mangled(",
         ],
+    );
+
+    let mut apart = project.build();
+    apart
+        .header("cuda/api (1).h")
+        .file_with("cuda/k.cu", |file| file.define("scale", "other"));
+    assert_says(
+        &apart.try_library("ops").unwrap_err().to_string(),
+        &["has its own scale"],
     );
 
     project.write("cuda/c.c", "int in_c(float x) { return x; }");

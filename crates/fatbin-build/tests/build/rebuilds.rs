@@ -94,6 +94,47 @@ fn a_header_that_the_source_asks_about_is_noticed() {
 }
 
 #[test]
+fn headers_that_the_preprocessor_does_not_name_as_they_are_found_are_followed() {
+    let source =
+        "#include <v.h>\n#include \"a/twin.h\"\n#include \"b/twin.h\"\n__global__ void NAME() {}";
+    let asking =
+        "#if __has_include(\"late.h\")\n#define NAME third\n#else\n#define NAME second\n#endif\n";
+    let project = Project::new(&[
+        ("cuda/k.cu", source),
+        ("cuda/a/twin.h", "#pragma once\n"),
+        ("cuda/b/twin.h", "#pragma once\n"),
+        ("1/v.h", "#define NAME first\n"),
+        ("2/v.h", asking),
+    ]);
+    for twin in ["cuda/a/twin.h", "cuda/b/twin.h"] {
+        fs::File::open(project.root.join(twin))
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH)
+            .unwrap();
+    }
+    let link = project.root.join("current");
+    let has = |name: &str| {
+        let outcome = project.try_images(
+            project
+                .build()
+                .flag("-isystem")
+                .flag(link.to_str().unwrap()),
+        );
+        assert!(holds(&outcome.unwrap().files[0], name), "{name}");
+    };
+    std::os::unix::fs::symlink("1", &link).unwrap();
+    has("first");
+    project.write("cuda/b/twin.h", "__global__ void unlike() {}\n");
+    has("unlike");
+    fs::remove_file(&link)
+        .and_then(|()| std::os::unix::fs::symlink("2", &link))
+        .unwrap();
+    has("second");
+    project.write("2/late.h", "");
+    has("third");
+}
+
+#[test]
 fn a_comment_skips_the_compiler_and_dead_code_the_assembler() {
     let project = Project::with_a_kernel();
     project.build().try_compile("kernels").unwrap();

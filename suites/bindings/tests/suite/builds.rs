@@ -26,6 +26,11 @@ fn parameters_that_differ_between_targets_are_an_error() {
         ),
         // The images cannot tell these apart: it takes a debug pass for each.
         by_target("struct T { int x; };", "struct T { float x; };", plain),
+        by_target(
+            "#define BOTH int a, int b",
+            "#define BOTH int b, int a",
+            "__global__ void k(BOTH) {}",
+        ),
     ]
     .map(|source| {
         Project::new(&[("k.cu", &source)])
