@@ -158,7 +158,7 @@ pub(crate) fn include_folders(flags: &[String]) -> Vec<String> {
         .collect()
 }
 
-/// What the flags tell the preprocessor about macros and headers, as clang spells it.
+/// What the flags tell the preprocessor about macros, forced headers and the standard, as clang spells it.
 #[cfg(feature = "bindgen")]
 pub(crate) fn for_clang(flags: &[String]) -> Vec<String> {
     let all = [flags, &for_the_host(flags)].concat();
@@ -171,13 +171,7 @@ pub(crate) fn for_clang(flags: &[String]) -> Vec<String> {
     let spelled = spellings.iter().flat_map(|(names, spelling)| {
         values(&all, names).map(move |value| format!("{spelling}{value}"))
     });
-    spelled
-        .chain(
-            include_folders(flags)
-                .iter()
-                .map(|folder| format!("-I{folder}")),
-        )
-        .collect()
+    spelled.collect()
 }
 
 #[cfg(test)]

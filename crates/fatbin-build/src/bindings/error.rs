@@ -60,7 +60,7 @@ impl fmt::Display for BindError {
                 }
                 write!(
                     f,
-                    "One Rust struct must fit every image, so a parameter's type cannot depend on \
+                    "One Rust struct must fit every image, so its parameters cannot depend on \
                      __CUDA_ARCH__.\n\
                      Move the `#if` into the kernel's body, or give each variant its own name."
                 )

@@ -2,7 +2,10 @@
 
 use super::Declarations;
 use crate::{Build, Error, ErrorKind, Result, flags, paths, session::Session};
-use std::{collections::HashSet, path::Path};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 pub(super) fn declarations(session: &Session<'_>) -> Result<Declarations> {
     let (build, context) = (session.build, session.context);
@@ -19,10 +22,15 @@ pub(super) fn declarations(session: &Session<'_>) -> Result<Declarations> {
         .help("if it is installed, set LIBCLANG_PATH to its folder")
     })?;
 
+    let flags = context.flags(&build.options)?;
+    let of_flags = Vec::from_iter(
+        flags::include_folders(&flags)
+            .into_iter()
+            .map(PathBuf::from),
+    );
     let mut builder = bindgen::builder()
         .clang_args(["-xc++", "-std=c++17"])
-        .clang_args(flags::for_clang(&context.flags(&build.options)?))
-        .clang_arg(format!("-working-directory={}", context.root.display()))
+        .clang_args(flags::for_clang(&flags))
         .rust_target(bindgen::RustTarget::stable(82, 0).unwrap_or_default())
         .formatter(bindgen::Formatter::Prettyplease)
         .ignore_methods()
@@ -32,6 +40,7 @@ pub(super) fn declarations(session: &Session<'_>) -> Result<Declarations> {
     for folder in context
         .includes
         .iter()
+        .chain(&of_flags)
         .chain(&build.options.includes)
         .chain(&context.toolchain.includes)
     {
