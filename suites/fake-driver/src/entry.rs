@@ -210,6 +210,7 @@ export! {
     fn cuptiEnableCallback() {}
     fn cuptiEnableDomain() {}
     fn cuptiGetCallbackName() {}
+    fn cuptiActivitySetAttribute() {}
     fn cuptiActivityEnable() {}
     fn cuptiActivityDisable() {}
     fn cuptiActivityRegisterCallbacks() {}

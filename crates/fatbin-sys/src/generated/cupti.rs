@@ -211,6 +211,19 @@ pub type CUpti_ActivityPartitionedGlobalCacheConfig = ::std::os::raw::c_uint;
 pub struct CUpti_Activity {
     pub kind: CUpti_ActivityKind,
 }
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE: CUpti_ActivityAttribute = 0;
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE_CDP: CUpti_ActivityAttribute = 1;
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT: CUpti_ActivityAttribute = 2;
+pub const CUPTI_ACTIVITY_ATTR_PROFILING_SEMAPHORE_POOL_SIZE: CUpti_ActivityAttribute = 3;
+pub const CUPTI_ACTIVITY_ATTR_PROFILING_SEMAPHORE_POOL_LIMIT: CUpti_ActivityAttribute = 4;
+pub const CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER: CUpti_ActivityAttribute = 5;
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_PRE_ALLOCATE_VALUE: CUpti_ActivityAttribute = 6;
+pub const CUPTI_ACTIVITY_ATTR_PROFILING_SEMAPHORE_PRE_ALLOCATE_VALUE: CUpti_ActivityAttribute = 7;
+pub const CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED: CUpti_ActivityAttribute = 8;
+pub const CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER: CUpti_ActivityAttribute = 9;
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_SIZE_DEVICE_GRAPHS: CUpti_ActivityAttribute = 10;
+pub const CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_FORCE_INT: CUpti_ActivityAttribute = 2147483647;
+pub type CUpti_ActivityAttribute = ::std::os::raw::c_uint;
 pub type CUpti_BuffersCallbackRequestFunc = ::std::option::Option<
     unsafe extern "C" fn(buffer: *mut *mut u8, size: *mut usize, maxNumRecords: *mut usize),
 >;
@@ -337,6 +350,11 @@ pub struct Cupti {
         funcBufferCompleted: CUpti_BuffersCallbackCompleteFunc,
     ) -> CUptiResult,
     pub cuptiActivityFlushAll: unsafe extern "C" fn(flag: u32) -> CUptiResult,
+    pub cuptiActivitySetAttribute: unsafe extern "C" fn(
+        attr: CUpti_ActivityAttribute,
+        valueSize: *mut usize,
+        value: *mut ::std::os::raw::c_void,
+    ) -> CUptiResult,
 }
 impl Cupti {
     pub unsafe fn new<P>(path: P) -> Result<Self, ::libloading::Error>
@@ -373,6 +391,8 @@ impl Cupti {
             unsafe { __library.get(b"cuptiActivityRegisterCallbacks\0") }.map(|sym| *sym)?;
         let cuptiActivityFlushAll =
             unsafe { __library.get(b"cuptiActivityFlushAll\0") }.map(|sym| *sym)?;
+        let cuptiActivitySetAttribute =
+            unsafe { __library.get(b"cuptiActivitySetAttribute\0") }.map(|sym| *sym)?;
         Ok(Cupti {
             __library,
             cuptiGetResultString,
@@ -387,6 +407,7 @@ impl Cupti {
             cuptiActivityGetNextRecord,
             cuptiActivityRegisterCallbacks,
             cuptiActivityFlushAll,
+            cuptiActivitySetAttribute,
         })
     }
     pub unsafe fn cuptiGetResultString(
@@ -463,5 +484,13 @@ impl Cupti {
     }
     pub unsafe fn cuptiActivityFlushAll(&self, flag: u32) -> CUptiResult {
         unsafe { (self.cuptiActivityFlushAll)(flag) }
+    }
+    pub unsafe fn cuptiActivitySetAttribute(
+        &self,
+        attr: CUpti_ActivityAttribute,
+        valueSize: *mut usize,
+        value: *mut ::std::os::raw::c_void,
+    ) -> CUptiResult {
+        unsafe { (self.cuptiActivitySetAttribute)(attr, valueSize, value) }
     }
 }

@@ -55,6 +55,8 @@ pub(super) struct Trace {
 #[derive(Clone, Copy)]
 pub(super) enum Origin {
     Own(&'static Function),
+    /// One of ours that went into a graph, and so leaves no record.
+    Captured,
     Foreign,
     Graph,
     Copy,
@@ -73,7 +75,11 @@ impl Log {
         if let Some(trace) = self.traces.last_mut()
             && matches!(trace.origin, Origin::Foreign)
         {
-            trace.origin = Origin::Own(function);
+            trace.origin = if outcome == Outcome::Captured {
+                Origin::Captured
+            } else {
+                Origin::Own(function)
+            };
             // CUPTI tells the thread's current context, and a launch on a created stream needs none.
             trace.context = queue.context.handle().addr();
         }

@@ -11,6 +11,7 @@ use crate::{Error, ErrorKind, Result};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ptr;
+use std::time::Duration;
 
 /// The calls that queued work on one GPU, by correlation.
 type Origins = HashMap<u32, Origin>;
@@ -65,7 +66,7 @@ pub(super) fn judge(
                 return fail(Unverified::Refused { call, code });
             }
             let records = tracing
-                .collect(|records| is_complete(&origins, records))
+                .collect(|records| patience(&origins, records, extras))
                 .or_else(fail)?;
             // A record without times is proof only of work that has been waited for.
             let is_proof = |record: &&Record| record.duration.is_some() || !is_capturing;
@@ -128,12 +129,24 @@ fn wait_for(streams: &[&Touched]) -> Result<bool> {
     Ok(any_capturing)
 }
 
-/// Whether no more records can be due. Nobody knows how many kernels a graph has.
-fn is_complete(origins: &Origins, records: &[Record]) -> bool {
+/// How long to go on asking for records, if some may be missing.
+fn patience(origins: &Origins, records: &[Record], extras: Extras) -> Option<Duration> {
+    /// Our own launches must have records, so giving up is an error.
+    const FOR_CERTAIN: Duration = Duration::from_secs(2);
+    /// Other calls may have been captured into a graph, or have had nothing to do.
+    const FOR_LIKELY: Duration = Duration::from_millis(200);
     let recorded: HashSet<_> = records.iter().map(|record| record.correlation).collect();
-    origins.iter().all(|(correlation, origin)| {
-        !matches!(origin, Origin::Graph) && recorded.contains(correlation)
-    })
+    let for_each = origins.iter().map(|(correlation, origin)| {
+        match (origin, recorded.contains(correlation)) {
+            (Origin::Own(_), false) => Some(FOR_CERTAIN),
+            (Origin::Foreign | Origin::Graph, false) => Some(FOR_LIKELY),
+            (Origin::Copy, false) if extras.copies => Some(FOR_LIKELY),
+            // Nobody knows how many kernels a graph has.
+            (Origin::Graph, true) => Some(Duration::ZERO),
+            _ => None,
+        }
+    });
+    for_each.max().flatten()
 }
 
 fn add_records<'a>(

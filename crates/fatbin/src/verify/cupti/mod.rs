@@ -16,7 +16,8 @@ use crate::context::{Handle, lock};
 use fatbin_sys::cupti::*;
 use std::ffi::CStr;
 use std::sync::{Mutex, PoisonError, RwLock};
-use std::{fmt, ptr};
+use std::time::{Duration, Instant};
+use std::{fmt, ptr, thread};
 
 /// Why the witness is not CUPTI.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -132,6 +133,17 @@ impl Session {
             kinds: Vec::new(),
             scopes: Vec::new(),
         };
+        // Then one thread's running kernels do not hold back another's records. It is the default
+        // from CUDA 13. A release that lacks it refuses, and `collect` copes.
+        let (mut size, mut on) = (1, 1_u8);
+        // SAFETY: the value has the size that is given.
+        unsafe {
+            cupti.cuptiActivitySetAttribute(
+                CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER,
+                &mut size,
+                (&raw mut on).cast(),
+            )
+        };
         // SAFETY: the two callbacks agree on how buffers are allocated.
         unsafe {
             call!(
@@ -206,9 +218,11 @@ impl Tracing {
     }
 
     /// Every record since the start, of any scope. The scope's own work must have finished.
+    ///
+    /// `patience` tells how long it is worth asking for more than the given records, if at all.
     pub fn collect(
         &self,
-        is_complete: impl Fn(&[Record]) -> bool,
+        patience: impl Fn(&[Record]) -> Option<Duration>,
     ) -> std::result::Result<Vec<Record>, Unverified> {
         let flushed = |flags| {
             let session = lock(&SESSION);
@@ -219,10 +233,19 @@ impl Tracing {
             records::since(self.start)
         };
         // A plain flush holds back every buffer in which some kernel is still running. A forced one
-        // does not, at the price of that kernel's times, so it is the last resort.
-        match flushed(0)? {
-            records if is_complete(&records) => Ok(records),
-            _ => flushed(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED),
+        // does not, at the price of that kernel's times, so it comes second.
+        let records = flushed(0)?;
+        if patience(&records).is_none() {
+            return Ok(records);
+        }
+        // Even that can return while another thread still has the buffer.
+        let start = Instant::now();
+        loop {
+            let (waited, records) = (start.elapsed(), flushed(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)?);
+            match patience(&records) {
+                Some(longest) if waited < longest => thread::sleep(waited / 2),
+                _ => return Ok(records),
+            }
         }
     }
 }
