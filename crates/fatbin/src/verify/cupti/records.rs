@@ -143,18 +143,18 @@ pub(super) unsafe extern "C" fn take_back(
     let (Ok(library), false) = (locate::library(), buffer.is_null()) else {
         return;
     };
-    let mut store = lock(&STORE);
     let mut record = ptr::null_mut();
     // SAFETY: records differ in size between versions, so CUPTI steps through them itself. Each
     // that it gives is whole, and the buffer is ours again.
     unsafe {
-        while store.is_wanted
-            && library
-                .api
-                .cuptiActivityGetNextRecord(buffer, used, &mut record)
-                == CUPTI_SUCCESS
+        // No lock of ours is held across a call of CUPTI, which may hold its own across this callback.
+        while library
+            .api
+            .cuptiActivityGetNextRecord(buffer, used, &mut record)
+            == CUPTI_SUCCESS
         {
-            let record = store.read(record);
+            let mut store = lock(&STORE);
+            let record = store.is_wanted.then(|| store.read(record)).flatten();
             store.records.extend(record);
         }
         match lock(&SPARE) {
