@@ -3,34 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::sync::LazyLock;
+use std::process::Command;
 use std::{env, fs};
 
 const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
-
-/// This package's library. Builds by other compilers may lie beside it, so each is tried.
-static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
-    let is_ours = |path: &PathBuf| {
-        let name = path.file_name().unwrap().to_string_lossy();
-        name.starts_with("libruntime_suite-") && name.ends_with(".rlib")
-    };
-    let entries = fs::read_dir(env::current_exe().unwrap().parent().unwrap()).unwrap();
-    let mut libraries: Vec<_> = entries
-        .map(|entry| entry.unwrap().path())
-        .filter(is_ours)
-        .collect();
-    libraries.sort_by_key(|path| Reverse(path.metadata().unwrap().modified().unwrap()));
-    let works = |library: &PathBuf| {
-        rustc(library, "require.rs", &["--test", "--emit=metadata"])
-            .status
-            .success()
-    };
-    libraries
-        .into_iter()
-        .find(works)
-        .expect("a library that require.rs compiles with")
-});
+const CHECK: [&str; 2] = ["--crate-type=lib", "--emit=metadata"];
 
 fn program(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -38,25 +15,49 @@ fn program(name: &str) -> PathBuf {
         .join(name)
 }
 
-fn rustc(library: &Path, name: &str, flags: &[&str]) -> Output {
-    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
-    rustc
-        .arg(program(name))
-        .args([
+/// A compiler that knows the library `name`, as cargo built it for these tests.
+fn rustc_with(name: &str) -> Command {
+    let folder = env::current_exe().unwrap().parent().unwrap().to_owned();
+    let rustc = |library: &PathBuf| {
+        let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+        rustc.args([
             "--edition=2024",
             "--error-format=short",
             "--out-dir",
             SCRATCH,
-        ])
-        .args(flags);
-    rustc.arg(format!(
-        "-Ldependency={}",
-        library.parent().unwrap().display()
-    ));
-    rustc
-        .arg(format!("--extern=runtime_suite={}", library.display()))
-        .output()
+        ]);
+        rustc.arg(format!("-Ldependency={}", folder.display()));
+        rustc.arg(format!("--extern={name}={}", library.display()));
+        rustc
+    };
+    let is_it = |path: &PathBuf| {
+        let file = path.file_name().unwrap().to_string_lossy();
+        file.starts_with(&format!("lib{name}-")) && file.ends_with(".rlib")
+    };
+    let files = fs::read_dir(&folder)
         .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut libraries: Vec<_> = files.filter(is_it).collect();
+    libraries.sort_by_key(|path| Reverse(path.metadata().unwrap().modified().unwrap()));
+
+    // Builds by other compilers may lie beside it.
+    let probe = Path::new(SCRATCH).join(format!("uses_{name}.rs"));
+    fs::write(&probe, format!("pub use {name};")).unwrap();
+    let loads = |library: &&PathBuf| {
+        rustc(library)
+            .arg(&probe)
+            .args(CHECK)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
+    rustc(
+        libraries
+            .iter()
+            .find(loads)
+            .expect("a library that this compiler can load"),
+    )
 }
 
 #[test]
@@ -67,15 +68,12 @@ fn each_misuse_gets_the_error_that_its_line_expects() {
         .filter_map(|(number, line)| Some((number, line.split_once("//~ ")?.1)))
         .collect();
 
-    let errors = String::from_utf8(
-        rustc(
-            &LIBRARY,
-            "misuse.rs",
-            &["--crate-type=lib", "--emit=metadata"],
-        )
-        .stderr,
-    )
-    .unwrap();
+    let checked = rustc_with("runtime_suite")
+        .arg(program("misuse.rs"))
+        .args(CHECK)
+        .output()
+        .unwrap();
+    let errors = String::from_utf8(checked.stderr).unwrap();
     let found = errors.lines().filter_map(|line| {
         let (number, rest) = line.split_once("misuse.rs:")?.1.split_once(':')?;
         let code = rest
@@ -95,11 +93,11 @@ fn each_misuse_gets_the_error_that_its_line_expects() {
 
 #[test]
 fn require_catches_overflow_in_an_optimised_build() {
-    let built = rustc(
-        &LIBRARY,
-        "require.rs",
-        &["--test", "-O", "-Coverflow-checks=off"],
-    );
+    let built = rustc_with("fatbin")
+        .arg(program("require.rs"))
+        .args(["--test", "-O", "-Coverflow-checks=off"])
+        .output()
+        .unwrap();
     assert!(
         built.status.success(),
         "{}",

@@ -1,6 +1,6 @@
 //! `require!` never wraps. This runs as part of the tests, and again as an optimised program.
 
-use runtime_suite::fatbin::{self, ErrorKind};
+use fatbin::ErrorKind;
 use std::hint::black_box;
 
 /// The lines that explain why a condition fails, or `None` if it holds.
