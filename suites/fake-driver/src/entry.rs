@@ -212,7 +212,7 @@ export! {
     fn cuptiGetCallbackName() {}
     fn cuptiActivitySetAttribute() {}
     fn cuptiActivityEnable() {}
-    fn cuptiActivityDisable() {}
+
     fn cuptiActivityRegisterCallbacks() {}
     fn cuptiActivityGetNextRecord() {}
     fn cuptiActivityFlushAll() {}

@@ -337,7 +337,6 @@ pub struct Cupti {
         name: *mut *const ::std::os::raw::c_char,
     ) -> CUptiResult,
     pub cuptiActivityEnable: unsafe extern "C" fn(kind: CUpti_ActivityKind) -> CUptiResult,
-    pub cuptiActivityDisable: unsafe extern "C" fn(kind: CUpti_ActivityKind) -> CUptiResult,
     pub cuptiActivityGetNumDroppedRecords:
         unsafe extern "C" fn(context: CUcontext, streamId: u32, dropped: *mut usize) -> CUptiResult,
     pub cuptiActivityGetNextRecord: unsafe extern "C" fn(
@@ -381,8 +380,6 @@ impl Cupti {
             unsafe { __library.get(b"cuptiGetCallbackName\0") }.map(|sym| *sym)?;
         let cuptiActivityEnable =
             unsafe { __library.get(b"cuptiActivityEnable\0") }.map(|sym| *sym)?;
-        let cuptiActivityDisable =
-            unsafe { __library.get(b"cuptiActivityDisable\0") }.map(|sym| *sym)?;
         let cuptiActivityGetNumDroppedRecords =
             unsafe { __library.get(b"cuptiActivityGetNumDroppedRecords\0") }.map(|sym| *sym)?;
         let cuptiActivityGetNextRecord =
@@ -402,7 +399,6 @@ impl Cupti {
             cuptiEnableDomain,
             cuptiGetCallbackName,
             cuptiActivityEnable,
-            cuptiActivityDisable,
             cuptiActivityGetNumDroppedRecords,
             cuptiActivityGetNextRecord,
             cuptiActivityRegisterCallbacks,
@@ -455,9 +451,6 @@ impl Cupti {
     }
     pub unsafe fn cuptiActivityEnable(&self, kind: CUpti_ActivityKind) -> CUptiResult {
         unsafe { (self.cuptiActivityEnable)(kind) }
-    }
-    pub unsafe fn cuptiActivityDisable(&self, kind: CUpti_ActivityKind) -> CUptiResult {
-        unsafe { (self.cuptiActivityDisable)(kind) }
     }
     pub unsafe fn cuptiActivityGetNumDroppedRecords(
         &self,

@@ -27,7 +27,7 @@ const DRIVER_12_4: &str = "cuFuncGetParamInfo";
 const CUPTI: &str = "
     cuptiGetResultString cuptiSubscribe cuptiUnsubscribe cuptiGetCallbackName
     cuptiEnableCallback cuptiEnableDomain
-    cuptiActivityEnable cuptiActivityDisable cuptiActivityRegisterCallbacks cuptiActivitySetAttribute
+    cuptiActivityEnable cuptiActivityRegisterCallbacks cuptiActivitySetAttribute
     cuptiActivityGetNextRecord cuptiActivityGetNumDroppedRecords cuptiActivityFlushAll";
 /// The oldest record layouts: later ones only add fields after the ones that we read.
 const CUPTI_TYPES: &str = "

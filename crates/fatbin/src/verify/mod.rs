@@ -91,13 +91,15 @@ impl Verifier {
         }
     }
 
-    /// Also reports copies and fills, if the witness is CUPTI. It slows every CUDA call.
+    /// Also reports copies and fills, if the witness is CUPTI. It slows every CUDA call
+    /// from then on.
     pub fn copies(mut self) -> Self {
         self.extras.copies = true;
         self
     }
 
-    /// Also reports the host's time in each CUDA function, if the witness is CUPTI. It slows every CUDA call.
+    /// Also reports the host's time in each CUDA function, if the witness is CUPTI. It slows every CUDA call
+    /// from then on.
     pub fn api_calls(mut self) -> Self {
         self.extras.api_calls = true;
         self

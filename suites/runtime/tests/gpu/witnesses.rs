@@ -174,8 +174,9 @@ fn cupti_is_loaded_only_by_a_check_that_wants_it() {
         launch()?;
         gpu.verifier().witness(Witness::Driver).run(launch)?;
         assert!(!is_loaded());
-        // Each of these takes CUPTI and gives it back.
+        // What runs between the checks is traced too, and counts for none of them.
         for _ in 0..3 {
+            launch()?;
             let ((), report) = gpu.verify(launch)?;
             assert_eq!(report.kernels()[0].times().count(), 1, "{report}");
         }

@@ -86,10 +86,6 @@ pub(super) fn watch_all(cupti: &Cupti, subscriber: &Handle<CUpti_Subscriber_st>)
         .try_for_each(|domain| unsafe { call!(cupti, cuptiEnableDomain(1, subscriber.0, domain)) })
 }
 
-pub(super) fn stop_timing() {
-    TIMING.store(false, Relaxed);
-}
-
 /// # Safety
 ///
 /// For the two API domains, `data` must point to a `CUpti_CallbackData`, as CUPTI's does.

@@ -2,7 +2,10 @@
 //!
 //! CUPTI has one subscriber and one stream of records for the whole process. Scopes share them:
 //! [`calls`] tells each scope the correlation numbers of its threads' calls, and [`records`] keeps
-//! what the GPU did under those numbers. CUPTI is held only while some scope is open.
+//! what the GPU did under those numbers.
+//!
+//! Once on, tracing stays on, and records outside any scope are thrown away: turning it off
+//! deadlocks CUPTI 12.9 when another thread is in a driver call.
 
 mod calls;
 mod locate;
@@ -105,7 +108,7 @@ pub(crate) fn while_not_starting<T>(load: impl FnOnce() -> T) -> T {
     load()
 }
 
-/// Our hold on CUPTI. Dropping it lets another tool in.
+/// Our hold on CUPTI. It is dropped only if opening it fails.
 struct Session {
     cupti: &'static Cupti,
     subscriber: Handle<CUpti_Subscriber_st>,
@@ -133,8 +136,8 @@ impl Session {
             kinds: Vec::new(),
             scopes: Vec::new(),
         };
-        // Then one thread's running kernels do not hold back another's records. It is the default
-        // from CUDA 13. A release that lacks it refuses, and `collect` copes.
+        // With one buffer for all, one scope's flush can lose another's records. This is the default
+        // from CUDA 13. A release that lacks it refuses, and a lost record is then an error.
         let (mut size, mut on) = (1, 1_u8);
         // SAFETY: the value has the size that is given.
         unsafe {
@@ -151,9 +154,9 @@ impl Session {
                 cuptiActivityRegisterCallbacks(Some(records::lend), Some(records::take_back))
             )
         }?;
+        calls::watch_launches(cupti, &session.subscriber)?;
         // The other kind of kernel record would make kernels run one at a time.
         session.record(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)?;
-        calls::watch_launches(cupti, &session.subscriber)?;
         Ok(session)
     }
 
@@ -186,16 +189,9 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        // No scope is left that a failure here could matter to.
-        // SAFETY: these take no pointers but the subscriber, which is not used again.
-        unsafe {
-            for &kind in &self.kinds {
-                self.cupti.cuptiActivityDisable(kind);
-            }
-            self.cupti.cuptiActivityFlushAll(0);
-            self.cupti.cuptiUnsubscribe(self.subscriber.0);
-        }
-        calls::stop_timing();
+        // The failure that led here is the one to report.
+        // SAFETY: the subscriber is not used again.
+        unsafe { self.cupti.cuptiUnsubscribe(self.subscriber.0) };
     }
 }
 
@@ -207,14 +203,14 @@ pub(super) struct Tracing {
 impl Tracing {
     pub fn start(extras: Extras) -> Result<Self> {
         let mut slot = lock(&SESSION);
-        let mut session = slot.take().map_or_else(Session::open, Ok)?;
-        let added = session.add(extras).map(|()| {
-            let start = records::keep_from_now();
-            session.scopes.push(start);
-            Self { start }
-        });
-        *slot = Some(session).filter(|session| !session.scopes.is_empty());
-        added
+        let session = slot.take().map_or_else(Session::open, Ok)?;
+        let session = slot.insert(session);
+        session.add(extras)?;
+        // What was lost before now is no concern of this scope.
+        records::count_dropped(session.cupti)?;
+        let start = records::keep_from_now();
+        session.scopes.push(start);
+        Ok(Self { start })
     }
 
     /// Every record since the start, of any scope. The scope's own work must have finished.
@@ -259,10 +255,6 @@ impl Drop for Tracing {
         if let Some(index) = scopes.iter().position(|&start| start == self.start) {
             scopes.remove(index);
         }
-        let oldest = scopes.first().copied();
-        records::forget_before(oldest);
-        if oldest.is_none() {
-            *slot = None;
-        }
+        records::forget_before(scopes.first().copied());
     }
 }
