@@ -1,4 +1,4 @@
-//! One launcher twice, once for the wrong GPU, and a library of separately compiled files.
+//! A launcher that works, two that are built to fail, and separately compiled files.
 
 use fatbin_build::{Build, Environment};
 
@@ -13,5 +13,10 @@ fn main() {
         .dir("cuda/careless")
         .define("NAME", "fill_on_orin")
         .library("misbuilt");
+    // Other GPUs than Orin fall back to the PTX, in which the kernel has no body.
+    Build::new()
+        .environment(Environment::process().with("FATBIN_ARCHS", "75,87-real"))
+        .dir("cuda/hollow")
+        .library("hollow");
     Build::new().dir("cuda/linked").rdc(true).library("linked");
 }

@@ -1,5 +1,6 @@
 //! Checked calls of C++ functions that launch kernels with `<<<>>>`.
 
+use crate::abi::Hollow;
 use crate::context::Context;
 use crate::error::{INVALID_DEVICE_FUNCTION, Locate};
 use crate::{Error, ErrorKind, Gpu, Integer, Result, Stream, View, ViewMut, diagnose, verify};
@@ -16,6 +17,7 @@ pub struct Library {
     images: &'static [Image],
     isa: Option<PtxIsa>,
     last_error: unsafe extern "C" fn() -> c_int,
+    hollow: &'static [Hollow],
 }
 
 impl Library {
@@ -37,7 +39,31 @@ impl Library {
             images,
             isa,
             last_error,
+            hollow: &[],
         }
+    }
+
+    /// Names the kernels that are empty in some images, so that `verify` does not count those runs.
+    #[must_use]
+    pub const fn with_hollow(self, hollow: &'static [Hollow]) -> Self {
+        Self { hollow, ..self }
+    }
+
+    /// The image that ran the kernel `symbol` in `context`, if the kernel is empty there.
+    pub(crate) fn image_without_body(&self, symbol: &str, context: &Context) -> Option<Image> {
+        self.hollow
+            .iter()
+            .filter(|kernel| kernel.symbol == symbol)
+            .find_map(|kernel| {
+                let image = diagnose(
+                    kernel.images,
+                    self.isa,
+                    &context.summary,
+                    context.driver_version,
+                )
+                .ok()?;
+                kernel.empty_in.contains(&image.arch).then_some(image)
+            })
     }
 
     /// The name that the build gave it.
@@ -183,6 +209,7 @@ impl Stream {
 
         let launched = library.take_error(context, false).at_caller();
         verify::note_call(
+            library,
             queue,
             captured,
             launched.is_err() || value.is_err(),

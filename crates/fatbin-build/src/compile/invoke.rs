@@ -5,7 +5,8 @@ use super::{
     records::Answer,
 };
 use crate::{
-    Error, ErrorKind, Result, Step, Work, bindings, flags, paths, plan::gencode, sources::Language,
+    Error, ErrorKind, Result, Step, Work, bindings, flags, library::hollow, paths, plan::gencode,
+    sources::Language,
 };
 use fatbin_arch::{Arch, Image};
 use std::{path::Path, process::Command};
@@ -149,11 +150,18 @@ impl Unit<'_> {
                 (workshop.grant.slots > 1).then(|| format!("--threads={}", workshop.grant.slots)),
             );
             let said = self.run(workshop, command, "-c", "unit.o")?;
-            return Ok(built(
-                Product::new(workshop.take(Path::new("unit.o"), &doing)?, Vec::new()),
-                &said,
-                None,
-            ));
+            let object = workshop.take(Path::new("unit.o"), &doing)?;
+            let mut targets = workshop.left("ptx");
+            if targets.len() < 2 {
+                targets.clear();
+            }
+            let targets = targets
+                .iter()
+                .map(|file| paths::read(file))
+                .collect::<Result<Vec<_>>>()?;
+            let hollow =
+                hollow::survey(&targets).map_err(|problem| workshop.unplanned(&doing, &problem))?;
+            return Ok(built(Product::new(object, hollow), &said, None));
         };
         let is_image = self.step == Step::Image(arch);
         if !(in_stages && is_image && workshop.context.wrapper.is_none()) {

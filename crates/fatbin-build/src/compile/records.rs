@@ -13,7 +13,7 @@ pub(crate) struct Product {
     pub digest: Digest,
     /// A cubin, an object or a fatbinary. Empty if the signature pass failed.
     pub code: Vec<u8>,
-    /// For an image, its PTX. For a failed signature pass, the compiler's words.
+    /// For an image, its PTX. For an object, its hollow kernels. For a failed signature pass, the compiler's words.
     pub text: Vec<u8>,
     /// For an image, what its source declares. It is stored with the inputs.
     pub outline: Outline,

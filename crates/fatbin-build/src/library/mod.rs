@@ -3,6 +3,7 @@
 mod archive;
 #[cfg(feature = "bindgen")]
 mod header;
+pub(crate) mod hollow;
 pub(crate) mod locate;
 mod objects;
 pub(crate) mod rust;
@@ -61,6 +62,13 @@ pub(crate) fn build(session: &mut Session<'_>, sources: &[Source]) -> Result<()>
         .collect::<Result<Vec<_>>>()?;
     compile(session, &in_c)?;
 
+    let warnings = &mut session.outcome.warnings;
+    let hollow = recipes
+        .iter()
+        .zip(&products)
+        .flat_map(|(recipe, it)| hollow::read(recipe, &it.text, warnings));
+    let hollow = Vec::from_iter(hollow);
+
     if session.build.rdc {
         let linking = device_link(session, &recipes, &products)?;
         let linked = session.run(&[&linking])?;
@@ -72,7 +80,13 @@ pub(crate) fn build(session: &mut Session<'_>, sources: &[Source]) -> Result<()>
     session.outcome.directives.extend(links);
 
     let isa = objects.iter().find_map(|object| object.isa);
-    let text = rust::library(session.name, &session.plan, isa, &declarations.rust);
+    let text = rust::library(
+        session.name,
+        &session.plan,
+        isa,
+        &hollow,
+        &declarations.rust,
+    );
     paths::write(
         &session.out.join(format!("{}.rs", session.name)),
         text.as_bytes(),

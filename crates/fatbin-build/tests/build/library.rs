@@ -136,6 +136,27 @@ fn objects_are_cached_and_follow_headers_that_only_the_host_reads() {
     );
 }
 
+#[test]
+fn a_kernel_that_is_empty_in_the_fallback_is_reported_and_listed() {
+    let source = "extern \"C\" __global__ void special(int* x) {\n#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n*x = 1;\n#endif\n}\n__global__ void idle() {}";
+    let mut project = Project::new(&[("cuda/k.cu", source)]);
+    let warnings = project
+        .set("FATBIN_ARCHS", "90a")
+        .build()
+        .try_library("ops")
+        .unwrap()
+        .warnings;
+    assert_says(
+        &warnings[0],
+        &["`special` is empty for target 90.", "__trap"],
+    );
+    let rust = project.read("target/out/ops.rs");
+    assert!(
+        rust.contains("symbol: \"special\"") && !rust.contains("idle"),
+        "{rust}"
+    );
+}
+
 #[cfg(not(feature = "bindgen"))]
 #[test]
 fn a_header_needs_the_bindgen_feature() {

@@ -1,6 +1,7 @@
 //! What was issued within a scope. Plain data, which one thread fills without a lock.
 
 use super::Times;
+use crate::Library;
 use crate::abi::Function;
 use crate::stream::Queue;
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ pub(crate) enum Outcome {
 pub(super) struct Log {
     pub tallies: Vec<Tally>,
     pub streams: Vec<Touched>,
+    pub libraries: Vec<&'static Library>,
     /// The rest comes from CUPTI's callbacks.
     pub traces: Vec<Trace>,
     /// The function and the code of each launch that the CUDA runtime refused.
@@ -95,6 +97,14 @@ impl Log {
         find_or_push(&mut self.streams, is_it, new)
     }
 
+    pub fn library(&mut self, library: &'static Library) {
+        find_or_push(
+            &mut self.libraries,
+            |known| ptr::eq(*known, library),
+            || library,
+        );
+    }
+
     fn tally(&mut self, function: &'static Function) -> &mut Tally {
         let is_it = |tally: &Tally| ptr::eq(tally.function, function);
         find_or_push(&mut self.tallies, is_it, || Tally {
@@ -118,6 +128,10 @@ impl Log {
             touched.has_launches |= theirs.has_launches;
             touched.library_calls += theirs.library_calls;
         }
+        other
+            .libraries
+            .into_iter()
+            .for_each(|library| self.library(library));
         self.traces.extend(other.traces);
         self.refusals.extend(other.refusals);
         for (name, times) in other.api_calls {

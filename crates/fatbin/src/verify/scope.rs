@@ -1,6 +1,7 @@
 //! Gives each launch to the scope that its thread is in, and to no other.
 
 use super::log::{Log, Outcome};
+use crate::Library;
 use crate::abi::Function;
 use crate::context::lock;
 use crate::stream::Queue;
@@ -155,8 +156,15 @@ pub(crate) fn refusals() -> usize {
 
 /// Notes a call of a C++ launcher. If it failed, its caller has been told, so the refusals since
 /// the `earlier_refusals` no longer fail the scope.
-pub(crate) fn note_call(queue: &Arc<Queue>, captured: bool, failed: bool, earlier_refusals: usize) {
+pub(crate) fn note_call(
+    library: &'static Library,
+    queue: &Arc<Queue>,
+    captured: bool,
+    failed: bool,
+    earlier_refusals: usize,
+) {
     with_log(|log| {
+        log.library(library);
         log.stream(queue).library_calls += u64::from(!captured && !failed);
         if failed {
             log.refusals.truncate(earlier_refusals);

@@ -1,5 +1,6 @@
 use crate::CuptiUnavailable;
 use crate::error::runtime_error;
+use fatbin_arch::Image;
 use std::fmt;
 
 /// Why [`Gpu::verify`](crate::Gpu::verify) cannot say that the kernels ran.
@@ -22,6 +23,8 @@ pub enum Unverified {
     },
     /// C++ code launched a kernel with the runtime function `call`, which failed with `code`.
     Refused { call: &'static str, code: i32 },
+    /// A launcher ran a `kernel` whose body is compiled away in the `image` that the GPU uses.
+    EmptyBody { kernel: String, image: Image },
     /// CUPTI lost this many `records`.
     Dropped { records: u64 },
     /// A stream with unfinished launches is being captured, so it cannot be waited for.
@@ -68,6 +71,11 @@ impl fmt::Display for Unverified {
                 "a kernel that C++ code launched did not run: {call} failed with {}\n\
                  Call the launcher through `Stream::call` to get the cause, or run `cargo fatbin doctor PROGRAM`.",
                 runtime_error(*code)
+            ),
+            Self::EmptyBody { kernel, image } => write!(
+                f,
+                "C++ code launched `{kernel}`, which is empty in {image}, the image that runs on this GPU\n\
+                 Its body is under `#if __CUDA_ARCH__`. If that allows this GPU, add it to FATBIN_ARCHS."
             ),
             Self::Dropped { records } => write!(
                 f,

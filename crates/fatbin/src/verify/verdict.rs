@@ -77,6 +77,7 @@ pub(super) fn judge(
                 extras,
             );
             check_recorded(&tallies, &report)?;
+            check_bodies(context, log, &origins, &records)?;
             if extras.api_calls {
                 let row =
                     |(name, times): (&&str, &Times)| Activity::plain(name, times.count(), *times);
@@ -198,6 +199,25 @@ fn check_recorded(tallies: &[&Tally], report: &Report) -> Result<()> {
                 accepted: tally.accepted,
                 recorded,
             });
+        }
+    }
+    Ok(())
+}
+
+/// A launcher's kernel that is empty in its image is recorded like any other.
+fn check_bodies(context: &Context, log: &Log, origins: &Origins, records: &[Record]) -> Result<()> {
+    for record in records {
+        if let (Some(Origin::Foreign | Origin::Graph), Work::Kernel(symbol)) =
+            (origins.get(&record.correlation), &record.work)
+            && let Some(image) = log
+                .libraries
+                .iter()
+                .find_map(|it| it.image_without_body(symbol, context))
+        {
+            let kernel = Activity::foreign(Name::of_symbol(symbol), false)
+                .name()
+                .to_owned();
+            return fail(Unverified::EmptyBody { kernel, image });
         }
     }
     Ok(())
