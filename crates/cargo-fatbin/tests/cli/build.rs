@@ -1,5 +1,11 @@
 use crate::support::{Exits, Folder, hopper};
 use fake_driver::FakeDriver;
+use std::{
+    fs,
+    process::{Command, Stdio},
+    thread,
+    time::Duration,
+};
 
 #[test]
 fn a_dry_run_prints_only_the_flags_for_this_machines_gpus() {
@@ -68,4 +74,33 @@ fn failures_have_their_own_exit_codes() {
         .exits(3)
         .says(&["NVCC"]);
     folder.fatbin("build").exits(2);
+}
+
+#[test]
+fn builds_that_are_killed_leave_nothing_that_misleads_the_next() {
+    use std::os::unix::process::CommandExt;
+    let folder = Folder::new();
+    folder.write("k.cu", "__global__ void k(int* p) { *p = 1; }");
+    let build = |out: &str| folder.fatbin(&format!("build k.cu --archs 80,90 -o {out}"));
+    build("clean").env("FATBIN_CACHE", "off").exits(0);
+
+    // Each is killed with its compilers, a little later than the last, until one gets to the end.
+    let mut kills = 0;
+    loop {
+        let mut child = build("out")
+            .process_group(0)
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        thread::sleep(Duration::from_millis(60) * 3_u32.pow(kills) / 2_u32.pow(kills));
+        let group = format!("kill -9 -{} 2>/dev/null", child.id());
+        Command::new("sh").args(["-c", &group]).status().unwrap();
+        match child.wait().unwrap().code() {
+            None => kills += 1,
+            Some(code) => break assert_eq!(code, 0),
+        }
+    }
+    assert!(kills > 0);
+    let fatbinary = |out: &str| fs::read(folder.path(out).join("k.fatbin")).unwrap();
+    assert!(fatbinary("out") == fatbinary("clean"));
 }
