@@ -57,8 +57,11 @@ impl OpenError {
 
     fn without_gpu(visible: Option<String>, hardware_is_visible: bool) -> Self {
         match visible {
+            Some(value) if matches!(value.trim(), "" | "-1") => Self::Hidden { value },
             // A list that starts with GPU 0 hides nothing that exists.
-            Some(value) if value.split(',').next() != Some("0") => Self::Hidden { value },
+            Some(value) if hardware_is_visible && value.split(',').next() != Some("0") => {
+                Self::Hidden { value }
+            }
             _ if hardware_is_visible => Self::NoDevice,
             _ => Self::NoDeviceFiles,
         }

@@ -9,7 +9,8 @@
 //! let x = theirs.clone_htod(&[1.0_f32; 64])?;
 //! let mut y = theirs.alloc_zeros::<f32>(64)?;
 //!
-//! let stream = fatbin::cudarc::Stream::new(&theirs)?;
+//! // SAFETY: the stream is never captured into a graph.
+//! let stream = unsafe { fatbin::cudarc::Stream::new(&theirs) }?;
 //! stream.lend(|slices| stream.copy(slices.view(&x)?, slices.view_mut(&mut y)?))?;
 //! # Ok(())
 //! # }
@@ -34,8 +35,14 @@ pub struct Stream {
 
 impl Stream {
     /// Wraps `stream`, which must belong to its GPU's primary context, as those of `CudaContext::new` do.
+    ///
+    /// # Safety
+    ///
+    /// cudarc can capture a stream into a graph, which runs our launches and copies when their
+    /// borrows have ended. If that is done, their memory must outlive the graph's runs, and no
+    /// other use of it may conflict with one. Without a capture there is nothing to uphold.
     #[track_caller]
-    pub fn new(stream: &Arc<CudaStream>) -> Result<Self> {
+    pub unsafe fn new(stream: &Arc<CudaStream>) -> Result<Self> {
         let gpu = Gpu::open(stream.context().ordinal())?;
         check_context(&gpu, stream.context())?;
         let owner = Owner::Cudarc {
@@ -43,7 +50,7 @@ impl Stream {
         };
         let queue = Queue::wrap(gpu.context, stream.cu_stream().cast(), owner);
         Ok(Self {
-            ours: crate::Stream { queue },
+            ours: crate::Stream::of(queue),
             theirs: stream.clone(),
         })
     }

@@ -2,10 +2,10 @@
 
 use crate::abi::Hollow;
 use crate::context::Context;
-use crate::error::{INVALID_DEVICE_FUNCTION, Locate};
+use crate::error::Locate;
 use crate::{Error, ErrorKind, Gpu, Integer, Result, Stream, View, ViewMut, diagnose, verify};
 use fatbin_arch::{Image, PtxIsa};
-use fatbin_sys::{Code, cuda};
+use fatbin_sys::Code;
 use std::ffi::c_int;
 use std::marker::PhantomData;
 use std::panic::Location;
@@ -47,6 +47,10 @@ impl Library {
     #[must_use]
     pub const fn with_hollow(self, hollow: &'static [Hollow]) -> Self {
         Self { hollow, ..self }
+    }
+
+    pub(crate) fn has_hollow_kernels(&self) -> bool {
+        !self.hollow.is_empty()
     }
 
     /// The image that ran the kernel `symbol` in `context`, if the kernel is empty there.
@@ -108,12 +112,6 @@ impl Library {
             return Ok(());
         } else if as_driver.is_fault() {
             return Err(context.error("cudaGetLastError", as_driver));
-        }
-        let about_images = code == INVALID_DEVICE_FUNCTION
-            || (cuda::CUDA_ERROR_INVALID_IMAGE..cuda::CUDA_ERROR_INVALID_SOURCE)
-                .contains(&as_driver.0);
-        if about_images {
-            self.image(context)?;
         }
         Err(Error::new(ErrorKind::Launcher {
             library: self.name,
@@ -192,14 +190,13 @@ impl Stream {
         launcher: impl FnOnce(&Call<'a>) -> Result<T>,
     ) -> Result<T> {
         let (queue, context) = (&self.queue, self.queue.context);
-        if library.images.is_empty() {
-            library.image(context).at_caller()?;
-        }
+        // Asked first, because CUB and others clear the error that a launch without an image leaves.
+        library.image(context).at_caller()?;
         // The runtime launches in the thread's current context.
         context.bind().at_caller()?;
         library.take_error(context, true).at_caller()?;
         let captured = verify::is_watching() && queue.is_capturing().at_caller()?;
-        let earlier_refusals = verify::refusals();
+        let before = verify::before_call(library);
         queue.history.note(&library.name, Location::caller());
         let value = launcher(&Call {
             stream: self,
@@ -213,7 +210,7 @@ impl Stream {
             queue,
             captured,
             launched.is_err() || value.is_err(),
-            earlier_refusals,
+            before,
         );
         launched.and(value)
     }

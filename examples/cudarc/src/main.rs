@@ -10,7 +10,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let numbers = theirs.clone_htod(&[1, 6, 27, 97])?;
     let mut steps = theirs.alloc_zeros(numbers.len())?;
 
-    let stream = fatbin::cudarc::Stream::new(&theirs)?;
+    // SAFETY: the stream is never captured into a graph.
+    let stream = unsafe { fatbin::cudarc::Stream::new(&theirs) }?;
     let ((), report) = gpu.verify(|| collatz(&stream, 1000, &numbers, &mut steps))?;
     report.assert_ran::<Collatz>();
 

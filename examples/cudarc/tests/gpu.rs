@@ -20,7 +20,8 @@ fn context() -> Result<(MutexGuard<'static, ()>, Arc<CudaContext>)> {
 }
 
 fn ours(stream: &Arc<CudaStream>) -> fatbin::Result<fatbin::cudarc::Stream> {
-    fatbin::cudarc::Stream::new(stream)
+    // SAFETY: the test that captures keeps its memory until the graph has run.
+    unsafe { fatbin::cudarc::Stream::new(stream) }
 }
 
 #[test]

@@ -113,7 +113,9 @@ fn gpu(text: &str) -> Result<Capability, String> {
     let arch = text.trim().parse::<Arch>();
     let gpu = arch.map_err(|error| error.to_string())?.capability();
     let known = Capability::KNOWN;
-    if known.contains(&gpu) || known.iter().all(|&known| known < gpu) {
+    // 750 is how `__CUDA_ARCH__` spells 75, not a GPU of the far future.
+    let is_to_come = known.iter().all(|&known| known < gpu) && gpu.major() < 30;
+    if known.contains(&gpu) || is_to_come {
         return Ok(gpu);
     }
     let choices = crate::output::join(known.map(Capability::number), " ");

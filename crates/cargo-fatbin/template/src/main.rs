@@ -1,4 +1,4 @@
-use @crate@::saxpy;
+use ::@crate@::saxpy;
 
 fn main() -> fatbin::Result<()> {
     let gpu = fatbin::Gpu::open(0)?;

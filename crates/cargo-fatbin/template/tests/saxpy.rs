@@ -1,6 +1,6 @@
 use fatbin::Kernel;
 
-use @crate@::Saxpy;
+use ::@crate@::Saxpy;
 
 #[test]
 fn the_kernel_was_compiled() {
@@ -9,7 +9,7 @@ fn the_kernel_was_compiled() {
 
 #[cfg(feature = "gpu")]
 mod gpu {
-    use @crate@::{Saxpy, saxpy};
+    use ::@crate@::{Saxpy, saxpy};
 
     #[test]
     fn the_gpu_agrees_with_the_cpu() -> fatbin::Result<()> {

@@ -149,6 +149,7 @@ help: rebuild it with machine code for 7.5 and 12.0
 "
     );
     inspect("85").exits(2).says(&["no GPU", "8.5", "86 87"]);
+    inspect("750").exits(2).says(&["no GPU", "75.0"]);
 }
 
 #[test]

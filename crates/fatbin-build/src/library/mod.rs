@@ -80,13 +80,9 @@ pub(crate) fn build(session: &mut Session<'_>, sources: &[Source]) -> Result<()>
     session.outcome.directives.extend(links);
 
     let isa = objects.iter().find_map(|object| object.isa);
-    let text = rust::library(
-        session.name,
-        &session.plan,
-        isa,
-        &hollow,
-        &declarations.rust,
-    );
+    let of_files = recipes.iter().flat_map(|recipe| recipe.images.iter());
+    let images = session.plan.images.iter().chain(of_files).collect();
+    let text = rust::library(session.name, &images, isa, &hollow, &declarations.rust);
     paths::write(
         &session.out.join(format!("{}.rs", session.name)),
         text.as_bytes(),

@@ -1,12 +1,12 @@
 //! The Rust that goes with a library: its description for checked calls, and its declarations.
 
 use super::hollow::Hollow;
-use crate::Plan;
 use fatbin_arch::{Arch, Image, ImageKind, PtxIsa};
+use std::collections::BTreeSet;
 
 pub(super) fn library(
     name: &str,
-    plan: &Plan,
+    images: &BTreeSet<Image>,
     isa: Option<PtxIsa>,
     hollow: &[Hollow],
     declarations: &str,
@@ -20,7 +20,7 @@ pub(super) fn library(
     });
     text(
         name,
-        &slice(plan.images.iter().map(image)),
+        &slice(images.iter().copied().map(image)),
         &isa,
         &slice(hollow),
         declarations,

@@ -31,6 +31,11 @@ impl fmt::Display for ErrorKind {
                 total >> 20,
                 Code(cuda::CUDA_ERROR_OUT_OF_MEMORY)
             ),
+            Self::OutOfHostMemory { bytes, pinned } => write!(
+                f,
+                "cannot allocate {bytes} bytes of {}host memory\nCopy in smaller pieces, with `slice`.",
+                if *pinned { "pinned " } else { "" }
+            ),
             Self::Fault { code, in_flight } => write!(
                 f,
                 "a kernel crashed on the GPU with {code}\n\
@@ -94,7 +99,8 @@ impl fmt::Display for ErrorKind {
             Self::OutOfRange { start, end, len } => {
                 write!(
                     f,
-                    "the range {start}..{end} is not within the {len} elements of this view"
+                    "the range {start}..{end} is not within the {len} elements of this view\n\
+                     Give a range whose start is at most its end, and whose end is at most {len}."
                 )
             }
             Self::LengthMismatch { from, to } => write!(
@@ -173,14 +179,12 @@ fn driver_advice(code: Code) -> Option<&'static str> {
 const INVALID_VALUE: i32 = 1;
 const INVALID_CONFIGURATION: i32 = 9;
 const INSUFFICIENT_DRIVER: i32 = 35;
-pub(crate) const INVALID_DEVICE_FUNCTION: i32 = 98;
-
 /// The runtime shares the driver's numbers, and adds a few of its own.
 pub(crate) fn runtime_error(code: i32) -> String {
     let own = match code {
         INVALID_CONFIGURATION => "cudaErrorInvalidConfiguration: invalid launch configuration",
         INSUFFICIENT_DRIVER => "cudaErrorInsufficientDriver: the driver is older than the runtime",
-        INVALID_DEVICE_FUNCTION => "cudaErrorInvalidDeviceFunction: invalid device function",
+        98 => "cudaErrorInvalidDeviceFunction: invalid device function",
         _ => return Code(code.unsigned_abs()).to_string(),
     };
     format!("error {code} ({own})")

@@ -2,7 +2,7 @@
 
 mod message;
 
-pub(crate) use message::{INVALID_DEVICE_FUNCTION, runtime_error};
+pub(crate) use message::runtime_error;
 
 use crate::{InFlight, Mismatch, ShapeError, Unverified};
 use fatbin_arch::{Image, container::Malformed};
@@ -43,6 +43,8 @@ pub enum ErrorKind {
         free: usize,
         total: usize,
     },
+    /// The host has no room for `bytes` of ordinary or `pinned` memory.
+    OutOfHostMemory { bytes: u128, pinned: bool },
     /// A kernel crashed, and the GPU is lost to this process.
     Fault { code: Code, in_flight: InFlight },
     /// No image of `source` runs on this GPU with this driver.
@@ -106,6 +108,12 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    #[track_caller]
+    pub(crate) fn no_host_room<T>(len: usize, pinned: bool) -> Self {
+        let bytes = len as u128 * size_of::<T>() as u128;
+        Self::new(ErrorKind::OutOfHostMemory { bytes, pinned })
+    }
+
     #[cold]
     #[track_caller]
     pub(crate) fn new(kind: ErrorKind) -> Self {

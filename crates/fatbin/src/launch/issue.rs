@@ -78,7 +78,15 @@ impl Launch<'_> {
         if Code(result).is_fault() {
             self.queue.history.note(&self.function.kernel.name, caller);
         }
-        context.check("cuLaunchKernel", result)
+        let extended = self.shape.cooperative || self.shape.cluster.is_some();
+        context.check(
+            if extended {
+                "cuLaunchKernelEx"
+            } else {
+                "cuLaunchKernel"
+            },
+            result,
+        )
     }
 
     /// # Safety

@@ -51,7 +51,8 @@ use std::panic::Location;
 ///   file's variables at the same time.
 ///
 /// This must hold whatever the buffers and the `__constant__` and `__device__` variables contain,
-/// since safe code can set those. A kernel that indexes through its data cannot have a contract:
+/// since safe code can set those, a variable even while the kernel runs.
+/// A kernel that indexes through its data cannot have a contract:
 /// check the data in a function that calls [`Stream::launch_unchecked`].
 #[diagnostic::on_unimplemented(
     message = "the kernel `{Self}` has no contract",

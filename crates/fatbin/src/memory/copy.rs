@@ -10,7 +10,10 @@ impl Stream {
     #[track_caller]
     pub fn download<'a, T: DeviceData>(&self, from: impl Into<View<'a, T>>) -> Result<Vec<T>> {
         let from = from.into();
-        let mut to = Vec::with_capacity(from.len());
+        let mut to = Vec::new();
+        to.try_reserve_exact(from.len())
+            .map_err(|_| Error::no_host_room::<T>(from.len(), false))
+            .at_caller()?;
         // SAFETY: the vector has room for the copy, and is not touched until that has ended.
         unsafe { self.queue_download(from, to.as_mut_ptr(), from.len()) }.at_caller()?;
         self.synchronize()?;

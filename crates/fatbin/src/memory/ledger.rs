@@ -75,6 +75,14 @@ impl<S: Clone + PartialEq> Ledger<S> {
         Ok(())
     }
 
+    /// Reads displace no claims, so data that every request reads on a stream of its own would
+    /// keep all those streams alive.
+    pub fn forget_spent(&mut self, is_spent: impl Fn(&S) -> bool) {
+        if self.claims.len() > CLAIMS_PER_STREAM {
+            self.claims.retain(|claim| !is_spent(&claim.stream));
+        }
+    }
+
     /// The stream that may do anything with `bytes` and leave no trace here, if there is one.
     pub fn sole_user(&self, bytes: &Range<u64>) -> Option<&S> {
         match &self.claims[..] {
@@ -170,6 +178,16 @@ mod tests {
             "the halves can overlap in time"
         );
         assert_eq!(ledger.sole_user(&(0..100)), None);
+    }
+
+    #[test]
+    fn readers_that_have_ended_do_not_pile_up() {
+        let ledger = &mut Ledger::new(0, 0..100);
+        for stream in 1..1000 {
+            assert_eq!(waits(ledger, stream, 0..100, Read), [0]);
+            ledger.forget_spent(|&other| other != 0 && other != stream);
+            assert!(ledger.claims.len() <= CLAIMS_PER_STREAM);
+        }
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use crate::context::{Context, call};
 use crate::error::Locate;
-use crate::{DeviceData, Event, Gpu, Result, Stream, View, ViewMut};
+use crate::{DeviceData, Error, ErrorKind, Event, Gpu, Result, Stream, View, ViewMut};
 use fatbin_sys::{Code, cuda};
 use std::alloc::Layout;
 use std::mem::ManuallyDrop;
@@ -35,9 +35,9 @@ impl Gpu {
             )
         };
         let context = self.context;
-        let too_large = |_| context.error("cuMemHostAlloc", Code(cuda::CUDA_ERROR_OUT_OF_MEMORY));
+        let too_large = || Error::no_host_room::<T>(len, true);
         let bytes = Layout::array::<T>(len)
-            .map_err(too_large)
+            .map_err(|_| too_large())
             .at_caller()?
             .size()
             .max(1);
@@ -50,6 +50,13 @@ impl Gpu {
                 cuMemHostAlloc(&mut start, bytes, cuda::CU_MEMHOSTALLOC_PORTABLE)
             )
         }
+        .map_err(|error| match error.kind() {
+            ErrorKind::Driver {
+                code: Code(cuda::CUDA_ERROR_OUT_OF_MEMORY),
+                ..
+            } => too_large(),
+            _ => error,
+        })
         .at_caller()?;
         // SAFETY: the call succeeded, so `start` points to `bytes` that are ours.
         let start = unsafe {

@@ -69,6 +69,7 @@ impl Usage {
         let user = User::of(queue);
         let mut ledger = lock(&self.ledger);
         ledger.claim(&user, bytes, access, |other| user.0.follow(&other.0))?;
+        ledger.forget_spent(|other| *other != user && other.0.is_spent());
         let sole_user = ledger.sole_user(&self.bytes);
         self.sole_user.store(
             sole_user.map_or(0, |user| Arc::as_ptr(&user.0).addr()),

@@ -22,15 +22,36 @@ pub use wide::{Integer, Operand, Wide};
 /// assert!(check(&[0.0; 8], &[], 2, 4).is_ok());
 /// assert!(check(&[0.0; 8], &[], 1 << 16, 1 << 16).is_err()); // would wrap to 0 in 32 bits
 /// assert!(check(&[0.0; 8], &[], -2, 4).is_err());
+///
+/// fn padded(len: usize, n: u32) -> fatbin::Result<()> {
+///     fatbin::require!(len >= n.next_multiple_of(4));
+///     Ok(())
+/// }
+/// assert!(padded(8, 5).is_ok() && padded(8, u32::MAX - 1).is_err());
 /// ```
 ///
 /// It understands comparisons, `&&`, `||`, `!`, parentheses, `+ - * / % << >> &`, and `div_ceil`,
 /// `next_multiple_of`, `min` and `max` after parentheses. Floats are compared as `f64`.
-/// Arithmetic in a call's arguments or an index could not be widened, so it does not compile:
+/// Arithmetic in a call's arguments, an index or a block could not be widened, and neither could
+/// `pow`, `next_power_of_two`, `product`, `sum` or `abs`, so these do not compile:
 ///
 /// ```compile_fail
 /// fn check(len: usize, m: usize, k: usize) -> fatbin::Result<()> {
 ///     fatbin::require!(len >= m.max(m * k));
+///     Ok(())
+/// }
+/// ```
+///
+/// ```compile_fail
+/// fn check(len: usize, side: u32) -> fatbin::Result<()> {
+///     fatbin::require!(len >= side.pow(2));
+///     Ok(())
+/// }
+/// ```
+///
+/// ```compile_fail
+/// fn check(len: usize, m: u32, k: u32) -> fatbin::Result<()> {
+///     fatbin::require!(len >= { m * k });
 ///     Ok(())
 /// }
 /// ```
@@ -59,12 +80,10 @@ macro_rules! __require {
     ($t:ident $done:tt $left:tt $side:tt [] ($($group:tt)+) $($rest:tt)*) => {
         $crate::__require!($t $done $left $side [{($($group)+)} ($crate::__require!($t [] [] [{}] [] $($group)+))] $($rest)*)
     };
-    ($t:ident $done:tt $left:tt $side:tt [] $a:tt . $b:tt $($rest:tt)*) => {
-        $crate::__require!($t $done $left $side [{$a.$b} $a.$b] $($rest)*)
-    };
-    ($t:ident $done:tt $left:tt $side:tt [] $first:tt $($rest:tt)*) => {
+    ($t:ident $done:tt $left:tt $side:tt [] $first:tt $($rest:tt)*) => {{
+        $crate::__require_no_arithmetic!(@inside $first);
         $crate::__require!($t $done $left $side [{$first} $first] $($rest)*)
-    };
+    }};
 
     // What ends an operand.
     ($t:ident $done:tt $left:tt $side:tt $operand:tt $(,)?) => { $crate::__require!(@join $t $done $left $side $operand) };
@@ -89,8 +108,17 @@ macro_rules! __require {
     ($t:ident $done:tt $left:tt $side:tt $operand:tt ^ $($rest:tt)+) => { $crate::__require!(@apply $t $done $left $side $operand ^ $($rest)+) };
 
     // What continues an operand.
-    ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] . $method:tt () $($rest:tt)*) => {
-        $crate::__require!($t $done $left $side [{$($o)*.$method()} $($operand)*.$method()] $($rest)*)
+    ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] . next_multiple_of $step:tt $($rest:tt)*) => {{
+        $crate::__require_no_arithmetic!($step);
+        $crate::__require!($t $done $left $side [{$($o)*.next_multiple_of $step} $crate::require::Operand::operand($($operand)*).next_multiple_of $step] $($rest)*)
+    }};
+    ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] . $method:tt $(::<$type:ty>)? ($($argument:tt)*) $($rest:tt)*) => {{
+        $crate::__require_no_arithmetic!(@method $method);
+        $crate::__require_no_arithmetic!(($($argument)*));
+        $crate::__require!($t $done $left $side [{$($o)*.$method$(::<$type>)?($($argument)*)} $($operand)*.$method$(::<$type>)?($($argument)*)] $($rest)*)
+    }};
+    ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] . $field:tt $($rest:tt)*) => {
+        $crate::__require!($t $done $left $side [{$($o)*.$field} $($operand)*.$field] $($rest)*)
     };
     ($t:ident $done:tt $left:tt $side:tt [{$($o:tt)*} $($operand:tt)*] ::<$type:ty> $($rest:tt)*) => {
         $crate::__require!($t $done $left $side [{$($o)*::<$type>} $($operand)*::<$type>] $($rest)*)
@@ -127,6 +155,18 @@ macro_rules! __require_no_arithmetic {
     (+) => { $crate::__require_no_arithmetic!(<<); };
     (-) => { $crate::__require_no_arithmetic!(<<); };
     (*) => { $crate::__require_no_arithmetic!(<<); };
+    (pow) => { $crate::__require_no_arithmetic!(<<); };
+    (next_power_of_two) => { $crate::__require_no_arithmetic!(<<); };
+    (next_multiple_of) => { $crate::__require_no_arithmetic!(<<); };
+    // These could be the names of fields too.
+    (@method product) => { $crate::__require_no_arithmetic!(<<); };
+    (@method sum) => { $crate::__require_no_arithmetic!(<<); };
+    (@method abs) => { $crate::__require_no_arithmetic!(<<); };
+    (@method $other:tt) => { $crate::__require_no_arithmetic!($other); };
+    // At the start of an operand, `-` and `*` are no arithmetic, but a block may hold some.
+    (@inside {$($inner:tt)*}) => { $($crate::__require_no_arithmetic!($inner);)* };
+    (@inside [$($inner:tt)*]) => { $($crate::__require_no_arithmetic!($inner);)* };
+    (@inside $other:tt) => {};
     (<<) => {
         ::core::compile_error!("`require!` cannot widen arithmetic inside a call or an index: compute it first, with checked arithmetic");
     };

@@ -25,11 +25,28 @@ use std::time::Duration;
 #[derive(Clone)]
 pub struct Stream {
     pub(crate) queue: Arc<Queue>,
+    _handle: Arc<Handles>,
+}
+
+/// Shared by a stream's clones. Buffers keep its queue too, and cannot tell when these are gone.
+struct Handles(Arc<Queue>);
+
+impl Drop for Handles {
+    fn drop(&mut self) {
+        self.0.retire();
+    }
 }
 
 impl Stream {
+    pub(crate) fn of(queue: Arc<Queue>) -> Self {
+        Self {
+            _handle: Arc::new(Handles(queue.clone())),
+            queue,
+        }
+    }
+
     pub(crate) fn create(context: &'static Context) -> Result<Self> {
-        Queue::create(context).map(|queue| Self { queue })
+        Queue::create(context).map(Self::of)
     }
 
     /// Wraps a stream that another library made: a `CUstream` or `cudaStream_t`.
@@ -41,9 +58,7 @@ impl Stream {
     /// captured work uses must outlive every run of the graph, and those runs are not ordered with
     /// other uses of it.
     pub unsafe fn from_raw(gpu: &Gpu, handle: *mut c_void) -> Self {
-        Self {
-            queue: Queue::wrap(gpu.context, handle.cast(), Owner::Caller),
-        }
+        Self::of(Queue::wrap(gpu.context, handle.cast(), Owner::Caller))
     }
 
     /// The `CUstream`, which is also a `cudaStream_t`. It is valid while this stream is.

@@ -5,7 +5,10 @@ use crate::context::{Context, Handle, call};
 use fatbin_sys::cuda::{self, CUstream};
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool,
+    Ordering::{Acquire, Relaxed, Release},
+};
 
 /// `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD`, which are casts that bindgen cannot read.
 const LEGACY: CUstream = ptr::without_provenance_mut(1);
@@ -24,6 +27,8 @@ pub(crate) struct Queue {
     owner: Owner,
     /// Whether anyone else could capture it: they have its handle, or it has waited for such a stream.
     shared: AtomicBool,
+    /// Set when no `Stream` leads here any more, so that nothing more can be launched.
+    retired: AtomicBool,
 }
 
 /// Who destroys the stream.
@@ -58,8 +63,21 @@ impl Queue {
             stand_in: (handle == PER_THREAD).then(|| Self::wrap(context, LEGACY, Owner::Caller)),
             handle: Handle(handle),
             shared: AtomicBool::new(!matches!(owner, Owner::Us)),
+            retired: AtomicBool::new(false),
             owner,
         })
+    }
+
+    pub fn retire(&self) {
+        self.retired.store(true, Release);
+    }
+
+    /// Whether it has no work, and will get none.
+    pub fn is_spent(&self) -> bool {
+        self.retired.load(Acquire)
+            && !self.is_shared()
+            // SAFETY: a stream that is not shared is ours, and lives until this is dropped.
+            && unsafe { self.context.driver.cuStreamQuery(self.handle()) } == cuda::CUDA_SUCCESS
     }
 
     #[inline]

@@ -22,7 +22,6 @@ pub(crate) enum Outcome {
 pub(super) struct Log {
     pub tallies: Vec<Tally>,
     pub streams: Vec<Touched>,
-    pub libraries: Vec<&'static Library>,
     /// The rest comes from CUPTI's callbacks.
     pub traces: Vec<Trace>,
     /// The function and the code of each launch that the CUDA runtime refused.
@@ -59,6 +58,8 @@ pub(super) enum Origin {
     Own(&'static Function),
     /// One of ours that went into a graph, and so leaves no record.
     Captured,
+    /// A launch within a checked call, which must have a record as ours must.
+    Launcher(&'static Library),
     Foreign,
     Graph,
     Copy,
@@ -97,14 +98,6 @@ impl Log {
         find_or_push(&mut self.streams, is_it, new)
     }
 
-    pub fn library(&mut self, library: &'static Library) {
-        find_or_push(
-            &mut self.libraries,
-            |known| ptr::eq(*known, library),
-            || library,
-        );
-    }
-
     fn tally(&mut self, function: &'static Function) -> &mut Tally {
         let is_it = |tally: &Tally| ptr::eq(tally.function, function);
         find_or_push(&mut self.tallies, is_it, || Tally {
@@ -128,10 +121,6 @@ impl Log {
             touched.has_launches |= theirs.has_launches;
             touched.library_calls += theirs.library_calls;
         }
-        other
-            .libraries
-            .into_iter()
-            .for_each(|library| self.library(library));
         self.traces.extend(other.traces);
         self.refusals.extend(other.refusals);
         for (name, times) in other.api_calls {

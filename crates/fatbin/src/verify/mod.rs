@@ -4,6 +4,7 @@
 //! waits for that work, compares it with the records of [`cupti`], and makes the [`Report`].
 
 mod cupti;
+mod launchers;
 mod log;
 mod name;
 mod report;
@@ -14,11 +15,12 @@ mod verdict;
 
 pub(crate) use cupti::while_not_starting;
 pub use cupti::{CuptiUnavailable, find_cupti};
+pub(crate) use launchers::{before_call, note_call};
 pub(crate) use log::Outcome;
 pub(crate) use name::demangle;
 pub use report::{Activity, Report, Times};
 pub use scope::Scope;
-pub(crate) use scope::{is_watching, note_call, note_copy, note_launch, refusals};
+pub(crate) use scope::{is_watching, note_copy, note_launch};
 pub use unverified::Unverified;
 
 use crate::error::Locate;

@@ -1,7 +1,6 @@
 //! Gives each launch to the scope that its thread is in, and to no other.
 
 use super::log::{Log, Outcome};
-use crate::Library;
 use crate::abi::Function;
 use crate::context::lock;
 use crate::stream::Queue;
@@ -147,27 +146,4 @@ pub(crate) fn note_launch(function: &'static Function, queue: &Arc<Queue>, outco
 
 pub(crate) fn note_copy(queue: &Arc<Queue>) {
     with_log(|log| _ = log.stream(queue));
-}
-
-/// How many launches the CUDA runtime has refused so far in this scope.
-pub(crate) fn refusals() -> usize {
-    with_log(|log| log.refusals.len()).unwrap_or(0)
-}
-
-/// Notes a call of a C++ launcher. If it failed, its caller has been told, so the refusals since
-/// the `earlier_refusals` no longer fail the scope.
-pub(crate) fn note_call(
-    library: &'static Library,
-    queue: &Arc<Queue>,
-    captured: bool,
-    failed: bool,
-    earlier_refusals: usize,
-) {
-    with_log(|log| {
-        log.library(library);
-        log.stream(queue).library_calls += u64::from(!captured && !failed);
-        if failed {
-            log.refusals.truncate(earlier_refusals);
-        }
-    });
 }

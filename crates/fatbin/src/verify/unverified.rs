@@ -23,6 +23,8 @@ pub enum Unverified {
     },
     /// C++ code launched a kernel with the runtime function `call`, which failed with `code`.
     Refused { call: &'static str, code: i32 },
+    /// A launch in a checked call into `library` was accepted, and the GPU has no record of it.
+    LauncherNotRecorded { library: &'static str },
     /// A launcher ran a `kernel` whose body is compiled away in the `image` that the GPU uses.
     EmptyBody { kernel: String, image: Image },
     /// CUPTI lost this many `records`.
@@ -71,6 +73,11 @@ impl fmt::Display for Unverified {
                 "a kernel that C++ code launched did not run: {call} failed with {}\n\
                  Call the launcher through `Stream::call` to get the cause, or run `cargo fatbin doctor PROGRAM`.",
                 runtime_error(*code)
+            ),
+            Self::LauncherNotRecorded { library } => write!(
+                f,
+                "the driver accepted a launch from the library `{library}`, and the GPU recorded no run\n\
+                 Do not trust the results. If that launcher only captures a graph, call it outside `verify`."
             ),
             Self::EmptyBody { kernel, image } => write!(
                 f,

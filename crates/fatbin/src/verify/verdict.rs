@@ -3,15 +3,15 @@
 use super::cupti::{Record, Tracing, Work};
 use super::log::{Log, Origin, Tally, Touched};
 use super::name::Name;
-use super::{Activity, CuptiUnavailable, Extras, Report, Times, Unverified};
+use super::{Activity, CuptiUnavailable, Extras, Report, Times, Unverified, launchers};
 use crate::abi::Function;
 use crate::compatibility::describe;
 use crate::context::Context;
 use crate::{Error, ErrorKind, Result};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ptr;
 use std::time::Duration;
+use std::{ptr, slice};
 
 /// The calls that queued work on one GPU, by correlation.
 type Origins = HashMap<u32, Origin>;
@@ -40,9 +40,12 @@ pub(super) fn judge(
 
     // Others' work may be on any stream, but waiting for them all would ruin a graph capture.
     let has_foreign = library_calls > 0
-        || origins
-            .values()
-            .any(|origin| matches!(origin, Origin::Foreign | Origin::Graph));
+        || origins.values().any(|origin| {
+            matches!(
+                origin,
+                Origin::Launcher(_) | Origin::Foreign | Origin::Graph
+            )
+        });
     let is_capturing = wait_for(&streams)?;
     if has_foreign && !is_capturing {
         context.synchronize()?;
@@ -77,7 +80,7 @@ pub(super) fn judge(
                 extras,
             );
             check_recorded(&tallies, &report)?;
-            check_bodies(context, log, &origins, &records)?;
+            check_launchers(context, &origins, &records)?;
             if extras.api_calls {
                 let row =
                     |(name, times): (&&str, &Times)| Activity::plain(name, times.count(), *times);
@@ -139,7 +142,7 @@ fn patience(origins: &Origins, records: &[Record], extras: Extras) -> Option<Dur
     let recorded: HashSet<_> = records.iter().map(|record| record.correlation).collect();
     let for_each = origins.iter().map(|(correlation, origin)| {
         match (origin, recorded.contains(correlation)) {
-            (Origin::Own(_), false) => Some(FOR_CERTAIN),
+            (Origin::Own(_) | Origin::Launcher(_), false) => Some(FOR_CERTAIN),
             (Origin::Foreign | Origin::Graph, false) => Some(FOR_LIKELY),
             (Origin::Copy, false) if extras.copies => Some(FOR_LIKELY),
             // Nobody knows how many kernels a graph has.
@@ -204,20 +207,32 @@ fn check_recorded(tallies: &[&Tally], report: &Report) -> Result<()> {
     Ok(())
 }
 
-/// A launcher's kernel that is empty in its image is recorded like any other.
-fn check_bodies(context: &Context, log: &Log, origins: &Origins, records: &[Record]) -> Result<()> {
+fn check_launchers(context: &Context, origins: &Origins, records: &[Record]) -> Result<()> {
+    let recorded: HashSet<_> = records.iter().map(|record| record.correlation).collect();
+    for (correlation, origin) in origins {
+        if let (Origin::Launcher(library), false) = (origin, recorded.contains(correlation)) {
+            return fail(Unverified::LauncherNotRecorded {
+                library: library.name(),
+            });
+        }
+    }
+    // A kernel that is empty in its image is recorded like any other.
+    let any_library = launchers::with_hollow_kernels();
     for record in records {
-        if let (Some(Origin::Foreign | Origin::Graph), Work::Kernel(symbol)) =
-            (origins.get(&record.correlation), &record.work)
-            && let Some(image) = log
-                .libraries
+        let libraries = match origins.get(&record.correlation) {
+            Some(Origin::Launcher(library)) => slice::from_ref(library),
+            Some(Origin::Foreign | Origin::Graph) => &any_library,
+            _ => continue,
+        };
+        if let Work::Kernel(symbol) = &record.work
+            && let Some(image) = libraries
                 .iter()
                 .find_map(|it| it.image_without_body(symbol, context))
         {
-            let kernel = Activity::foreign(Name::of_symbol(symbol), false)
-                .name()
-                .to_owned();
-            return fail(Unverified::EmptyBody { kernel, image });
+            return fail(Unverified::EmptyBody {
+                kernel: Name::of_symbol(symbol).text.to_string(),
+                image,
+            });
         }
     }
     Ok(())

@@ -152,3 +152,23 @@ fn random_write(
     }
     Ok(())
 }
+
+#[test]
+fn a_write_follows_readers_whose_streams_were_dropped() -> fatbin::Result<()> {
+    let gpu = fatbin::Gpu::open(0)?;
+    let stream = gpu.stream()?;
+    let original = Vec::from_iter(0..1_u32 << 18);
+    let mut weights = stream.upload(&original)?;
+    let mut copies = Vec::new();
+    for _ in 0..64 {
+        let request = gpu.stream()?;
+        let mut copy = request.zeros(original.len())?;
+        request.copy(&weights, &mut copy)?;
+        copies.push(copy);
+    }
+    stream.upload_into(&vec![0; original.len()], &mut weights)?;
+    for copy in &copies {
+        assert!(stream.download(copy)? == original);
+    }
+    Ok(())
+}

@@ -28,9 +28,9 @@ fn ignoring(code: i32, stream: &Stream) -> Result<()> {
 }
 
 #[test]
-fn an_ignored_error_comes_back_with_our_diagnosis() {
+fn a_library_without_an_image_is_an_error_even_if_it_clears_its_own() {
     on(FakeDriver::new().gpus(&["8.6"]), |_, stream| {
-        for code in [98, 209] {
+        for code in [0, 98, 209] {
             let text = message(ignoring(code, stream));
             assert!(
                 text.starts_with("ops cannot run: it has no image")
@@ -38,6 +38,13 @@ fn an_ignored_error_comes_back_with_our_diagnosis() {
                 "{text}"
             );
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_ignored_error_comes_back_with_our_diagnosis() {
+    on(FakeDriver::new(), |_, stream| {
         let expected = "\
 a CUDA call in the library `ops` failed with error 9 (cudaErrorInvalidConfiguration: invalid launch configuration)
 If it was a launch, the kernel did not run. Check the values between <<< and >>>:

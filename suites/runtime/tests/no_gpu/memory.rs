@@ -20,7 +20,8 @@ fn bad_sizes_and_ranges_are_errors() {
         let (mut four, mut three) = (stream.zeros::<u16>(4)?, stream.zeros::<u16>(3)?);
         assert_eq!(
             message(four.slice(2..5)),
-            "the range 2..5 is not within the 4 elements of this view"
+            "the range 2..5 is not within the 4 elements of this view\n\
+             Give a range whose start is at most its end, and whose end is at most 4."
         );
         assert!(message(four.slice(..=usize::MAX)).contains("0..18446744073709551616"));
         assert!(message(four.slice(5..)).contains("5..4"));

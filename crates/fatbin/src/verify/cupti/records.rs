@@ -16,6 +16,8 @@ use std::time::Duration;
 const BUFFER: Layout = Layout::new::<[u64; 1 << 15]>();
 /// CUPTI clears each buffer within a launch. Used ones are kept, since touching fresh pages is slow.
 static SPARE: Mutex<Vec<Handle<u8>>> = Mutex::new(Vec::new());
+/// Another client's buffers would come to our callback too, and are not ours to free.
+static LENT: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
 const MOST_SPARE: usize = 16;
 
 /// One thing that the GPU did.
@@ -127,12 +129,13 @@ pub(super) unsafe extern "C" fn lend(
             BUFFER.size()
         };
         *most_records = 0;
+        lock(&LENT).insert((*buffer).addr());
     }
 }
 
 /// # Safety
 ///
-/// `buffer` must be null or from [`lend`], with records in its first `used` bytes.
+/// If `buffer` is from [`lend`], it must have records in its first `used` bytes.
 pub(super) unsafe extern "C" fn take_back(
     _: CUcontext,
     _: u32,
@@ -140,7 +143,8 @@ pub(super) unsafe extern "C" fn take_back(
     _: usize,
     used: usize,
 ) {
-    let (Ok(library), false) = (locate::library(), buffer.is_null()) else {
+    let is_ours = lock(&LENT).remove(&buffer.addr()) && !buffer.is_null();
+    let (Ok(library), true) = (locate::library(), is_ours) else {
         return;
     };
     let mut record = ptr::null_mut();
