@@ -48,7 +48,10 @@ fn bad_sizes_and_ranges_are_errors() {
             message(stream.zeros::<u64>((1 << 61) + 1))
                 .starts_with("cannot allocate 18446744073709551624 bytes")
         );
-        assert!(message(stream.gpu().pinned::<u64>((1 << 61) + 1)).contains("out of memory"));
+        assert!(
+            message(stream.gpu().pinned::<u64>((1 << 61) + 1))
+                .contains("bytes of pinned host memory")
+        );
         Ok(())
     });
 }
