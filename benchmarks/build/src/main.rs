@@ -41,7 +41,8 @@ fn main() -> Result<()> {
     let runs = |name: &str| chosen.is_empty() || chosen.iter().any(|it| it == name);
     let folder = tempfile::tempdir()?;
     let toolkit = CountingToolkit::create(&folder.path().join("toolkit"))?;
-    let files = files(!options.is_empty())?;
+    let quick = !options.is_empty();
+    let files = files(quick)?;
     let sources = files
         .iter()
         .filter(|(name, _)| name.ends_with(".cu"))
@@ -91,6 +92,7 @@ fn main() -> Result<()> {
         }
     }
     if runs("scale") {
+        let files = if quick { eleven_small(files) } else { files };
         scale(&folder.path().join("scale"), &files, &toolkit)?;
     }
     Ok(())
@@ -112,6 +114,24 @@ fn files(quick: bool) -> Result<Vec<(String, PathBuf)>> {
         }
     }
     Ok(files)
+}
+
+/// The headers, and copies of one small source: in those, our own share of the time is greatest.
+fn eleven_small(files: Vec<(String, PathBuf)>) -> Vec<(String, PathBuf)> {
+    let (sources, mut files): (Vec<_>, Vec<_>) = files
+        .into_iter()
+        .partition(|(name, _)| name.ends_with(".cu"));
+    let small = sources
+        .iter()
+        .filter(|(name, _)| name == "ternary.cu")
+        .cycle()
+        .take(11);
+    files.extend(
+        small
+            .enumerate()
+            .map(|(index, (_, path))| (format!("ternary{index}.cu"), path.clone())),
+    );
+    files
 }
 
 fn row(case: &str, measure: Measure, remark: Option<String>) {

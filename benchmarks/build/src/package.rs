@@ -146,6 +146,8 @@ impl<'a> Package<'a> {
         cargo
             .env("NVCC", self.toolkit.bin.join("nvcc"))
             .env("CUDA_PATH", self.toolkit.bin.join(".."));
+        // Cargo compiles a path dependency incrementally, and those from a registry or git not.
+        cargo.env("CARGO_INCREMENTAL", "0");
         cargo.env("FATBIN_CACHE", self.root.join("cache"));
         cargo
             .env("BENCH_TARGETS", self.targets)

@@ -5,12 +5,14 @@ use crate::{
     sources::Language,
 };
 use fatbin_arch::{ImageKind, PtxIsa, container::Fatbinary};
-use object::{
-    Endianness, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind,
-    elf::STB_GNU_UNIQUE,
-    read::{coff::CoffFile, elf::ElfFile64},
-};
+use object::{ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind, elf::STB_GNU_UNIQUE};
 use std::collections::BTreeSet;
+
+/// nvcc builds for its own operating system, so only that one's format need be compiled in.
+#[cfg(not(windows))]
+type File<'a> = object::read::elf::ElfFile64<'a, object::LittleEndian>;
+#[cfg(windows)]
+type File<'a> = object::read::coff::CoffFile<'a>;
 
 /// Where nvcc puts the fatbinary: whole, or relocatable; COFF shortens the names.
 const SECTIONS: [&str; 4] = [".nv_fatbin", "__nv_relfatbin", ".nv_fatb", "__nv_rel"];
@@ -26,12 +28,8 @@ pub(super) struct Object {
 
 impl Object {
     pub fn read(recipe: &Recipe, bytes: &[u8]) -> Result<Self> {
-        let read = match ElfFile64::<Endianness>::parse(bytes) {
-            Ok(elf) => Self::of(&elf, recipe),
-            Err(_) => CoffFile::<&[u8]>::parse(bytes)
-                .map_err(|it| it.to_string())
-                .and_then(|it| Self::of(&it, recipe)),
-        };
+        let file = File::parse(bytes).map_err(|error| error.to_string());
+        let read = file.and_then(|file| Self::of(&file, recipe));
         read.map_err(|problem| {
             let cause = format!(
                 "the object of {} is not what was planned: {problem}",
