@@ -65,7 +65,24 @@ fn main() -> Result<()> {
         if !matches!(contender, Contender::Nvcc | Contender::FatbinImages) {
             dependencies.push((contender, package.dependency_seconds()?));
         }
-        let cold = package.measure(&["build"])?;
+        let cold = match package.measure(&["build"]) {
+            Ok(cold) => cold,
+            // cc also compiles each file for the host, which these were not written for.
+            Err(error) if contender == Contender::Cc => {
+                let said = error.to_string();
+                let first = said
+                    .lines()
+                    .find(|line| line.contains("): error:"))
+                    .ok_or(said.clone())?;
+                println!(
+                    "  it cannot build these files: {}",
+                    first.split_once("0: ").map_or(first, |it| it.1)
+                );
+                toolkit.take_runs()?;
+                continue;
+            }
+            Err(error) => return Err(error),
+        };
         plain = plain.or(cold.seconds.filter(|_| contender == Contender::Nvcc));
         row(
             "cold",
