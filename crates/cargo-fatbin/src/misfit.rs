@@ -68,14 +68,14 @@ pub fn check(
 
 /// The runtime's account of the problem, with a cure that holds for any build system.
 fn explain(mismatch: &Mismatch, rebuild: &str) -> String {
-    let cure = match mismatch.cause {
-        MismatchCause::NoImage => rebuild.to_owned(),
-        MismatchCause::PtxTooNew { isa, driver, .. } => match isa.least_driver() {
-            least if least.major > driver.major => older_toolkit(least, driver),
-            least => format!("{rebuild}\nhelp: or install a driver for CUDA {least} or later"),
-        },
-        MismatchCause::ToolkitTooNew { toolkit, driver } => {
-            older_toolkit(CudaVersion::new(toolkit.major, 0), driver)
+    let cure = match (mismatch.major_gap(), mismatch.cause) {
+        (Some((least, driver)), _) => older_toolkit(least, driver),
+        (None, MismatchCause::NoImage) => rebuild.to_owned(),
+        (None, MismatchCause::PtxTooNew { isa, .. }) => {
+            format!(
+                "{rebuild}\nhelp: or install a driver for CUDA {} or later",
+                isa.least_driver()
+            )
         }
         _ => format!("help: {}", mismatch.advice()),
     };
@@ -113,10 +113,6 @@ pub fn no_kernels(path: &Path, binary: &Binary) -> Failure {
     };
     let file = path.display();
     Exit::NoKernels.because(format!("{file} holds no CUDA kernels\nhelp: {next_step}"))
-}
-
-pub fn describe(gpu: &GpuSummary) -> String {
-    format!("{} (compute capability {})", gpu.name, gpu.capability)
 }
 
 /// "sm_90", or "PTX compute_80 (compiled by the driver)".

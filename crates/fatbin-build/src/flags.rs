@@ -202,6 +202,12 @@ mod tests {
     }
 
     #[test]
+    fn the_signature_pass_gets_no_tuning() {
+        let given = flags("-Xptxas -O3 --split-compile 2 -lineinfo -DA=1 --use_fast_math");
+        assert_eq!(for_describing(&given), flags("-DA=1 --use_fast_math"));
+    }
+
+    #[test]
     fn only_debug_flags_record_lines() {
         assert!(record_lines(&flags("-Xcompiler=-O2,-g3")) && record_lines(&flags("-lineinfo")));
         assert!(!record_lines(&flags(

@@ -22,6 +22,12 @@ pub struct GpuSummary {
     pub capability: Capability,
 }
 
+impl std::fmt::Display for GpuSummary {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} (compute capability {})", self.name, self.capability)
+    }
+}
+
 /// Lists the GPUs. It creates no context, so it takes none of their memory.
 pub fn probe() -> Result<Survey, OpenError> {
     let driver = crate::driver()?;

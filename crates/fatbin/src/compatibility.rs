@@ -131,7 +131,7 @@ impl Mismatch {
         };
         format!(
             "{cause}\n  GPU:    {}\n  images: {}",
-            describe(&self.gpu),
+            self.gpu,
             list(&self.images)
         )
     }
@@ -139,33 +139,41 @@ impl Mismatch {
     /// The cure, for a program built with `fatbin-build`.
     pub fn advice(&self) -> String {
         let archs = format!("FATBIN_ARCHS={}", self.gpu.capability.number());
-        let older_toolkit = |toolkit: CudaVersion, driver: CudaVersion| {
-            format!(
-                "Either update the driver to one for CUDA {toolkit},\n\
+        if let Some((least, driver)) = self.major_gap() {
+            return format!(
+                "Either update the driver to one for CUDA {least},\n\
                  or rebuild with a CUDA {} toolkit (set NVCC to it) and {archs}.",
                 driver.major
-            )
-        };
+            );
+        }
         match self.cause {
             MismatchCause::NoImage if self.images.iter().any(|image| image.arch.is_plain()) => {
                 format!("Rebuild with {archs} for this GPU, or FATBIN_ARCHS=portable for all.")
             }
-            MismatchCause::NoImage => format!(
+            MismatchCause::PtxTooNew { isa, .. } => format!(
+                "Either update the driver to one for CUDA {},\n\
+                 or rebuild with {archs}, which makes machine code that this driver runs.",
+                isa.least_driver()
+            ),
+            MismatchCause::Ignored { variable } => format!("Unset {variable}."),
+            _ => format!(
                 "Rebuild with {archs}. If build.rs gives this file its own targets with `only_archs`,\n\
                  the variable does not reach it: use another kernel on this GPU."
             ),
-            MismatchCause::PtxTooNew { isa, driver, .. } => match isa.least_driver() {
-                toolkit if toolkit.major > driver.major => older_toolkit(toolkit, driver),
-                toolkit => format!(
-                    "Either update the driver to one for CUDA {toolkit},\n\
-                     or rebuild with {archs}, which makes machine code that this driver runs."
-                ),
-            },
-            MismatchCause::ToolkitTooNew { toolkit, driver } => {
-                older_toolkit(CudaVersion::new(toolkit.major, 0), driver)
-            }
-            MismatchCause::Ignored { variable } => format!("Unset {variable}."),
         }
+    }
+
+    /// The CUDA that the code needs and that of the driver, if they differ in their major version.
+    /// Then no choice of targets helps, since the driver loads no machine code of that toolkit.
+    pub fn major_gap(&self) -> Option<(CudaVersion, CudaVersion)> {
+        match self.cause {
+            MismatchCause::PtxTooNew { isa, driver, .. } => Some((isa.least_driver(), driver)),
+            MismatchCause::ToolkitTooNew { toolkit, driver } => {
+                Some((CudaVersion::new(toolkit.major, 0), driver))
+            }
+            MismatchCause::NoImage | MismatchCause::Ignored { .. } => None,
+        }
+        .filter(|(least, driver)| least.major > driver.major)
     }
 
     /// The driver's error code for this, where it has just one.
@@ -189,7 +197,3 @@ impl fmt::Display for Mismatch {
 }
 
 impl std::error::Error for Mismatch {}
-
-pub(crate) fn describe(gpu: &GpuSummary) -> String {
-    format!("{} (compute capability {})", gpu.name, gpu.capability)
-}

@@ -1,6 +1,5 @@
 //! A GPU's primary context, through which every driver call is checked.
 
-use crate::compatibility::describe;
 use crate::stream::Watchlist;
 use crate::{Error, ErrorKind, InFlight, Result};
 use fatbin_arch::CudaVersion;
@@ -68,9 +67,7 @@ impl Context {
             let gpus = survey.gpus.iter().enumerate();
             return Err(Error::new(ErrorKind::NoSuchGpu {
                 wanted: index.to_string(),
-                gpus: gpus
-                    .map(|(index, gpu)| format!("{index}: {}", describe(gpu)))
-                    .collect(),
+                gpus: gpus.map(|(index, gpu)| format!("{index}: {gpu}")).collect(),
             }));
         };
         let device = driver.device(index).map_err(failed("cuDeviceGet"))?;

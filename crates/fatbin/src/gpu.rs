@@ -87,7 +87,7 @@ impl Gpu {
 /// Prints as `NVIDIA H100 (compute capability 9.0)`.
 impl fmt::Display for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&crate::compatibility::describe(&self.context.summary))
+        f.pad(&self.context.summary.to_string())
     }
 }
 

@@ -94,11 +94,7 @@ fn driver(report: &mut Report) -> Option<Survey> {
     let driver = describe_driver(machine.driver, driver_release().as_deref());
     report.add(Status::Ok, "Driver", driver);
     for (index, gpu) in machine.gpus.iter().enumerate() {
-        report.add(
-            Status::Ok,
-            "GPU",
-            format!("{index}: {}", misfit::describe(gpu)),
-        );
+        report.add(Status::Ok, "GPU", format!("{index}: {gpu}"));
     }
     Some(machine)
 }

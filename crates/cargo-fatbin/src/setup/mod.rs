@@ -85,7 +85,7 @@ fn too_old_for_pinned(machine: &Survey) -> Option<String> {
     }
     let mut gpus = machine.gpus.iter();
     let old = gpus.find(|gpu| gpu.capability < OLDEST_GPU_OF_PINNED)?;
-    let gpu = crate::misfit::describe(old);
+    let gpu = old.to_string();
     Some(format!("CUDA {PINNED} has dropped {gpu}"))
 }
 

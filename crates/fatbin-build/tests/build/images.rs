@@ -51,7 +51,9 @@ fn flags_from_other_build_scripts_work() {
     let mut project = Project::new(&[("cuda/k.cpp", KERNEL)]);
     project.set("NVCC_APPEND_FLAGS", "--threads 4");
     let mut build = project.build();
-    for flag in "-x cu -t0 -std=c++17 -O3 -Xcompiler -fPIC --verbose --split-compile=2 -U__CUDA_NO_HALF_OPERATORS__".split(' ') {
+    for flag in "-x cu -t0 -std=c++17 -O3 -Xcompiler -fPIC --verbose -U__CUDA_NO_HALF_OPERATORS__"
+        .split(' ')
+    {
         build.flag(flag);
     }
     assert_eq!(

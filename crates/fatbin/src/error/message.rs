@@ -1,7 +1,6 @@
 //! The wording of errors: the cause, the values, then the next step.
 
 use super::{ErrorKind, list};
-use crate::compatibility::describe;
 use fatbin_sys::{Code, cuda};
 use std::fmt;
 
@@ -63,7 +62,7 @@ impl fmt::Display for ErrorKind {
                  The source leaves it out for other targets, as `#if __CUDA_ARCH__` does.\n\
                  If that condition allows this GPU, rebuild with FATBIN_ARCHS={}. \
                  If not, use another kernel here.",
-                describe(gpu),
+                gpu,
                 list(*images),
                 gpu.capability.number()
             ),

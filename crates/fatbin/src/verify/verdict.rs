@@ -5,7 +5,6 @@ use super::log::{Log, Origin, Tally, Touched};
 use super::name::Name;
 use super::{Activity, CuptiUnavailable, Extras, Report, Times, Unverified, launchers};
 use crate::abi::Function;
-use crate::compatibility::describe;
 use crate::context::Context;
 use crate::{Error, ErrorKind, Result};
 use std::cmp::Reverse;
@@ -54,7 +53,7 @@ pub(super) fn judge(
     }
 
     let mut report = Report {
-        gpu: describe(&context.summary),
+        gpu: context.summary.to_string(),
         without_cupti: tracing.as_ref().err().cloned(),
         kernels: Vec::new(),
         copies: Vec::new(),
