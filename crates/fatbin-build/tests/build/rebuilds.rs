@@ -159,7 +159,10 @@ fn with_line_information_a_comment_matters_and_so_does_a_files_time() {
     source
         .set_modified(std::time::SystemTime::UNIX_EPOCH)
         .unwrap();
-    assert_ne!(contents(&project.images()), second);
+    // Some releases record the time and some do not, so the measure is a build from nothing.
+    let touched = contents(&project.images());
+    project.set("FATBIN_CACHE", project.home.path().join("empty"));
+    assert!(touched == contents(&project.images()));
 }
 
 #[test]
