@@ -42,7 +42,8 @@ pub(crate) fn route(from: &Path, to: &Path) -> PathBuf {
         .zip(to.components())
         .take_while(|(a, b)| a == b)
         .count();
-    if shared == 0 {
+    // Windows counts `..` and all that comes before it against its limit on length.
+    if shared == 0 || (cfg!(windows) && !to.starts_with(from)) {
         return to.to_owned();
     }
     let up = from.components().skip(shared).map(|_| Component::ParentDir);

@@ -115,7 +115,7 @@ impl<'a> Context<'a> {
             wrapper: wrapper(environment)?,
             files: inputs::Files::new(&root),
             generated: paths::route(&root, &state.join("generated")),
-            scratch: Scratch::inside(state)?,
+            scratch: Scratch::inside(&scratch_parent(environment, state)?)?,
             root,
             platform,
             implied_flags,
@@ -144,6 +144,14 @@ impl<'a> Context<'a> {
             .join(&Digest::of(text.as_bytes()).to_string()[..16])
             .join(name);
         paths::write(&self.root.join(&path), text.as_bytes()).map(|()| path)
+    }
+}
+
+/// On Windows the compilers fail on paths of over 260 characters, and cargo's are long already.
+fn scratch_parent(environment: &Environment, state: &Path) -> Result<PathBuf> {
+    match environment.ambient_path("TEMP").filter(|_| cfg!(windows)) {
+        Some(temp) => shell::path(&temp).and_then(|_| paths::resolve(&temp)),
+        None => Ok(state.to_owned()),
     }
 }
 
