@@ -151,16 +151,7 @@ impl Unit<'_> {
             );
             let said = self.run(workshop, command, "-c", "unit.o")?;
             let object = workshop.take(Path::new("unit.o"), &doing)?;
-            let mut targets = workshop.left("ptx");
-            if targets.len() < 2 {
-                targets.clear();
-            }
-            let targets = targets
-                .iter()
-                .map(|file| paths::read(file))
-                .collect::<Result<Vec<_>>>()?;
-            let hollow =
-                hollow::survey(&targets).map_err(|problem| workshop.unplanned(&doing, &problem))?;
+            let hollow = hollow::survey(workshop, &doing)?;
             return Ok(built(Product::new(object, hollow), &said, None));
         };
         let is_image = self.step == Step::Image(arch);

@@ -138,7 +138,7 @@ impl<'a> Context<'a> {
     }
 
     /// Writes a file for nvcc to read. Its content is in its path, so it is never stale.
-    fn generate(&self, name: &str, text: &str) -> Result<PathBuf> {
+    pub fn generate(&self, name: &str, text: &str) -> Result<PathBuf> {
         let path = self
             .generated
             .join(&Digest::of(text.as_bytes()).to_string()[..16])

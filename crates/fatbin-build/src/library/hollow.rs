@@ -3,7 +3,12 @@
 //! C++ launches them without a word, and the GPU records a run. A launcher may well avoid them
 //! where they are empty, so this is no build error: `verify` refuses the run if it happens.
 
-use crate::{compile::Recipe, error::list};
+use crate::{
+    Result,
+    compile::{Recipe, Workshop},
+    error::list,
+    paths,
+};
 use fatbin_arch::{Arch, Image, ptx::Ptx};
 use std::collections::BTreeMap;
 
@@ -16,10 +21,14 @@ pub(super) struct Hollow {
 
 /// From a file's PTX for each target, a line for each such kernel: its symbol, then where it is
 /// empty. This is stored with the object.
-pub(crate) fn survey(targets: &[Vec<u8>]) -> Result<Vec<u8>, String> {
+pub(crate) fn survey(workshop: &Workshop<'_>, doing: &str) -> Result<Vec<u8>> {
+    let files = workshop.left("ptx");
+    let targets = files.iter().map(|file| paths::read(file));
+    let targets = targets.collect::<Result<Vec<_>>>()?;
     let mut kernels = BTreeMap::<&str, (bool, Vec<String>)>::new();
-    for text in targets {
-        let ptx = Ptx::parse(text).map_err(|error| error.to_string())?;
+    for text in &targets {
+        let ptx =
+            Ptx::parse(text).map_err(|error| workshop.unplanned(doing, &error.to_string()))?;
         for kernel in ptx.kernels {
             let (has_a_body, empty_in) = kernels.entry(kernel.symbol).or_default();
             *has_a_body |= !kernel.is_empty;
