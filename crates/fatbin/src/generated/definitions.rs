@@ -22,11 +22,34 @@ macro_rules! __plain_data {
     };
 }
 
+/// A struct or a union as it lies in memory. Its `Default` is what `T{}` gives in C++:
+///
+/// | Header | `Default` |
+/// |---|---|
+/// | `unsafe { size: 2, align: 1 }` | every byte is zero |
+/// | `unsafe { size: 2, align: 1, default: b"\x01\x00" }` | these bytes, which must be `size` many |
+/// | `unsafe { size: 2, align: 1, default: none }` | is not implemented |
+///
+/// Every field is public, and nothing here asks a field for its `Default`. So a type without one
+/// can still be written as a literal, be a member, and fill a buffer of zeros.
+///
+/// ```compile_fail,E0308
+/// fatbin::__data! {
+///     unsafe { size: 1, align: 1, default: b"\x01\x00" }
+///     /// Its default is a byte too long.
+///     #[repr(C)]
+///     pub struct Byte {
+///         /// `char value`
+///         #[at(0, size = 1)]
+///         pub value: i8,
+///     }
+/// }
+/// ```
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __data {
     (
-        unsafe { size: $bytes:literal, align: $align:literal }
+        unsafe { size: $bytes:literal, align: $align:literal $(, default: $default:tt)? }
         #[doc = $doc:literal]
         #[repr $repr:tt]
         pub struct $name:ident {$(
@@ -46,13 +69,7 @@ macro_rules! __data {
 
         $crate::__plain_data!(unsafe $name);
 
-        /// Every byte is zero.
-        impl ::core::default::Default for $name {
-            fn default() -> Self {
-                // SAFETY: every bit pattern of device data is valid.
-                unsafe { ::core::mem::zeroed() }
-            }
-        }
+        $crate::__data!(@default $name, $bytes $(, $default)?);
 
         const _: () = {
             const fn size_of_data<T: $crate::DeviceData>() -> usize {
@@ -65,6 +82,25 @@ macro_rules! __data {
                 ::core::assert!(size_of_data::<$ty>() == $size);
             )*
         };
+    };
+    (@default $name:ident, $bytes:literal) => {
+        /// Every byte is zero.
+        impl ::core::default::Default for $name {
+            fn default() -> Self {
+                // SAFETY: every bit pattern of device data is valid.
+                unsafe { ::core::mem::zeroed() }
+            }
+        }
+    };
+    (@default $name:ident, $bytes:literal, none) => {};
+    (@default $name:ident, $bytes:literal, $value:literal) => {
+        /// What `{}` gives in C++.
+        impl ::core::default::Default for $name {
+            fn default() -> Self {
+                const VALUE: &[u8; $bytes] = $value;
+                $crate::generated::read_member(VALUE, 0)
+            }
+        }
     };
 }
 
@@ -134,11 +170,27 @@ macro_rules! __enum {
             }
         }
 
+        impl $crate::generated::BitField for $name {
+            fn from_low_bits(bits: u64, width: u32) -> Self {
+                Self($crate::generated::BitField::from_low_bits(bits, width))
+            }
+
+            fn low_bits(self) -> u64 {
+                $crate::generated::BitField::low_bits(self.0)
+            }
+        }
+
         $crate::__plain_data!(unsafe $name);
         $crate::__assert_sizes!([$name, $bytes;]);
     };
 }
 
+/// Methods for the members that live in a byte array, such as `pub fn x, with_x: T = bytes.PLACE;`.
+///
+/// | `PLACE` | `T` |
+/// |---|---|
+/// | `bits(first, width)` | an integer or an enum; the sign is extended if that, or the enum's number, is signed |
+/// | `bytes(offset)` | device data with no padding |
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __accessors {
@@ -154,7 +206,7 @@ macro_rules! __accessors {
         impl $(<$a>)? $name $(<$a>)? {$(
             #[doc = ::core::concat!("Reads", $doc, ".")]
             pub fn $get(&self) -> $ty {
-                $crate::__accessors!(@get $unit $place, $ty, &self.$field)
+                $crate::__accessors!(@get $unit $place, &self.$field)
             }
 
             #[doc = ::core::concat!("Replaces", $doc, ", as an assignment does in C++.")]
@@ -165,15 +217,13 @@ macro_rules! __accessors {
             }
         )*}
     };
-    // The shifts extend the sign of a signed type.
-    (@get bits($first:literal, $width:literal), $ty:ty, $bytes:expr) => {
-        ($crate::generated::read_bits($bytes, $first, $width) as $ty) << (<$ty>::BITS - $width)
-            >> (<$ty>::BITS - $width)
+    (@get bits($first:literal, $width:literal), $bytes:expr) => {
+        $crate::generated::read_bits($bytes, $first, $width)
     };
     (@set bits($first:literal, $width:literal), $bytes:expr, $value:expr) => {
-        $crate::generated::write_bits($bytes, $first, $width, $value as u64)
+        $crate::generated::write_bits($bytes, $first, $width, $value)
     };
-    (@get bytes($offset:literal), $ty:ty, $bytes:expr) => {
+    (@get bytes($offset:literal), $bytes:expr) => {
         $crate::generated::read_member($bytes, $offset)
     };
     (@set bytes($offset:literal), $bytes:expr, $value:expr) => {
@@ -182,16 +232,45 @@ macro_rules! __accessors {
     };
 }
 
-/// A bit-field of at most 64 bits.
+/// The type of a bit-field: an integer of at most 64 bits, or an enum.
+pub trait BitField {
+    /// The value that the low `width` of `bits` stand for.
+    fn from_low_bits(bits: u64, width: u32) -> Self;
+
+    /// Its bits, of which a field keeps the low ones.
+    fn low_bits(self) -> u64;
+}
+
+macro_rules! bit_fields {
+    ($($integer:ty)*) => {$(
+        impl BitField for $integer {
+            #[inline]
+            fn from_low_bits(bits: u64, width: u32) -> Self {
+                // The shifts extend the sign of a signed type.
+                (bits as Self) << (Self::BITS - width) >> (Self::BITS - width)
+            }
+
+            #[inline]
+            fn low_bits(self) -> u64 {
+                self as u64
+            }
+        }
+    )*};
+}
+bit_fields!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+
+/// A bit-field.
 #[inline]
-pub fn read_bits(bytes: &[u8], first: usize, width: u32) -> u64 {
+pub fn read_bits<T: BitField>(bytes: &[u8], first: usize, width: u32) -> T {
     let bit = |at: usize| u64::from(bytes[at / 8] >> (at % 8) & 1);
-    (0..width as usize).fold(0, |value, n| value | bit(first + n) << n)
+    let bits = (0..width as usize).fold(0, |value, n| value | bit(first + n) << n);
+    T::from_low_bits(bits, width)
 }
 
 /// Stores the low bits of `value` in a bit-field.
 #[inline]
-pub fn write_bits(bytes: &mut [u8], first: usize, width: u32, value: u64) {
+pub fn write_bits(bytes: &mut [u8], first: usize, width: u32, value: impl BitField) {
+    let value = value.low_bits();
     for n in 0..width as usize {
         let (byte, shift) = (&mut bytes[(first + n) / 8], (first + n) % 8);
         *byte = *byte & !(1 << shift) | ((value >> n) as u8 & 1) << shift;
@@ -215,4 +294,65 @@ pub unsafe fn write_member<T: DeviceData>(bytes: &mut [u8], offset: usize, value
     let member = &mut bytes[offset..][..size_of::<T>()];
     // SAFETY: the slice has the size of a `T`, and the caller vouches for its bytes.
     unsafe { member.as_mut_ptr().cast::<T>().write_unaligned(value) }
+}
+
+#[cfg(test)]
+mod tests {
+    crate::__enum! {
+        unsafe { size: 4 }
+        /// `enum Slope : int`
+        pub struct Slope(i32) { Down = -1, Up = 1, }
+    }
+
+    crate::__data! {
+        unsafe { size: 1, align: 1, default: none }
+        /// `struct Cell`
+        #[repr(C)]
+        pub struct Cell {
+            /// Holds `Slope slope : 2; int signed_rest : 3; unsigned rest : 3`.
+            #[at(0, size = 1)]
+            pub bytes: [u8; 1],
+        }
+    }
+
+    crate::__accessors! {
+        unsafe impl Cell;
+        /// `Slope slope : 2`
+        pub fn slope, with_slope: Slope = bytes.bits(0, 2);
+        /// `int signed_rest : 3`
+        pub fn signed_rest, with_signed_rest: i32 = bytes.bits(2, 3);
+        /// `unsigned rest : 3`
+        pub fn rest, with_rest: u32 = bytes.bits(5, 3);
+    }
+
+    crate::__data! {
+        unsafe { size: 8, align: 4, default: b"\x03\0\0\0\0\0\x80\x3f" }
+        /// `struct Options`
+        #[repr(C)]
+        pub struct Options {
+            /// `Cell cell`
+            #[at(0, size = 1)]
+            pub cell: Cell,
+            /// `float gain`
+            #[at(4, size = 4)]
+            pub gain: f32,
+        }
+    }
+
+    #[test]
+    fn a_default_has_the_given_bytes_even_if_a_member_has_none() {
+        let Options { cell, gain } = Options::default();
+        assert_eq!((cell.slope(), gain), (Slope::Down, 1.0));
+    }
+
+    #[test]
+    fn bit_fields_of_signed_types_keep_their_sign() {
+        let cell = Cell { bytes: [0] }.with_slope(Slope::Down);
+        assert_eq!(cell.bytes, [0b11]);
+        let cell = cell.with_signed_rest(-2).with_rest(6);
+        assert_eq!(
+            (cell.slope(), cell.signed_rest(), cell.rest()),
+            (Slope::Down, -2, 6)
+        );
+    }
 }
