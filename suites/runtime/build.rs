@@ -8,11 +8,17 @@ fn main() {
         ("cuda/saxpy.cu", "75,90"),
         ("cuda/guarded.cu", "75,90"),
         ("cuda/probes.cu", "90"),
+        ("cuda/stubs.cu", "90"),
         ("cuda/turing.cu", "75-real"),
     ] {
         build.file_with(file, |file| file.only_archs(targets));
     }
-    build.compile("kernels");
+    build.allow_empty("allowed").compile("kernels");
+
+    Build::new()
+        .file_with("cuda/stubs.cu", |file| file.only_archs("90").flag("-G"))
+        .allow_empty("allowed<int>")
+        .compile("debug_kernels");
 
     if cfg!(feature = "gpu") {
         Build::new()

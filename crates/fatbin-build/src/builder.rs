@@ -1,5 +1,6 @@
 use crate::{
     Environment, FileOptions, Outcome, Patterns, Plan, Progress, Result, cargo,
+    options::AllowedEmpty,
     session::{self, Goal},
 };
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ pub struct Build {
     pub(crate) headers: Vec<PathBuf>,
     pub(crate) libraries: Vec<String>,
     pub(crate) rdc: bool,
+    pub(crate) allowed_empty: AllowedEmpty,
 }
 
 impl Default for Build {
@@ -47,6 +49,7 @@ impl Build {
             headers: Vec::new(),
             libraries: Vec::new(),
             rdc: false,
+            allowed_empty: AllowedEmpty::default(),
         }
     }
 
@@ -105,6 +108,16 @@ impl Build {
             options.instances.push(kernel.to_owned());
             options
         })
+    }
+
+    /// Lets a kernel launch where it takes arguments and does nothing with them, which is
+    /// otherwise an error.
+    ///
+    /// `kernel` is its name in C++ with its namespaces, such as `ops::idle`, or its symbol. The name
+    /// of a template covers all its instances. A name that no kernel has is an error.
+    pub fn allow_empty(&mut self, kernel: &str) -> &mut Self {
+        self.allowed_empty.names.push(kernel.to_owned());
+        self
     }
 
     /// Adds a folder to search for headers.

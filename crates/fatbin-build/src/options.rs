@@ -1,3 +1,4 @@
+use crate::{Error, ErrorKind, Result, bindings};
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -54,6 +55,37 @@ impl FileOptions {
             archs: more.archs.clone().or(self.archs.clone()),
             instances: [&self.instances[..], &more.instances].concat(),
         }
+    }
+}
+
+/// The kernels that [`crate::Build::allow_empty`] names.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct AllowedEmpty {
+    pub names: Vec<String>,
+}
+
+impl AllowedEmpty {
+    pub fn covers(&self, symbol: &str) -> bool {
+        let mut names = self.names.iter();
+        names.any(|name| bindings::is_named(symbol, name))
+    }
+
+    /// Refuses a name that fits none of `symbols`, which are those of all the build's kernels.
+    pub fn check(&self, symbols: &[impl AsRef<str>]) -> Result<()> {
+        let fits = |name| {
+            symbols
+                .iter()
+                .any(|it| bindings::is_named(it.as_ref(), name))
+        };
+        let Some(name) = self.names.iter().find(|name| !fits(name)) else {
+            return Ok(());
+        };
+        let cause =
+            format!("allow_empty({name:?}) names no kernel that is built for these targets");
+        Err(Error::new(ErrorKind::Setting, cause).help(
+            "write the name as C++ does, with its namespaces, such as `ops::idle` or \
+             `fill<float, 4>`; or remove the call",
+        ))
     }
 }
 

@@ -9,6 +9,11 @@ pub mod kernels {
     fatbin::include_kernels!("kernels");
 }
 
+/// The kernels of `cuda/stubs.cu`, without optimisation.
+pub mod debug_kernels {
+    fatbin::include_kernels!("debug_kernels");
+}
+
 /// The C++ functions of `host/launchers.cu`.
 #[cfg(feature = "gpu")]
 pub mod launchers {

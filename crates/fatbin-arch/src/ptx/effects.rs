@@ -1,105 +1,91 @@
-//! Decides whether running a function can change anything.
+//! The rule for an empty kernel.
 //!
-//! An optimised empty kernel is a bare `ret`. With `-G` it still copies its parameters, computes
-//! indices and calls other empty functions, so the test is for effects and not for length.
+//! What `#if` leaves of a body is seldom a bare `ret`. It may still compute indices, fill shared
+//! memory, call empty functions, assert, or print that the target is wrong. So the rule asks what
+//! becomes of the arguments, and lists the answers that make a body.
 
-use super::tokens::Tokens;
-use std::collections::{HashMap, HashSet};
+use super::{Class, Declaration, Kernel};
 
-/// Instructions that only change registers or control flow. Any other counts as an effect.
-#[rustfmt::skip]
-const QUIET: &[&[u8]] = &[
-    b"ld", b"mov", b"cvta", b"ret", b"add", b"mul", b"mad", b"setp", b"bra", b"cvt", b"not", b"and",
-    b"or", b"xor", b"shl", b"shr", b"sub", b"div", b"rem", b"selp", b"min", b"max", b"neg", b"abs",
-    b"fma", b"prmt", b"bfe", b"bfi", b"rcp", b"sqrt", b"rsqrt", b"ex2", b"lg2", b"bar", b"barrier",
-    b"shfl", b"vote", b"activemask", b"membar", b"fence", b"griddepcontrol", b"exit",
-];
+/// A set of a kernel's parameters. Those after the 63rd share a bit.
+pub(super) type Parameters = u64;
 
-/// What the functions read so far do themselves, and who calls them.
-#[derive(Default)]
-pub(super) struct Effects<'a> {
-    defined: HashSet<&'a [u8]>,
-    acting: HashSet<&'a [u8]>,
-    callers: HashMap<&'a [u8], Vec<&'a [u8]>>,
+pub(super) fn parameter(index: usize) -> Parameters {
+    1 << index.min(63)
 }
 
-impl<'a> Effects<'a> {
-    /// Reads the body of `function`, whose opening brace has been taken.
-    pub fn read_body(&mut self, function: &'a [u8], tokens: &mut Tokens<'a>) -> Option<()> {
-        self.defined.insert(function);
-        let mut stack_addresses = HashSet::from([b"%SP".as_slice()]);
-        let mut depth = 1;
-        while depth > 0 {
-            match tokens.next()? {
-                b"{" => depth += 1,
-                b"}" => depth -= 1,
-                b";" => {}
-                b".loc" | b".file" => tokens.skip_line(),
-                b"@" => {
-                    tokens.take_if(b"!");
-                    tokens.next();
-                }
-                _label if tokens.take_if(b":") => {}
-                first => {
-                    let rest: Vec<_> = tokens.take_while(|&token| token != b";").collect();
-                    if first[0] != b'.' && self.acts(function, first, &rest, &mut stack_addresses) {
-                        self.acting.insert(function);
-                        return tokens.close_braces(depth);
-                    }
-                }
-            }
+/// What a kernel can do that is seen outside its block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Effects {
+    /// Through a pointer that it was given, or in a function that the module does not define.
+    pub writes_buffer: bool,
+    pub writes_variable: bool,
+    /// For the clock or for a flag, which is what some kernels are for.
+    pub waits: bool,
+    pub prints: bool,
+    /// By a trap or a failed assertion.
+    pub stops: bool,
+    /// The arguments that reach what is printed, or stored in a variable.
+    pub told: Parameters,
+    /// The arguments that reach a condition.
+    pub tested: Parameters,
+    /// Whether a condition depends on what an argument points to.
+    pub tests_buffer: bool,
+}
+
+impl Effects {
+    /// Whether the kernel takes arguments and can do nothing with them.
+    pub fn ignore(self, parameters: &[Declaration<'_>]) -> bool {
+        if self.writes_buffer || parameters.iter().all(may_be_empty_class) {
+            return false;
         }
-        Some(())
+        let pointers = parameters.iter().enumerate();
+        let pointers = pointers.filter(|(_, declared)| may_hold_pointer(declared));
+        let pointers = pointers.fold(0, |set, (index, _)| set | parameter(index));
+        // A stub keeps the `if (i >= n) return;` and the assertions that stood before its body.
+        let tests_matter = match self.reach() {
+            Reach::Nothing => return true,
+            Reach::Reports => self.tests_buffer || self.stops && pointers == 0,
+            Reach::Acts => true,
+        };
+        let uses_one = self.told != 0 || self.tested != 0 && tests_matter;
+        let drops_a_pointer = pointers & !(self.told | self.tested) != 0;
+        !uses_one || drops_a_pointer
     }
 
-    fn acts(
-        &mut self,
-        function: &'a [u8],
-        opcode: &[u8],
-        rest: &[&'a [u8]],
-        stack_addresses: &mut HashSet<&'a [u8]>,
-    ) -> bool {
-        let (modifiers, operands) =
-            rest.split_at(rest.iter().take_while(|word| word[0] == b'.').count());
-        let has = |modifier: &[u8]| modifiers.contains(&modifier);
-        match (opcode, operands) {
-            (b"st", _) if has(b".local") || has(b".param") || has(b".shared") => false,
-            (b"st", [b"[", address, ..]) => !stack_addresses.contains(address),
-            (b"call", [b"(", _, b")", b",", callee, ..] | [callee, ..]) => {
-                self.callers.entry(callee).or_default().push(function);
-                false
-            }
-            // Waiting for a flag or for the clock is what some kernels are for.
-            (b"ld", _) if has(b".volatile") || has(b".acquire") || has(b".relaxed") => true,
-            (b"mov", [_, _, b"%clock" | b"%clock64" | b"%globaltimer"]) => true,
-            (b"add" | b"mov", [to, b",", from, ..]) if stack_addresses.contains(from) => {
-                stack_addresses.insert(to);
-                false
-            }
-            _ => {
-                if let Some(&overwritten) = operands.first().filter(|&&to| to != b"%SP") {
-                    stack_addresses.remove(overwritten);
-                }
-                !QUIET.contains(&opcode)
-            }
+    fn reach(self) -> Reach {
+        if self.writes_buffer || self.writes_variable || self.waits {
+            Reach::Acts
+        } else if self.prints || self.stops {
+            Reach::Reports
+        } else {
+            Reach::Nothing
         }
     }
+}
 
-    /// The functions that have an effect, themselves or through a call. A callee that is not
-    /// defined here, such as `vprintf` or a function pointer, is taken to have one.
-    pub fn into_acting(mut self) -> HashSet<&'a [u8]> {
-        let unknown = self
-            .callers
-            .keys()
-            .filter(|name| !self.defined.contains(*name));
-        let mut pending: Vec<_> = unknown.chain(&self.acting).copied().collect();
-        while let Some(callee) = pending.pop() {
-            for caller in self.callers.remove(callee).unwrap_or_default() {
-                if self.acting.insert(caller) {
-                    pending.push(caller);
-                }
-            }
-        }
-        self.acting
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Reach {
+    Nothing,
+    Reports,
+    Acts,
+}
+
+/// A tag, or a lambda that captures nothing, is passed as one byte.
+fn may_be_empty_class(declared: &Declaration<'_>) -> bool {
+    declared.is_array && declared.bytes == 1
+}
+
+fn may_hold_pointer(declared: &Declaration<'_>) -> bool {
+    declared.align >= 8 && declared.class != Class::Float
+}
+
+/// Takes one kernel as it was compiled for each target, and sets [`Kernel::is_empty`] also where
+/// it does nothing, or only reports, while it does more for another target.
+pub fn compare_targets<'k, 'a: 'k>(builds: impl IntoIterator<Item = &'k mut Kernel<'a>>) {
+    let builds = Vec::from_iter(builds);
+    let bodies = builds.iter().filter(|build| !build.is_empty);
+    let most = bodies.map(|build| build.effects.reach()).max();
+    for build in builds {
+        build.is_empty |= Some(build.effects.reach()) < most;
     }
 }

@@ -12,18 +12,25 @@
 
 mod declaration;
 mod effects;
+mod flow;
+mod instruction;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod value;
 
 pub use declaration::{Class, Declaration};
+pub use effects::compare_targets;
 
 use crate::code::{Space, Unreadable};
 use crate::{Arch, PtxIsa};
 use declaration::{identifier, skip_parentheses};
 use effects::Effects;
+use flow::{Function, Symbols};
+use instruction::is_name;
 use std::collections::HashSet;
 use tokens::Tokens;
+use value::Place;
 
 /// One PTX module, or several that were joined end to end.
 #[derive(Clone, Debug)]
@@ -51,8 +58,10 @@ pub struct Kernel<'a> {
     pub required_threads: Option<[u32; 3]>,
     /// The blocks in a cluster, from `__cluster_dims__`.
     pub cluster: Option<[u32; 3]>,
-    /// Whether running it changes nothing, as when `#if` has removed its body.
+    /// Whether it takes arguments and can do nothing with them, as when `#if` has removed its body
+    /// or left a stub. With several targets, [`compare_targets`] completes the answer.
     pub is_empty: bool,
+    effects: Effects,
     body: &'a [u8],
 }
 
@@ -66,8 +75,8 @@ impl Kernel<'_> {
 }
 
 impl<'a> Ptx<'a> {
-    /// Reads uncompressed PTX, in time linear in its size. It checks no more than it needs:
-    /// whether the instructions are valid is for the assembler to say.
+    /// Reads uncompressed PTX. It checks no more than it needs: whether
+    /// the instructions are valid is for the assembler to say.
     pub fn parse(text: &'a [u8]) -> Result<Self, Unreadable> {
         read(Tokens::new(text)).map_err(|problem| Unreadable::new("PTX", problem))
     }
@@ -78,7 +87,7 @@ fn read(mut tokens: Tokens<'_>) -> Result<Ptx<'_>, &'static str> {
     let tokens = &mut tokens;
     let (mut isa, mut target) = (None, None);
     let (mut kernels, mut variables) = (Vec::new(), Vec::new());
-    let mut effects = Effects::default();
+    let mut symbols = Symbols::default();
     let mut previous: &[u8] = b"";
     while let Some(token) = tokens.next() {
         match token {
@@ -87,18 +96,23 @@ fn read(mut tokens: Tokens<'_>) -> Result<Ptx<'_>, &'static str> {
             b".entry" => {
                 let mut kernel = entry(tokens).ok_or("a kernel's parameter list is malformed")?;
                 if opens_body(tokens, &mut kernel).ok_or("a kernel has no body")? {
-                    let name = kernel.symbol.as_bytes();
-                    let rest = tokens.rest();
-                    effects.read_body(name, tokens).ok_or(CUT_OFF)?;
-                    kernel.body = &rest[..rest.len() - tokens.rest().len()];
+                    kernel.body = body(tokens).ok_or(CUT_OFF)?;
                     kernels.push(kernel);
                 }
             }
             b".func" => {
                 let name = function_name(tokens).ok_or("a function has no name")?;
+                let parameters = parameter_names(tokens);
                 if opens_body(tokens, &mut Kernel::default()).ok_or("a function has no body")? {
-                    effects.read_body(name, tokens).ok_or(CUT_OFF)?;
+                    let body = body(tokens).ok_or(CUT_OFF)?;
+                    symbols
+                        .functions
+                        .insert(name, Function { parameters, body });
                 }
+            }
+            b".shared" => {
+                let name = tokens.find(|token| is_name(token));
+                symbols.variables.extend(name.zip(Some(Place::Shared)));
             }
             b".global" | b".const" if previous != b".extern" => {
                 let space = match token {
@@ -106,6 +120,9 @@ fn read(mut tokens: Tokens<'_>) -> Result<Ptx<'_>, &'static str> {
                     _ => Space::Global,
                 };
                 let variable = declaration::read(tokens).ok_or("a variable is malformed")?;
+                symbols
+                    .variables
+                    .insert(variable.name.as_bytes(), Place::Variable);
                 variables.push((space, variable));
             }
             b"{" => tokens.close_braces(1).ok_or(CUT_OFF)?,
@@ -113,9 +130,14 @@ fn read(mut tokens: Tokens<'_>) -> Result<Ptx<'_>, &'static str> {
         }
         previous = token;
     }
-    let acting = effects.into_acting();
     for kernel in &mut kernels {
-        kernel.is_empty = !acting.contains(kernel.symbol.as_bytes());
+        let parameters = kernel.parameters.iter().map(|it| it.name.as_bytes());
+        let function = Function {
+            parameters: parameters.collect(),
+            body: kernel.body,
+        };
+        kernel.effects = flow::effects(&function, &symbols);
+        kernel.is_empty = kernel.effects.ignore(&kernel.parameters);
     }
     Ok(Ptx {
         isa: isa.ok_or("it has no `.version` line")?,
@@ -156,6 +178,21 @@ fn function_name<'a>(tokens: &mut Tokens<'a>) -> Option<&'a [u8]> {
         skip_parentheses(tokens)?;
     }
     tokens.next()
+}
+
+fn parameter_names<'a>(tokens: &mut Tokens<'a>) -> Vec<&'a [u8]> {
+    if !tokens.take_if(b"(") {
+        return Vec::new();
+    }
+    let list = tokens.take_while(|&token| token != b")");
+    list.filter(|token| is_name(token)).collect()
+}
+
+/// Takes a body whose opening brace has been taken.
+fn body<'a>(tokens: &mut Tokens<'a>) -> Option<&'a [u8]> {
+    let rest = tokens.rest();
+    tokens.close_braces(1)?;
+    Some(&rest[..rest.len() - tokens.rest().len()])
 }
 
 /// Reads the directives before a body. False if there is none, because this only declares it.

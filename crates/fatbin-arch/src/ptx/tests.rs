@@ -65,42 +65,79 @@ fn declarations_are_read_and_comments_are_not() {
     }
 }
 
-fn is_empty(body: &str) -> bool {
-    let text = format!(
-        ".version 8.0 .target sm_80
+/// The kernel takes a pointer in `%rd1` and a number in `%r1`.
+fn module(body: &str) -> String {
+    format!(
+        ".version 8.0 .target sm_80 .global .u32 flag; .extern .shared .b8 staged[];
          .func idle() {{ call.uni idle, (); ret; }}
-         .func (.param .b32 r) relay() {{ call.uni store, (); ret; }}
-         .func store() {{ st.u32 [%rd1], 1; ret; }}
-         .entry k() {{ {body} ret; }}"
-    );
-    Ptx::parse(text.as_bytes()).unwrap().kernels[0].is_empty
+         .func (.param .b32 r) relay(.param .b64 q) {{ ld.param.u64 %rd1, [q]; call.uni store, (%rd1); ret; }}
+         .func store(.reg .b64 to) {{ st.u32 [to], 1; ret; }}
+         .entry k(.param .u64 p, .param .u32 n) {{
+             .local .align 8 .b8 depot[32]; mov.u64 %SPL, depot; cvta.local.u64 %SP, %SPL;
+             ld.param.u64 %rd1, [p]; ld.param.u32 %r1, [n]; {body} ret;
+         }}"
+    )
+}
+
+fn is_empty(body: &str) -> bool {
+    Ptx::parse(module(body).as_bytes()).unwrap().kernels[0].is_empty
 }
 
 #[test]
-fn a_body_without_effects_is_empty() {
+fn a_body_that_does_nothing_with_its_arguments_is_empty() {
     for body in [
         "",
-        ".reg .b64 %SP; .loc 1 2 3\n$L: cvta.local.u64 %SP, %SPL; st.u32 [%SP+4], %r1;",
-        "add.u64 %rd2, %SP, 8; st.u32 [%rd2], 0;",
+        ".loc 1 2 3\n$L: st.u64 [%SP+8], %rd1;",
+        "add.u64 %rd2, %SP, 8; { call.uni (r), relay, (%rd2); }",
         "setp.ge.s32 %p1, %r4, %r1; @!%p1 bra $L; bar.sync 0; $L:",
-        "{ .param .b32 p; st.param.b32 [p], 1; call.uni idle, (p); }",
+        "{ .param .b32 a; st.param.b32 [a], 1; call.uni idle, (a); }",
+        "mov.u64 %rd2, staged; st.u64 [%rd2], %rd1; atom.shared::cta.add.u32 %r2, [%r3], 1;",
+        "cp.async.ca.shared.global [%r2], [%rd1], 4;",
+        "st.u64 [%SP], %rd1; add.u64 %rd2, %SP, 8; st.u32 [%rd2], 7; call (r), vprintf, (a, %rd2);",
+        "st.u32 [%SP], %r1; call (r), vprintf, (a, %SP);",
+        "setp.eq.u64 %p1, %rd1, 0; @%p1 trap;",
+        "st.global.u32 [flag], %r1;",
+        "newly.invented %r2, %r1;",
     ] {
         assert!(is_empty(body), "{body}");
     }
 }
 
 #[test]
-fn any_effect_makes_a_body() {
+fn any_use_of_the_arguments_makes_a_body() {
     for body in [
         ".loc 1 2 3\n@%p1 st.global.u32 [%rd1], %r1;",
-        "add.u64 %rd2, %SP, 8; ld.u64 %rd2, [%rd2]; st.u32 [%rd2], 0;",
-        "{ call.uni (r), relay, (); }",
-        "call.uni (r), vprintf, (a, b);",
-        "mov.u64 %rd1, %clock64;",
-        "trap;",
-        "newly.invented %r1;",
+        "st.u64 [%SP+8], %rd1; add.u64 %rd2, %SP, 8; ld.u64 %rd3, [%rd2]; st.u32 [%rd3], 0;",
+        "mov.u64 %rd2, %SP; $L: st.u32 [%rd2], 0; mov.u64 %rd2, %rd1; bra $L;",
+        "selp.b64 %rd2, %SP, %rd1, %p1; st.u32 [%rd2], 0;",
+        "sub.u64 %rd2, %rd1, %SP; add.u64 %rd3, %rd2, %SP; st.u32 [%rd3], 0;",
+        "{ .param .b64 a; st.param.b64 [a], %rd1; call.uni (r), relay, (a); }",
+        "call.uni elsewhere, ();",
+        "cp.async.bulk.global.shared::cta.bulk_group [%rd1], [%r2], 16;",
+        "st.u64 [%SP], %rd1; call (r), vprintf, (a, %SP);",
+        "ld.u32 %r2, [%rd1]; setp.eq.u32 %p1, %r2, 0; @%p1 trap;",
+        "ld.u32 %r2, [%rd1]; st.global.u32 [flag], %r2;",
+        "$L: mov.u64 %rd2, %clock64; setp.lt.u64 %p1, %rd2, %rd1; @%p1 bra $L;",
+        "newly.invented [%rd1], %r1;",
     ] {
         assert!(!is_empty(body), "{body}");
+    }
+}
+
+#[test]
+fn a_target_that_only_reports_is_empty_beside_one_that_writes() {
+    let prints = module("st.u64 [%SP], %rd1; call (r), vprintf, (a, %SP);");
+    let writes = module("st.u32 [%rd1], 1;");
+    let idle = ".version 8.0 .target sm_80 .entry k() { ret; }";
+    for (texts, expected) in [
+        ([&*prints, &prints], [false, false]),
+        ([&prints, &writes], [true, false]),
+        ([idle, idle], [false, false]),
+        ([&prints, idle], [false, true]),
+    ] {
+        let mut builds = texts.map(|text| Ptx::parse(text.as_bytes()).unwrap().kernels.remove(0));
+        compare_targets(&mut builds);
+        assert_eq!(builds.map(|build| build.is_empty), expected);
     }
 }
 

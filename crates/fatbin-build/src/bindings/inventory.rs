@@ -3,6 +3,7 @@
 use super::cpp_name::CppName;
 use super::symbol::{Key, Keys};
 use super::{BindError, File, Unit};
+use crate::options::AllowedEmpty;
 use fatbin_arch::code::Space;
 use fatbin_arch::cubin::{self, Cubin};
 use fatbin_arch::ptx::{self, Class, Declaration, Ptx};
@@ -27,6 +28,7 @@ pub(super) struct Item<'a, T> {
     pub name: CppName,
     /// One for each target that has it, greatest first. Never empty.
     pub builds: Vec<Built<'a, T>>,
+    may_be_empty: bool,
 }
 
 /// An item as it was compiled for one target.
@@ -90,6 +92,9 @@ impl<'a> Inventory<'a> {
                     .push(Built { unit, symbol, ptx });
             }
         }
+        for builds in kernels.values_mut() {
+            ptx::compare_targets(builds.iter_mut().map(|build| &mut build.ptx));
+        }
         let (kernels, mut variables) = (items(kernels), items(variables));
         variables.retain(|variable| is_the_users(&variable.key.symbol, &variable.name));
         for kernel in &kernels {
@@ -100,6 +105,12 @@ impl<'a> Inventory<'a> {
             kernels,
             variables,
         })
+    }
+
+    pub fn allow_empty(&mut self, allowed: &AllowedEmpty) {
+        for kernel in &mut self.kernels {
+            kernel.may_be_empty = kernel.builds.iter().any(|it| allowed.covers(it.symbol));
+        }
     }
 }
 
@@ -123,15 +134,22 @@ impl Item<'_, ptx::Kernel<'_>> {
         self.builds.iter().all(|build| build.ptx.is_empty)
     }
 
-    /// The images that it may be launched from: not those where only its body was compiled away.
+    /// The images that it may be launched from: not those where it is empty, unless that is allowed.
     pub fn images(&self) -> Vec<Image> {
-        let keep_empty = self.is_empty_everywhere();
         let real = self
             .builds
             .iter()
-            .filter(|build| keep_empty || !build.ptx.is_empty);
+            .filter(|build| self.may_be_empty || !build.ptx.is_empty);
         images_of(real.map(|build| build.unit))
     }
+}
+
+/// Whether `name` is the kernel's symbol, its qualified name, or that of its template.
+pub(crate) fn is_named(symbol: &str, name: &str) -> bool {
+    let squeeze = |text: &str| String::from_iter(text.split_whitespace());
+    let (whole, name) = (squeeze(&CppName::of(symbol).qualified()), squeeze(name));
+    let rest = whole.strip_prefix(name.trim_start_matches("::"));
+    name == symbol || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
 }
 
 pub(super) fn images_of<'a>(units: impl Iterator<Item = &'a Unit<'a>>) -> Vec<Image> {
@@ -157,6 +175,7 @@ fn items<T>(found: BTreeMap<Key, Vec<Built<'_, T>>>) -> Vec<Item<'_, T>> {
         name: CppName::of(&key.symbol),
         key,
         builds,
+        may_be_empty: false,
     };
     let mut items: Vec<_> = found.into_iter().map(item).collect();
     items.sort_by(|a, b| a.name.cmp(&b.name));

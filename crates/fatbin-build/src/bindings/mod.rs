@@ -19,7 +19,9 @@ mod tree;
 mod types;
 
 pub(crate) use error::BindError;
+pub(crate) use inventory::is_named;
 
+use crate::options::AllowedEmpty;
 use fatbin_arch::{Arch, CudaVersion, Image};
 use inventory::Inventory;
 
@@ -35,6 +37,7 @@ pub(crate) struct Request<'a> {
     /// The crate-wide plan.
     pub images: &'a [Image],
     pub files: &'a [File<'a>],
+    pub allowed_empty: &'a AllowedEmpty,
     /// Generate the types alone, for documentation. The text is then the same on every machine,
     /// compiles only where `DOCS_RS` is set, and cannot be launched.
     pub placeholder: bool,
@@ -79,6 +82,8 @@ pub(crate) struct Unit<'a> {
 pub(crate) struct Bindings {
     pub rust: String,
     pub warnings: Vec<String>,
+    /// The symbols of all kernels. The cache does not keep them.
+    pub symbols: Vec<String>,
 }
 
 pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings, BindError> {
@@ -86,7 +91,8 @@ pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings, BindError> {
     let mut warnings = Vec::new();
     let mut files = Vec::new();
     for file in request.files {
-        let inventory = Inventory::read(file)?;
+        let mut inventory = Inventory::read(file)?;
+        inventory.allow_empty(request.allowed_empty);
         files.push(signature::bind(
             file,
             &inventory,
@@ -97,7 +103,13 @@ pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings, BindError> {
     let types = types.lay_out();
     let tree = tree::Tree::new(&files, &types)?;
     let rust = emit::text(request, &tree, &types);
-    Ok(Bindings { rust, warnings })
+    let kernels = files.iter().flat_map(|file| &file.kernels);
+    let symbols = kernels.flat_map(|kernel| kernel.symbols.clone()).collect();
+    Ok(Bindings {
+        rust,
+        warnings,
+        symbols,
+    })
 }
 
 /// The further targets to compile with `-G`, for what the first debug pass did not describe.

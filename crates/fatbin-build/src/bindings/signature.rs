@@ -148,21 +148,6 @@ impl Binder<'_> {
         for (parameter, declared) in parameters.iter().zip(declared) {
             self.types.state_align(&parameter.ty, declared.align);
         }
-        let is_output = |parameter: &Parameter| {
-            matches!(parameter.ty, Type::Pointer { writable: true, .. })
-                && parameter
-                    .source
-                    .as_ref()
-                    .is_some_and(|source| source.name.is_some())
-        };
-        if kernel.is_empty_everywhere() && parameters.iter().any(is_output) {
-            self.warnings.push(format!(
-                "{}: kernel `{name}` does nothing on any of the targets.\n\
-                 If its body is under `#if __CUDA_ARCH__`, add a target that has it. If it is meant \
-                 to be empty, leave its pointers unnamed.",
-                self.source
-            ));
-        }
         Ok(Kernel {
             name: kernel.name.clone(),
             symbols: kernel.symbols(),

@@ -71,6 +71,7 @@ fn empty(name: &str, goal: Goal) -> Result<String> {
     }
     let toolkit = CudaVersion::new(0, 0);
     let request = bindings::Request {
+        allowed_empty: &Default::default(),
         name,
         toolkit,
         images: &[],

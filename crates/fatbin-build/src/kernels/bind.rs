@@ -86,9 +86,15 @@ fn generate(session: &Session<'_>, modules: &[Module<'_>], placeholder: bool) ->
         Vec::from_iter(session.plan.images.iter()),
     );
     let key = generator_key("bindings").part(format!("{name} {toolkit} {images:?} {placeholder}"));
+    let allowed_empty = &session.build.allowed_empty;
+    let key = key.parts(&allowed_empty.names);
     let key = modules.iter().fold(key, with_module).finish();
     if let Some((rust, warnings)) = cache.get(key, |it| it.text().zip(it.texts())) {
-        return Ok(Bindings { rust, warnings });
+        return Ok(Bindings {
+            rust,
+            warnings,
+            symbols: Vec::new(),
+        });
     }
     let lent: Vec<_> = modules
         .iter()
@@ -100,9 +106,11 @@ fn generate(session: &Session<'_>, modules: &[Module<'_>], placeholder: bool) ->
         toolkit,
         images: &images,
         files: &files,
+        allowed_empty,
         placeholder,
     };
     let made = bindings::generate(&request).map_err(refusal)?;
+    allowed_empty.check(&made.symbols)?;
     cache.put(
         key,
         Writer::default().bytes(&made.rust).texts(&made.warnings),

@@ -1,7 +1,8 @@
 //! The wording of errors: the cause, the values, then the next step.
 
 use super::{ErrorKind, list};
-use fatbin_sys::{Code, cuda};
+use fatbin_arch::{Image, Suffix};
+use fatbin_sys::{Code, GpuSummary, cuda};
 use std::fmt;
 
 impl fmt::Display for ErrorKind {
@@ -55,17 +56,7 @@ impl fmt::Display for ErrorKind {
                 gpu,
                 chosen,
                 images,
-            } => write!(
-                f,
-                "the kernel is missing or empty in {chosen}, the image that runs on {}\n\
-                 Only these images have it: {}.\n\
-                 The source leaves it out for other targets, as `#if __CUDA_ARCH__` does.\n\
-                 If that condition allows this GPU, rebuild with FATBIN_ARCHS={}. \
-                 If not, use another kernel here.",
-                gpu,
-                list(*images),
-                gpu.capability.number()
-            ),
+            } => not_in_image(f, gpu, *chosen, images),
             Self::Placeholder { source } => write!(
                 f,
                 "{source} was not compiled: this is a documentation build, which has no kernels\n\
@@ -202,4 +193,55 @@ fn launcher_advice(code: i32) -> &'static str {
         _ => driver_advice(Code(code.unsigned_abs()))
             .unwrap_or("To find the call, run `compute-sanitizer PROGRAM`."),
     }
+}
+
+fn not_in_image(
+    f: &mut fmt::Formatter<'_>,
+    gpu: &GpuSummary,
+    chosen: Image,
+    images: &[Image],
+) -> fmt::Result {
+    writeln!(
+        f,
+        "the kernel is missing or empty in {chosen}, the image that runs on {gpu}"
+    )?;
+    match images {
+        [] => writeln!(
+            f,
+            "It does nothing with its arguments on any target that was built. The `#if` around \
+             its body, or in a function that it calls, tells which target it needs."
+        )?,
+        _ => writeln!(
+            f,
+            "Only these images have it: {}.\n\
+             The source leaves it out for other targets, as `#if __CUDA_ARCH__` does.",
+            list(images)
+        )?,
+    }
+    let number = gpu.capability.number();
+    let is_own = chosen.arch.capability() == gpu.capability;
+    let has_special = number >= 90 && chosen.arch.suffix() != Suffix::Specific;
+    let targets = match (is_own, has_special) {
+        (false, false) => Some(format!("{number}")),
+        (false, true) => Some(format!(
+            "{number}, or {number}a for its special instructions"
+        )),
+        (true, true) => Some(format!("{number}a")),
+        (true, false) => None,
+    };
+    match targets {
+        Some(targets) => writeln!(
+            f,
+            "If that condition allows this GPU, rebuild with FATBIN_ARCHS={targets}. \
+             If not, use another kernel here."
+        )?,
+        None => writeln!(
+            f,
+            "That image is this GPU's own, so use another kernel here."
+        )?,
+    }
+    write!(
+        f,
+        "If it is meant to do nothing, name it in `Build::allow_empty`."
+    )
 }

@@ -44,10 +44,6 @@ fn parameters_that_differ_between_targets_are_an_error() {
 fn nothing_is_dropped_or_left_untyped_in_silence() {
     let project = Project::new(&[
         (
-            "empty.cu",
-            "__global__ void k(int* out) {\n#if __CUDA_ARCH__ > 9000\n*out = 1;\n#endif\n}",
-        ),
-        (
             "template.cu",
             "template <class T> __global__ void k(T* p) { *p = 1; }",
         ),
@@ -141,6 +137,29 @@ fn with_full_debugging_a_body_that_is_compiled_away_is_still_noticed() {
         rust.contains("Only some images have it: `sm_80, PTX compute_80`"),
         "{rust}"
     );
+}
+
+#[test]
+fn an_empty_kernel_is_allowed_only_by_a_name_that_it_has() {
+    let source = "namespace ops { __global__ void idle(int*) {} }";
+    let project = Project::new(&[("k.cu", source)]);
+    let build = |names: &[&str]| {
+        let mut build = Build::new();
+        names
+            .iter()
+            .fold(&mut build, |build, name| build.allow_empty(name));
+        let built = project.build_with(build.environment(project.environment("75")));
+        built.map(|built| built.rust.contains("empty in every image"))
+    };
+    assert_eq!(build(&[]), Ok(true));
+    assert_eq!(build(&["ops::idle", "_ZN3ops4idleEPi"]), Ok(false));
+    for wrong in ["idle", "ops::id", "ops", ""] {
+        let refusal = build(&["ops::idle", wrong]).unwrap_err();
+        assert!(
+            refusal.contains(&format!("{wrong:?}) names no kernel")),
+            "{refusal}"
+        );
+    }
 }
 
 #[test]

@@ -98,7 +98,8 @@ fn a_kernel_or_its_body_is_absent_from_the_image_that_runs() {
 the kernel is missing or empty in PTX compute_75, the image that runs on Fake GPU 8.6 (compute capability 8.6)
 Only these images have it: sm_90, PTX compute_90.
 The source leaves it out for other targets, as `#if __CUDA_ARCH__` does.
-If that condition allows this GPU, rebuild with FATBIN_ARCHS=86. If not, use another kernel here.";
+If that condition allows this GPU, rebuild with FATBIN_ARCHS=86. If not, use another kernel here.
+If it is meant to do nothing, name it in `Build::allow_empty`.";
         assert_eq!(message(gpu.load::<BodyFrom80>()), expected);
         assert_eq!(message(gpu.load::<KernelFrom80>()), expected);
         let hopper = fatbin::Gpu::open(1)?;

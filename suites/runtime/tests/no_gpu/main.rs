@@ -4,6 +4,7 @@
 mod compiling;
 mod cost;
 mod drivers;
+mod empty;
 mod images;
 mod launchers;
 mod launches;

@@ -51,10 +51,10 @@ impl Writer<'_> {
         if !is_everywhere && !self.request.placeholder {
             let images: Vec<_> = kernel.images.iter().map(ToString::to_string).collect();
             self.out.doc("");
-            self.out.doc(format!(
-                "Only some images have it: {}.",
-                code(&images.join(", "))
-            ));
+            self.out.doc(match images.is_empty() {
+                true => "It is empty in every image, so a launch is an error.".to_owned(),
+                false => format!("Only some images have it: {}.", code(&images.join(", "))),
+            });
         }
         let borrows = kernel
             .parameters
