@@ -139,13 +139,13 @@ pub(crate) fn record_lines(flags: &[String]) -> bool {
             .any(|flag| flag.starts_with("-g"))
 }
 
-/// The flags for the pass that only describes signatures. Those left out tune machine code,
-/// and nvcc refuses several of them together with `-G`, or warns.
+/// The flags for the pass that only describes signatures. Those left out tune machine code: nvcc
+/// refuses several of them together with `-G`, and others drop its types. Its questions need C++11.
 pub(crate) fn for_describing(flags: &[String]) -> Vec<String> {
-    without(
-        flags,
-        "Xptxas ptxas-options lineinfo generate-line-info G device-debug split-compile",
-    )
+    let tuning = "Xptxas ptxas-options lineinfo generate-line-info G device-debug split-compile \
+                  dopt Ofc Ofast-compile";
+    let flags = without(flags, tuning).into_iter();
+    flags.map(|flag| flag.replace("c++03", "c++11")).collect()
 }
 
 /// The folders that the flags add to the search for headers.

@@ -30,6 +30,7 @@ mod schedule;
 mod session;
 mod shell;
 mod sources;
+mod steps;
 mod toolkit;
 
 pub use builder::Build;

@@ -201,10 +201,10 @@ impl Session<'_> {
         } = made;
         self.outcome.warnings.extend(warnings);
         match read {
-            Read::Files(Inputs { files, outline, .. }) => {
+            Read::Files(Inputs { files, text, .. }) => {
                 self.read
                     .extend(files.into_iter().map(|it| (it.path, it.own)));
-                product.outline = outline;
+                product.source = text;
             }
             Read::Unknown => self.torn = true,
             Read::Nothing => {}

@@ -3,6 +3,9 @@
 use super::symbol::untag;
 use cpp_demangle::{DemangleOptions, Symbol};
 
+/// Starts the name of a parameter that has none in its source.
+pub(super) const UNNAMED: &str = "fatbin_unnamed_";
+
 /// The name of a kernel, a variable or a type.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct CppName {
@@ -21,13 +24,21 @@ impl CppName {
         let (path, parameters) = rust(&symbol)
             .or_else(|| cpp(&symbol))
             .unwrap_or((symbol, Vec::new()));
-        let mut scopes = split_outside_brackets(&path, "::");
+        Self {
+            parameters,
+            ..Self::from_path(&path)
+        }
+    }
+
+    /// From `ops::fill<float, 4>`.
+    pub fn from_path(path: &str) -> Self {
+        let mut scopes = split_outside_brackets(path, "::");
         let name = scopes.pop().unwrap_or_default();
         scopes.retain(|scope| !matches!(scope.as_str(), "(anonymous namespace)" | "_INTERNAL"));
         Self {
             scopes,
             name,
-            parameters,
+            parameters: Vec::new(),
         }
     }
 
@@ -36,6 +47,25 @@ impl CppName {
         let scopes = self.scopes.iter().map(|scope| format!("{scope}::"));
         scopes.collect::<String>() + &self.name
     }
+}
+
+/// False for string literals, virtual tables, statics inside functions and the toolkit's own.
+pub(super) fn is_the_users(variable: &str) -> bool {
+    let is_rust_constant = variable
+        .strip_prefix("alloc_")
+        .is_some_and(|hash| hash.len() == 32);
+    let is_internal = ["__", "_ZZ", "_ZT", "_ZG"]
+        .iter()
+        .any(|start| variable.starts_with(start));
+    let library = CppName::of(variable).scopes.into_iter().next();
+    let is_library = matches!(library.as_deref(), Some("cuda" | "cub" | "thrust" | "std"));
+    !(variable.contains('$') || is_rust_constant || is_internal || is_library)
+}
+
+/// Whether a type with this name in the debug information is a lambda's.
+pub(super) fn is_lambda(recorded: &str) -> bool {
+    let name = CppName::of(recorded).name;
+    name.starts_with("{lambda") || name.starts_with("lambda [")
 }
 
 /// The path of a Rust item, without its crate and its hash.
@@ -93,7 +123,10 @@ pub(super) fn plain(recorded: &str) -> Option<String> {
         name.strip_prefix(prefix)
             .is_some_and(|n| n.parse::<u32>().is_ok())
     };
-    if name.starts_with('{') || name.starts_with("_Z") || numbered("__C") || numbered("__E") {
+    if name.starts_with('{')
+        || name.starts_with("_Z")
+        || ["__C", "__E", UNNAMED].into_iter().any(numbered)
+    {
         return None;
     }
     // A lambda among template arguments is named by its line, which any edit moves.

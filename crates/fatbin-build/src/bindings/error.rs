@@ -19,6 +19,12 @@ pub(crate) enum BindError {
         subject: String,
         sides: Box<[(Arch, String); 2]>,
     },
+    /// The description of a kernel or a variable does not fit its image.
+    Description {
+        source: String,
+        arch: Arch,
+        problem: String,
+    },
     /// A cubin's parameter table contradicts the PTX that it was made from.
     Table {
         source: String,
@@ -65,6 +71,16 @@ impl fmt::Display for BindError {
                      Move the `#if` into the kernel's body, or give each variant its own name."
                 )
             }
+            Self::Description {
+                source,
+                arch,
+                problem,
+            } => write!(
+                f,
+                "{source} compiled for target {arch}, but its compile with -G, which gives the \
+                 types, is of no use: {problem}.\n\
+                 Look for a flag that changes debug information, or try another toolkit."
+            ),
             Self::Table {
                 source,
                 kernel,

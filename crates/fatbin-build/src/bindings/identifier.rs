@@ -62,6 +62,12 @@ pub(super) fn camel(name: &str) -> String {
     valid(result, "Unnamed")
 }
 
+/// One name from several that `camel` made.
+pub(super) fn joined(names: impl Iterator<Item = String>) -> String {
+    let names = names.map(|name| name.trim_start_matches("r#").to_owned());
+    valid(names.collect(), "Unnamed")
+}
+
 /// The name as it is spelled, with `_` for what an identifier cannot hold.
 pub(super) fn verbatim(name: &str) -> String {
     let parts = name
@@ -75,12 +81,15 @@ fn pieces(name: &str) -> impl Iterator<Item = &str> {
         .filter(|piece| !piece.is_empty())
 }
 
+fn hash(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| {
+        (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+    })
+}
+
 fn valid(mut name: String, if_empty: &str) -> String {
     if name.chars().count() > LONGEST {
-        let hash = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| {
-            (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
-        });
-        name = name.chars().take(LONGEST / 2).collect::<String>() + &hash.to_string();
+        name = name.chars().take(LONGEST / 2).collect::<String>() + &hash(&name).to_string();
     }
     match name.as_str() {
         "" | "_" => if_empty.to_owned(),
@@ -98,9 +107,9 @@ fn template_words(name: &str) -> Vec<String> {
         return vec![name.to_owned()];
     };
     let mut words = vec![template.to_owned()];
+    let arguments = functions_by_name(&arguments.replace("(anonymous namespace)", ""));
     for argument in arguments.split(['<', '>', ',']) {
         let spaced = argument
-            .replace("(anonymous namespace)", "")
             .replace('*', " ptr ")
             .replace('&', " ref ")
             .replace('-', " neg ");
@@ -124,6 +133,28 @@ fn template_words(name: &str) -> Vec<String> {
         }));
     }
     words
+}
+
+/// `&plus(float, float)`, which is how a function's address is demangled, as `plus`.
+fn functions_by_name(arguments: &str) -> String {
+    let Some((before, rest)) = arguments.split_once('&') else {
+        return arguments.to_owned();
+    };
+    let (mut depth, mut parameters) = (0, None);
+    for (at, character) in rest.char_indices() {
+        match (character, depth, parameters) {
+            (',' | '>' | ')', 0, _) => break,
+            ('(', 0, _) if at > 0 => (depth, parameters) = (1, Some(at)),
+            (')', 1, Some(start)) => {
+                let after = functions_by_name(&rest[at + 1..]);
+                return format!("{before}{}{after}", &rest[..start]);
+            }
+            ('(' | '<', ..) => depth += 1,
+            (')' | '>', ..) => depth -= 1,
+            _ => {}
+        }
+    }
+    format!("{before}&{}", functions_by_name(rest))
 }
 
 /// Removes `const` and the keywords of an arithmetic type, and names that type as Rust does.
@@ -150,6 +181,24 @@ fn take_arithmetic(tokens: &mut Vec<&str>) -> Option<String> {
     )
 }
 
+/// What one kernel, variable or type would be called.
+#[derive(Default)]
+pub(super) struct Wishes {
+    /// Best first.
+    pub names: Vec<String>,
+    /// Names that it could have had when there were fewer items.
+    pub earlier: Vec<String>,
+    /// A second name, for as long as nothing else wants it.
+    pub alias: Option<String>,
+    /// Its hash ends the name of an item that gets none of its wishes.
+    pub identity: String,
+}
+
+pub(super) struct Granted {
+    pub name: String,
+    pub alias: Option<String>,
+}
+
 /// The names in use in one module or one struct.
 #[derive(Default)]
 pub(super) struct Scope {
@@ -162,11 +211,55 @@ impl Scope {
         Self { taken }
     }
 
-    /// Gives each item the first of its wishes that no other item shares, or else a number.
+    /// Gives each item the first of its wishes that no other item has come to.
     ///
-    /// A contested name goes to nobody. If it went to the first, adding a kernel could silently
-    /// change which kernel the user's code launches.
-    pub fn assign<const N: usize>(&mut self, wishes: &[[String; N]]) -> Vec<String> {
+    /// A contested name goes to nobody, and an item keeps contesting the names that it has lost.
+    /// So an added item can take a name out of use, but never give it another meaning.
+    pub fn assign(&mut self, items: &[Wishes]) -> Vec<Granted> {
+        let mut claims = HashMap::<&str, HashSet<usize>>::new();
+        for (index, item) in items.iter().enumerate() {
+            for name in item
+                .earlier
+                .iter()
+                .chain(&item.alias)
+                .chain(item.names.first())
+            {
+                claims.entry(name).or_default().insert(index);
+            }
+        }
+        let is_free = |claims: &HashMap<&str, HashSet<_>>, name: &String| {
+            claims[name.as_str()].len() == 1 && !self.taken.contains(name)
+        };
+        let (mut reached, mut is_settled) = (vec![0; items.len()], false);
+        while !std::mem::replace(&mut is_settled, true) {
+            for (index, (item, at)) in items.iter().zip(&mut reached).enumerate() {
+                while item.names.get(*at).is_some_and(|it| !is_free(&claims, it)) {
+                    (*at, is_settled) = (*at + 1, false);
+                    if let Some(next) = item.names.get(*at) {
+                        claims.entry(next).or_default().insert(index);
+                    }
+                }
+            }
+        }
+        let granted = items.iter().zip(reached).map(|(item, at)| Granted {
+            name: (item.names.get(at).cloned())
+                .unwrap_or_else(|| format!("{}_{:08x}", item.names[0], hash(&item.identity))),
+            alias: item
+                .alias
+                .clone()
+                .filter(|it| is_free(&claims, it) && item.names.get(at) != Some(it)),
+        });
+        let granted: Vec<_> = granted.collect();
+        let names = granted
+            .iter()
+            .flat_map(|it| it.alias.iter().chain([&it.name]));
+        self.taken.extend(names.cloned());
+        granted
+    }
+
+    /// Names the parts of one item: each gets the first of its wishes that no other shares. Those
+    /// of a parameter pack share them all, and are numbered.
+    pub fn parts<const N: usize>(&mut self, wishes: &[[String; N]]) -> Vec<String> {
         let mut names: Vec<Option<String>> = vec![None; wishes.len()];
         for round in 0..N {
             let mut claims: HashMap<&str, usize> = HashMap::new();
@@ -198,7 +291,7 @@ impl Scope {
     /// Names the parameters of a kernel or the members of a struct.
     pub fn fields<'a>(&mut self, names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
         let wishes = names.into_iter().map(|name| [snake(name), verbatim(name)]);
-        self.assign(&wishes.collect::<Vec<_>>())
+        self.parts(&wishes.collect::<Vec<_>>())
     }
 }
 
@@ -228,6 +321,10 @@ mod tests {
             ("toRGB", "ToRGB"),
             ("mul_q4_0_f32", "MulQ4_0F32"),
             ("self", "Self_"),
+            (
+                "zip<&a::plus(float, int (*)()), &x, int&>",
+                "ZipPlusRefXI32Ref",
+            ),
             ("k<unsigned long, -3, true>", "KU64Neg3True"),
             ("k<(a::Mode)2, (unsigned char)7, __half>", "KMode2_7F16"),
         ] {

@@ -1,13 +1,13 @@
 //! Lists what the shipped images of one file hold, and checks that they agree.
 
-use super::cpp_name::CppName;
+use super::cpp_name::{CppName, is_the_users};
 use super::symbol::{Key, Keys};
 use super::{BindError, File, Unit};
 use crate::options::AllowedEmpty;
+use fatbin_arch::Image;
 use fatbin_arch::code::Space;
 use fatbin_arch::cubin::{self, Cubin};
 use fatbin_arch::ptx::{self, Class, Declaration, Ptx};
-use fatbin_arch::{Arch, Image};
 use std::collections::{BTreeMap, HashMap};
 
 /// ptxas aligns a parameter's address, and only this much alignment is common to the addresses
@@ -17,7 +17,6 @@ const PORTABLE_ALIGN: u64 = 16;
 
 /// The kernels and variables of one file.
 pub(super) struct Inventory<'a> {
-    pub keys: Keys,
     pub kernels: Vec<Item<'a, ptx::Kernel<'a>>>,
     pub variables: Vec<Item<'a, (Space, Declaration<'a>)>>,
 }
@@ -96,15 +95,11 @@ impl<'a> Inventory<'a> {
             ptx::compare_targets(builds.iter_mut().map(|build| &mut build.ptx));
         }
         let (kernels, mut variables) = (items(kernels), items(variables));
-        variables.retain(|variable| is_the_users(&variable.key.symbol, &variable.name));
+        variables.retain(|variable| is_the_users(&variable.key.symbol));
         for kernel in &kernels {
             check_targets_agree(file, kernel)?;
         }
-        Ok(Self {
-            keys,
-            kernels,
-            variables,
-        })
+        Ok(Self { kernels, variables })
     }
 
     pub fn allow_empty(&mut self, allowed: &AllowedEmpty) {
@@ -122,18 +117,9 @@ impl<T> Item<'_, T> {
         symbols.dedup();
         symbols
     }
-
-    pub fn built_for(&self, arch: Arch) -> Option<&T> {
-        let build = self.builds.iter().find(|build| build.unit.arch == arch);
-        build.map(|build| &build.ptx)
-    }
 }
 
 impl Item<'_, ptx::Kernel<'_>> {
-    pub fn is_empty_everywhere(&self) -> bool {
-        self.builds.iter().all(|build| build.ptx.is_empty)
-    }
-
     /// The images that it may be launched from: not those where it is empty, unless that is allowed.
     pub fn images(&self) -> Vec<Image> {
         let real = self
@@ -180,19 +166,6 @@ fn items<T>(found: BTreeMap<Key, Vec<Built<'_, T>>>) -> Vec<Item<'_, T>> {
     let mut items: Vec<_> = found.into_iter().map(item).collect();
     items.sort_by(|a, b| a.name.cmp(&b.name));
     items
-}
-
-/// False for string literals, virtual tables, statics inside functions and the toolkit's own.
-fn is_the_users(symbol: &str, name: &CppName) -> bool {
-    let is_rust_constant = symbol
-        .strip_prefix("alloc_")
-        .is_some_and(|hash| hash.len() == 32);
-    let is_internal = ["__", "_ZZ", "_ZT", "_ZG"]
-        .iter()
-        .any(|start| symbol.starts_with(start));
-    let library = name.scopes.first().map(String::as_str);
-    let is_library = matches!(library, Some("cuda" | "cub" | "thrust" | "std"));
-    !(symbol.contains('$') || is_rust_constant || is_internal || is_library)
 }
 
 fn table_agrees(table: &[cubin::Parameter], declared: &[Declaration<'_>]) -> bool {

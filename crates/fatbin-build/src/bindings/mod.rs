@@ -1,33 +1,29 @@
 //! Turns compiled kernels into typed Rust.
 //!
-//! The shipped images decide what exists (`inventory`). The debug information of one `-G` compile
-//! adds names and types (`dwarf`, `types`, `signature`). `tree` gives everything a place and a
+//! The shipped images decide what exists (`inventory`). A `-G` compile for each target
+//! adds names and types (`read`, `types`, `signature`). `tree` gives everything a place and a
 //! Rust name, and `emit` writes the text. All of it is pure, and the result holds no absolute path
 //! or line number, so it can be cached by its inputs.
 
 mod cpp_name;
-mod dwarf;
 mod emit;
 mod error;
 mod identifier;
 mod inventory;
-mod pairing;
-mod passes;
+mod read;
 mod signature;
 mod symbol;
 mod tree;
 mod types;
+mod wishes;
 
 pub(crate) use error::BindError;
 pub(crate) use inventory::is_named;
+pub(crate) use read::{Defaults, Description, Dialect, Questions, Section};
 
 use crate::options::AllowedEmpty;
 use fatbin_arch::{Arch, CudaVersion, Image};
 use inventory::Inventory;
-
-/// The flags of the debug pass. Without the last two, the front end discards the definition of a
-/// struct that device code only points to.
-pub(crate) const DEBUG_FLAGS: [&str; 3] = ["-G", "-Xcicc", "--no_remove_unneeded_entities"];
 
 /// Everything that one call of `Build::compile` made.
 pub(crate) struct Request<'a> {
@@ -38,6 +34,8 @@ pub(crate) struct Request<'a> {
     pub images: &'a [Image],
     pub files: &'a [File<'a>],
     pub allowed_empty: &'a AllowedEmpty,
+    /// Whether Rust's `c_char` is signed on the platform that is built for.
+    pub c_char_is_signed: bool,
     /// Generate the types alone, for documentation. The text is then the same on every machine,
     /// compiles only where `DOCS_RS` is set, and cannot be launched.
     pub placeholder: bool,
@@ -52,19 +50,6 @@ pub(crate) struct File<'a> {
     /// Relative to `OUT_DIR`.
     pub fatbinary: &'a str,
     pub units: &'a [Unit<'a>],
-    /// The debug pass for the greatest architecture among `units`.
-    pub debug: Debug<'a>,
-    /// A cubin for each of [`debug_targets`], in order. An empty one did not compile.
-    pub more_debug: &'a [&'a [u8]],
-}
-
-/// The result of the debug pass.
-pub(crate) enum Debug<'a> {
-    Cubin(&'a [u8]),
-    /// What nvcc said.
-    Failed(&'a str),
-    /// The input was PTX.
-    NotApplicable,
 }
 
 /// One file compiled for one architecture.
@@ -72,10 +57,18 @@ pub(crate) struct Unit<'a> {
     pub arch: Arch,
     /// What is shipped from this unit.
     pub images: &'a [Image],
-    /// Whether its source may declare other types than that of the higher targets.
-    pub sees_other_types: bool,
     pub ptx: &'a [u8],
     pub cubin: &'a [u8],
+    /// Its C++ sources: one, several after a device link, or none if the input was PTX.
+    pub parts: Vec<Part<'a>>,
+}
+
+/// One C++ source compiled for one architecture.
+pub(crate) struct Part<'a> {
+    /// The raw path of the module that it would have by itself.
+    pub module: &'a [String],
+    pub cubin: &'a [u8],
+    pub description: Description,
 }
 
 /// The generated Rust, and what the user should know about it.
@@ -87,7 +80,7 @@ pub(crate) struct Bindings {
 }
 
 pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings, BindError> {
-    let mut types = types::Registry::default();
+    let mut types = types::Registry::new(request.c_char_is_signed);
     let mut warnings = Vec::new();
     let mut files = Vec::new();
     for file in request.files {
@@ -110,12 +103,4 @@ pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings, BindError> {
         warnings,
         symbols,
     })
-}
-
-/// The further targets to compile with `-G`, for what the first debug pass did not describe.
-pub(crate) fn debug_targets(file: &File<'_>) -> Result<Vec<Arch>, BindError> {
-    if file.units.len() < 2 {
-        return Ok(Vec::new());
-    }
-    Ok(passes::further_targets(file, &Inventory::read(file)?))
 }

@@ -1,14 +1,15 @@
 //! Gives each kernel and variable of the images the names and types of the debug information.
 
 use super::cpp_name::CppName;
-use super::dwarf::Entry;
-use super::inventory::{self, Inventory, Item};
-use super::passes::{self, Pass};
-use super::types::{Lowering, Number, Registry, Type, declaration};
-use super::{BindError, File, pairing};
+use super::inventory::{self, Built, Inventory, Item};
+use super::read::{Dwarf, Entry};
+use super::types::{Difference, Lowering, Number, Registry, Type, declaration};
+use super::{BindError, File, Part};
 use fatbin_arch::code::Space;
+use fatbin_arch::cubin::Cubin;
 use fatbin_arch::ptx::{self, Declaration};
 use fatbin_arch::{Arch, Image};
+use std::collections::HashSet;
 
 /// What is generated for one file.
 pub(super) struct BoundFile<'a> {
@@ -20,9 +21,19 @@ pub(super) struct BoundFile<'a> {
 
 pub(super) struct Kernel {
     pub name: CppName,
+    pub origin: Origin,
     pub symbols: Vec<String>,
     pub images: Vec<Image>,
     pub parameters: Vec<Parameter>,
+}
+
+/// What tells an item from all others of its name, in any checkout.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Origin {
+    /// Without its tags.
+    pub symbol: String,
+    /// After a device link, the raw module path of the only source that defines it.
+    pub module: Vec<String>,
 }
 
 pub(super) struct Parameter {
@@ -40,6 +51,7 @@ pub(super) struct Source {
 
 pub(super) struct Variable {
     pub name: CppName,
+    pub origin: Origin,
     pub symbols: Vec<String>,
     pub space: Space,
     pub ty: Type,
@@ -54,39 +66,33 @@ pub(super) fn bind<'a>(
     warnings: &mut Vec<String>,
 ) -> Result<BoundFile<'a>, BindError> {
     let source = file.source;
-    let passes = passes::all(file, inventory).unwrap_or_else(|reason| {
-        warnings.push(format!(
-            "{source} builds, but the compile with -G that reads its signatures failed, so its \
-             parameters are bound without names or exact types.\n{}",
-            reason.trim_end()
-        ));
-        Vec::new()
+    let mut read = Vec::new();
+    for unit in file.units {
+        for part in &unit.parts {
+            let dwarf = part.description.dwarf();
+            let dwarf = dwarf.map_err(|problem| unusable(source, unit.arch, problem))?;
+            read.push((unit, part, dwarf));
+        }
+    }
+    let passes = read.iter().map(|(unit, part, dwarf)| Pass {
+        arch: unit.arch,
+        linked: (unit.parts.len() > 1).then(|| (part.module, symbols(part))),
+        lowering: Lowering::new(dwarf),
     });
     let mut binder = Binder {
         source,
-        passes: passes
-            .iter()
-            .map(|pass| (pass, Lowering::new(&pass.dwarf)))
-            .collect(),
+        passes: passes.collect(),
         types,
         warnings,
-        undescribed: Vec::new(),
     };
     let kernels = inventory.kernels.iter().map(|kernel| binder.kernel(kernel));
-    let kernels = kernels.collect::<Result<Vec<_>, _>>()?;
-    let variables = inventory
-        .variables
-        .iter()
-        .filter_map(|variable| binder.variable(variable));
-    let variables = variables.collect();
-    if !passes.is_empty() && !binder.undescribed.is_empty() {
-        binder.warnings.push(format!(
-            "{source}: the compile with -G that reads signatures does not see {} as the real build \
-             does, so the parameters are bound without names or exact types.\n\
-             Look for a compiler wrapper or a flag that treats that compile differently.",
-            list(&binder.undescribed)
-        ));
-    }
+    let mut kernels = kernels.collect::<Result<Vec<_>, _>>()?;
+    let variables = inventory.variables.iter().map(|it| binder.variable(it));
+    let variables = variables.filter_map(Result::transpose);
+    let mut variables = variables.collect::<Result<Vec<_>, _>>()?;
+    // The inventory's order of namesakes depends on where the sources lie.
+    kernels.sort_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
+    variables.sort_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
     if kernels.is_empty() {
         warnings.push(format!(
             "{source} has no kernel for any target.\n\
@@ -102,54 +108,100 @@ pub(super) fn bind<'a>(
     })
 }
 
-fn list(names: &[String]) -> String {
-    const SHOWN: usize = 3;
-    let shown: Vec<_> = names
-        .iter()
-        .take(SHOWN)
-        .map(|name| format!("`{name}`"))
-        .collect();
-    match names.len().saturating_sub(SHOWN) {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+fn unusable(source: &str, arch: Arch, problem: String) -> BindError {
+    BindError::Description {
+        source: source.to_owned(),
+        arch,
+        problem,
+    }
+}
+
+fn symbols<'a>(part: &Part<'a>) -> HashSet<&'a str> {
+    let cubin = Cubin::parse(part.cubin).into_iter();
+    let symbols = cubin.flat_map(|cubin| {
+        let kernels = cubin.kernels.into_iter().map(|it| it.symbol);
+        kernels.chain(cubin.variables.into_iter().map(|it| it.symbol))
+    });
+    symbols.collect()
+}
+
+/// The description of one source for one target.
+struct Pass<'a> {
+    arch: Arch,
+    /// Where several sources were linked: this one's module, and the symbols that it defines.
+    linked: Option<(&'a [String], HashSet<&'a str>)>,
+    lowering: Lowering<'a>,
+}
+
+impl Pass<'_> {
+    fn defines<T>(&self, build: &Built<'_, T>) -> bool {
+        let linked = self.linked.as_ref();
+        self.arch == build.unit.arch && linked.is_none_or(|it| it.1.contains(build.symbol))
     }
 }
 
 struct Binder<'a> {
     source: &'a str,
-    passes: Vec<(&'a Pass<'a>, Lowering<'a>)>,
+    passes: Vec<Pass<'a>>,
     types: &'a mut Registry,
     warnings: &'a mut Vec<String>,
-    undescribed: Vec<String>,
 }
 
-impl Binder<'_> {
+impl<'a> Binder<'a> {
+    fn origin<T>(&self, item: &Item<'_, T>) -> Origin {
+        let defining = self.passes.iter().filter(|it| it.defines(&item.builds[0]));
+        let modules: Vec<_> = defining
+            .filter_map(|it| Some(it.linked.as_ref()?.0))
+            .collect();
+        Origin {
+            symbol: item.key.symbol.clone(),
+            module: match modules[..] {
+                [only] => only.to_vec(),
+                _ => Vec::new(),
+            },
+        }
+    }
+
+    /// What `read` makes of the item's entry for each of its targets, greatest first. Nothing if
+    /// the input was PTX.
+    fn readings<T, Reading>(
+        &mut self,
+        item: &Item<'_, T>,
+        read: impl Fn(&T, &'a Entry<'a>, &mut Lowering<'a>, &mut Registry) -> Option<Reading>,
+    ) -> Result<Vec<(Arch, Reading)>, BindError> {
+        let mut readings = Vec::new();
+        for build in item.builds.iter().filter(|it| !it.unit.parts.is_empty()) {
+            let pass = self.passes.iter_mut().find(|pass| pass.defines(build));
+            let reading = pass.and_then(|Pass { lowering, .. }| {
+                let dwarf: &'a Dwarf<'a> = lowering.dwarf;
+                read(
+                    &build.ptx,
+                    dwarf.describes(build.symbol)?,
+                    lowering,
+                    self.types,
+                )
+            });
+            let contradiction = || {
+                let name = item.name.qualified();
+                let problem = format!("it does not describe `{name}` as the image has it");
+                unusable(self.source, build.unit.arch, problem)
+            };
+            readings.push((build.unit.arch, reading.ok_or_else(contradiction)?));
+        }
+        Ok(readings)
+    }
+
     fn kernel(&mut self, kernel: &Item<'_, ptx::Kernel<'_>>) -> Result<Kernel, BindError> {
         let name = kernel.name.qualified();
-        let mut readings = Vec::new();
-        for (pass, lowering) in &mut self.passes {
-            readings
-                .extend(read(kernel, pass, lowering, self.types).map(|found| (pass.arch, found)));
-        }
+        let readings = self.readings(kernel, parameters)?;
         self.check_readings_agree(&name, &readings)?;
-        let described = |found: &[Parameter]| found.iter().filter(|p| p.source.is_some()).count();
-        let best = readings
-            .into_iter()
-            .rev()
-            .max_by_key(|(_, found)| described(found));
-        let declared = &kernel.builds[0].ptx.parameters;
-        let parameters = best.map_or_else(
-            || {
-                self.undescribed.push(name.clone());
-                from_ptx(declared)
-            },
+        let parameters = readings.into_iter().next().map_or_else(
+            || from_ptx(&kernel.builds[0].ptx.parameters),
             |(_, found)| found,
         );
-        for (parameter, declared) in parameters.iter().zip(declared) {
-            self.types.state_align(&parameter.ty, declared.align);
-        }
         Ok(Kernel {
             name: kernel.name.clone(),
+            origin: self.origin(kernel),
             symbols: kernel.symbols(),
             images: kernel.images(),
             parameters,
@@ -176,22 +228,30 @@ impl Binder<'_> {
                         .is_some_and(|it| it.name.is_some() && it.name == a_source.name)
                 };
                 let moved = !named_as_a(b) && other.iter().any(named_as_a);
-                if a.ty != b.ty || moved {
-                    let note = if a_source.cpp == b_source.cpp {
-                        ", defined differently"
-                    } else {
-                        ""
-                    };
-                    return Err(BindError::Layout {
-                        source: self.source.to_owned(),
-                        kernel: kernel.to_owned(),
-                        subject: format!("parameter {}", index + 1),
-                        sides: Box::new([
-                            (*arch, format!("`{}`", b_source.cpp)),
-                            (*first_arch, format!("`{}`{note}", a_source.cpp)),
-                        ]),
-                    });
-                }
+                let place = format!("parameter {}", index + 1);
+                let (subject, [a, b]) = match self.types.difference(&a.ty, &b.ty) {
+                    None if !moved => continue,
+                    Some(Difference::Layout(name, layouts)) if !moved => {
+                        (format!("`{name}` in {place}"), layouts)
+                    }
+                    _ if a_source.cpp == b_source.cpp => {
+                        let cpp = &a_source.cpp;
+                        (
+                            place,
+                            [format!("`{cpp}`, defined differently"), format!("`{cpp}`")],
+                        )
+                    }
+                    _ => (
+                        place,
+                        [a_source, b_source].map(|it| format!("`{}`", it.cpp)),
+                    ),
+                };
+                return Err(BindError::Layout {
+                    source: self.source.to_owned(),
+                    kernel: kernel.to_owned(),
+                    subject,
+                    sides: Box::new([(*arch, b), (*first_arch, a)]),
+                });
             }
         }
         Ok(())
@@ -199,41 +259,43 @@ impl Binder<'_> {
 
     /// `None` for what the host has no use for. The compiler folds the value of a `const`
     /// variable into the code, so setting one would silently do nothing.
-    fn variable(&mut self, variable: &Item<'_, (Space, Declaration<'_>)>) -> Option<Variable> {
+    fn variable(
+        &mut self,
+        variable: &Item<'_, (Space, Declaration<'_>)>,
+    ) -> Result<Option<Variable>, BindError> {
         let (space, declared) = variable.builds[0].ptx;
         let name = &variable.name.name;
-        let mut readings = Vec::new();
-        for (pass, lowering) in &mut self.passes {
-            let Some(entry) = pass.describes(&variable.key) else {
-                continue;
-            };
-            if lowering.is_const(entry.of) {
-                return None;
+        let readings = self.readings(variable, |(_, declared), entry, lowering, types| {
+            if lowering.dwarf.is_const(entry.of) {
+                return Some(None);
             }
-            let ty = lowering.lower(entry.of, &format!("type_of_{name}"), self.types);
-            let ty = ty.filter(|ty| ty.bytes() == declared.bytes);
-            readings.extend(ty.map(|ty| (ty, declaration(&pass.dwarf, entry.of, name))));
-        }
-        let sizes_differ = variable
-            .builds
-            .iter()
-            .any(|build| build.ptx.1.bytes != declared.bytes);
-        if sizes_differ || readings.iter().any(|(ty, _)| *ty != readings[0].0) {
+            let ty = lowering.lower(entry.of, &format!("type_of_{name}"), types);
+            let ty = ty.unwrap_or_else(|| Type::byte_array(declared.bytes));
+            let cpp = declaration(lowering.dwarf, entry.of, name);
+            (ty.bytes() == declared.bytes).then_some(Some((ty, cpp)))
+        })?;
+        let Some(readings) = Option::<Vec<_>>::from_iter(readings.into_iter().map(|it| it.1))
+        else {
+            return Ok(None);
+        };
+        let differs = |(ty, _): &(Type, _)| self.types.difference(ty, &readings[0].0).is_some();
+        if readings.iter().any(differs) {
             self.warnings.push(format!(
                 "{}: variable `{}` is not bound, because its type differs between targets.",
                 self.source,
                 variable.name.qualified()
             ));
-            return None;
+            return Ok(None);
         }
         let (ty, cpp) = readings.into_iter().next().unzip();
-        Some(Variable {
+        Ok(Some(Variable {
             name: variable.name.clone(),
+            origin: self.origin(variable),
             symbols: variable.symbols(),
             space,
             ty: ty.unwrap_or_else(|| Type::of_ptx_variable(&declared)),
             cpp,
-        })
+        }))
     }
 }
 
@@ -250,54 +312,31 @@ fn from_ptx(declared: &[Declaration<'_>]) -> Vec<Parameter> {
         .collect()
 }
 
-/// A kernel's parameters by one pass, unless that lacks it or contradicts the image.
-fn read(
-    kernel: &Item<'_, ptx::Kernel<'_>>,
-    pass: &Pass<'_>,
-    lowering: &mut Lowering<'_>,
+/// A kernel's parameters by its entry, unless that contradicts the image.
+fn parameters<'a>(
+    built: &ptx::Kernel<'_>,
+    entry: &'a Entry<'a>,
+    lowering: &mut Lowering<'a>,
     types: &mut Registry,
 ) -> Option<Vec<Parameter>> {
-    let built = kernel.built_for(pass.arch)?;
-    let entries: Vec<_> = pass.dwarf.children(pass.describes(&kernel.key)?).collect();
-    let lower = |entry: &&Entry<'_>| {
-        lowering.lower(
-            entry.of,
-            &format!("type_of_{}", entry.name().unwrap_or("arg")),
-            types,
-        )
-    };
-    let lowered: Vec<_> = entries.iter().map(lower).collect();
-    let may_be_missing: Vec<_> = match entries.len() < built.parameters.len() {
-        true => built
-            .used_parameters()
-            .into_iter()
-            .map(|used| !used)
-            .collect(),
-        false => vec![false; built.parameters.len()],
-    };
-    let pairs = pairing::pair(entries.len(), &may_be_missing, |described, actual| {
-        lowered[described]
-            .as_ref()
-            .is_none_or(|ty| fits(ty, &built.parameters[actual]))
-    })?;
-    let mut parameters = from_ptx(&built.parameters);
-    for ((parameter, index), is_unused) in parameters.iter_mut().zip(pairs).zip(may_be_missing) {
-        let Some(index) = index else {
-            if is_unused {
-                parameter.ty = Type::byte_array(parameter.ty.bytes());
-            }
-            continue;
-        };
-        let name = entries[index].name();
-        parameter.source = Some(Source {
+    let (dwarf, declared) = (lowering.dwarf, &built.parameters);
+    (entry.children.len() == declared.len()).then_some(())?;
+    let each = dwarf.children(entry).zip(declared);
+    let parameter = |((entry, declared), offset): ((&Entry<'_>, &Declaration<'_>), _)| {
+        let name = entry.name();
+        let place = format!("type_of_{}", name.unwrap_or("arg"));
+        // What Rust has no type for, such as a pointer to a member, is passed as its bytes.
+        let ty = lowering.lower(entry.of, &place, types);
+        let ty = ty.unwrap_or_else(|| Type::byte_array(declared.bytes));
+        let source = Some(Source {
             name: name.map(str::to_owned),
-            cpp: declaration(&pass.dwarf, entries[index].of, name.unwrap_or_default()),
+            cpp: declaration(dwarf, entry.of, name.unwrap_or_default()),
         });
-        if let Some(ty) = &lowered[index] {
-            parameter.ty = ty.clone();
-        }
-    }
-    Some(parameters)
+        fits(&ty, declared).then_some(Parameter { offset, ty, source })
+    };
+    each.zip(inventory::offsets(declared))
+        .map(parameter)
+        .collect()
 }
 
 fn fits(ty: &Type, declared: &Declaration<'_>) -> bool {

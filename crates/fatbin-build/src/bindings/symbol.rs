@@ -1,7 +1,7 @@
 //! Recognises one function or variable across compiles.
 //!
 //! nvcc writes a tag such as `_308a5649_4_q_cu_d2a3fbcb_11146` into the symbols of what is private
-//! to a file: a hash of the path, the file's name, a hash of its first public symbol, and, if it
+//! to a file: a hash of the path, the file's name, its first public symbol or a hash of that, and, if it
 //! has none, the compiler's process number. So one kernel can have a different symbol in each image.
 
 use std::collections::{HashMap, HashSet};
@@ -62,11 +62,11 @@ fn namespace_extent(text: &str, at: usize, tag: usize) -> Option<(usize, usize)>
     const PROCESS: usize = "_4294967295".len();
     let (digits, _) = text.get(tag + HASH + 1..)?.split_once('_')?;
     let file_name = usize::from(digits.parse::<u16>().ok()?);
-    let least = tag + HASH + 1 + digits.len() + 1 + file_name + HASH;
+    let least = tag + HASH + 1 + digits.len() + 1 + file_name + 1;
     (2..=3).find_map(|width| {
         let start = at.checked_sub(width)?;
         let end = at + text.get(start..at)?.parse::<usize>().ok()?;
-        let fits = (least..=least + PROCESS).contains(&end) && text.is_char_boundary(end);
+        let fits = (least..=least + HASH + PROCESS).contains(&end) && text.is_char_boundary(end);
         fits.then_some((start, end))
     })
 }
@@ -126,6 +126,10 @@ mod tests {
             (
                 "_ZN34_INTERNAL_0f2ee1b2_4_k_cu_c313451236_GLOBAL__N__0f2ee1b2_4_k_cu_c31345122avE",
                 "_ZN9_INTERNAL12_GLOBAL__N_12avE",
+            ),
+            (
+                "_Z4fillN33_GLOBAL__N__f500d019_4_d_cu__Z1av3JobE",
+                "_Z4fillN12_GLOBAL__N_13JobE",
             ),
             ("__nv_static_26__83485a3f_5_q2_cu_439d294a_sv", "sv"),
         ] {

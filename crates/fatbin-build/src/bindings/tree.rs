@@ -3,11 +3,11 @@
 //! A file is a module, and a C++ namespace is a module inside it. A type is defined in the module
 //! of the first file that uses it, and the other files that use it re-export it.
 
-use super::BindError;
-use super::identifier::{Scope, camel, screaming, snake, verbatim};
+use super::identifier::{Granted, Scope, snake};
 use super::signature::{BoundFile, Kernel, Variable};
 use super::types::{Type, TypeId, Types};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use super::{BindError, wishes};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// What the generated code itself defines or needs in a module.
 const RESERVED: &str = "MODULE IMAGES KERNELS TOOLKIT load_all bool f32 f64 isize usize \
@@ -47,7 +47,7 @@ pub(super) struct Placed<'a> {
     pub bound: &'a BoundFile<'a>,
     pub path: Vec<String>,
     pub uses: Vec<Use>,
-    pub type_names: HashMap<Use, String>,
+    pub type_names: HashMap<Use, Granted>,
 }
 
 #[derive(Default)]
@@ -91,7 +91,7 @@ impl<'a> Tree<'a> {
                 let inner = module.descend(item.name.scopes.iter().map(|scope| snake(scope)));
                 inner.variables.push(Named::new(item, file));
             }
-            let uses = uses(bound, types);
+            let uses = uses(&bound.kernels, &bound.variables, types);
             for &used in &uses {
                 tree.homes.entry(used).or_insert(file);
             }
@@ -129,24 +129,34 @@ impl Module<'_> {
         let children = self.children.keys().map(String::as_str);
         let mut scope = Scope::reserving(RESERVED.split(' ').chain(children));
         if let Some(file) = self.file.map(|index| &mut files[index]) {
-            let wishes = file.uses.iter().map(|&(id, form)| {
+            let sources = sources(file.bound, types);
+            let wishes = file.uses.iter().map(|used @ &(id, form)| {
                 let is_second_form = form == Form::Memory && types.layout(id).borrows();
-                [camel(&types.definition(id).name) + if is_second_form { "Data" } else { "" }]
+                let suffix = if is_second_form { "Data" } else { "" };
+                let sources = sources.get(used).map_or(&[][..], Vec::as_slice);
+                wishes::of_type(types.definition(id), suffix, sources)
             });
             let names = scope.assign(&wishes.collect::<Vec<_>>());
             file.type_names = file.uses.iter().copied().zip(names).collect();
         }
-        let wishes = kernel_wishes(&mut self.kernels);
-        for (kernel, name) in self.kernels.iter_mut().zip(scope.assign(&wishes)) {
-            kernel.name = name;
+        let mut overloads = HashMap::<_, BTreeSet<_>>::new();
+        for &Named { item, file, .. } in &self.kernels {
+            let siblings = overloads.entry((file, &item.name.name)).or_default();
+            siblings.insert(&item.name.parameters[..]);
         }
-        let wishes = self.variables.iter().map(|variable| {
-            let name = screaming(&variable.item.name.name);
-            [name.clone(), name + "_VARIABLE"]
+        let wishes = self.kernels.iter_mut().map(|kernel| {
+            let overloads = &overloads[&(kernel.file, &kernel.item.name.name)];
+            kernel.is_overloaded = overloads.len() > 1;
+            wishes::of_kernel(kernel.item, overloads)
         });
         let names = scope.assign(&wishes.collect::<Vec<_>>());
-        for (variable, name) in self.variables.iter_mut().zip(names) {
-            variable.name = name;
+        for (kernel, granted) in self.kernels.iter_mut().zip(names) {
+            kernel.name = granted.name;
+        }
+        let wishes = self.variables.iter().map(|it| wishes::of_variable(it.item));
+        let names = scope.assign(&wishes.collect::<Vec<_>>());
+        for (variable, granted) in self.variables.iter_mut().zip(names) {
+            variable.name = granted.name;
         }
         for child in self.children.values_mut() {
             child.assign_names(files, types);
@@ -154,39 +164,37 @@ impl Module<'_> {
     }
 }
 
-/// The name in Rust's case, with the types that tell overloads apart; then that with `Kernel`, for
-/// when a type has it; then the C++ spelling, for names that differ only in case.
-fn kernel_wishes(kernels: &mut [Named<'_, Kernel>]) -> Vec<[String; 3]> {
-    let mut overloads: HashMap<_, Vec<_>> = HashMap::new();
-    for kernel in kernels.iter() {
-        let name = &kernel.item.name;
-        overloads
-            .entry((kernel.file, &name.name))
-            .or_default()
-            .push(&name.parameters);
+/// After a device link, the sources that use each type.
+fn sources<'a>(file: &'a BoundFile<'_>, types: &Types) -> HashMap<Use, Vec<&'a [String]>> {
+    let kernels = file.kernels.iter().map(|it| &it.origin.module);
+    let modules = kernels.chain(file.variables.iter().map(|it| &it.origin.module));
+    let mut sources = HashMap::<_, Vec<_>>::new();
+    for module in BTreeSet::from_iter(modules.filter(|module| !module.is_empty())) {
+        let kernels = file.kernels.iter().filter(|it| it.origin.module == *module);
+        let variables = file
+            .variables
+            .iter()
+            .filter(|it| it.origin.module == *module);
+        for used in uses(kernels, variables, types) {
+            sources.entry(used).or_default().push(&module[..]);
+        }
     }
-    let wish = |kernel: &mut Named<'_, Kernel>| {
-        let name = &kernel.item.name;
-        let siblings = &overloads[&(kernel.file, &name.name)];
-        kernel.is_overloaded = siblings.len() > 1;
-        let differs =
-            |&(at, ty): &(usize, &String)| siblings.iter().any(|other| other.get(at) != Some(ty));
-        let telling = name.parameters.iter().enumerate().filter(differs);
-        let full = telling.fold(name.name.clone(), |full, (_, ty)| format!("{full}<{ty}>"));
-        [camel(&full), camel(&full) + "Kernel", verbatim(&full)]
-    };
-    kernels.iter_mut().map(wish).collect()
+    sources
 }
 
-/// The types that a file's kernels and variables need, in the order that they are met.
-fn uses(file: &BoundFile<'_>, types: &Types) -> Vec<Use> {
-    let parameters = file.kernels.iter().flat_map(|kernel| &kernel.parameters);
+/// The types that kernels and variables need, in the order that they are met.
+fn uses<'a>(
+    kernels: impl IntoIterator<Item = &'a Kernel>,
+    variables: impl IntoIterator<Item = &'a Variable>,
+    types: &'a Types,
+) -> Vec<Use> {
+    let parameters = kernels.into_iter().flat_map(|kernel| &kernel.parameters);
     let mut pending: Vec<_> = parameters
         .map(|parameter| (&parameter.ty, Form::Argument))
         .collect();
     pending.extend(
-        file.variables
-            .iter()
+        variables
+            .into_iter()
             .map(|variable| (&variable.ty, Form::Memory)),
     );
     pending.reverse();

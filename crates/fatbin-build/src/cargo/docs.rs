@@ -76,6 +76,7 @@ fn empty(name: &str, goal: Goal) -> Result<String> {
         toolkit,
         images: &[],
         files: &[],
+        c_char_is_signed: true,
         placeholder: true,
     };
     Ok(bindings::generate(&request)

@@ -1,6 +1,6 @@
 //! The files that a unit read, and whether they are still what they were.
 
-use super::{Outline, directives::Directives, encoding};
+use super::{Text, directives::Directives, encoding};
 use crate::{
     Error, ErrorKind, Result, Why,
     cache::{Reader, Writer},
@@ -38,8 +38,8 @@ pub(crate) struct Inputs {
     rivals: Digest,
     asks_for_headers: bool,
     times: Digest,
-    /// What these files declare for the unit's target.
-    pub outline: Outline,
+    /// What the preprocessor made of them, for an image.
+    pub text: Option<Text>,
 }
 
 impl Inputs {
@@ -50,8 +50,8 @@ impl Inputs {
                 .number(it.own.into())
                 .bytes(it.digest)
         };
-        self.outline
-            .write(writer)
+        writer
+            .list(self.text.as_slice(), |writer, text| text.write(writer))
             .list(&self.files, file)
             .bytes(self.rivals)
             .bytes(self.times)
@@ -59,7 +59,7 @@ impl Inputs {
     }
 
     pub fn read(reader: &mut Reader<'_>) -> Option<Self> {
-        let outline = Outline::read(reader)?;
+        let text = reader.list(Text::read)?.pop();
         let files = reader.list(|it| {
             Some(Input {
                 path: it.text()?,
@@ -72,7 +72,7 @@ impl Inputs {
             rivals: reader.digest()?,
             times: reader.digest()?,
             asks_for_headers: reader.number()? != 0,
-            outline,
+            text,
         })
     }
 }
@@ -148,7 +148,7 @@ impl Files {
         &self,
         read: Vec<(String, bool)>,
         search: &[String],
-        outline: Outline,
+        text: Option<Text>,
     ) -> Result<Option<Inputs>> {
         let (mut read, mut asks_for_headers) = (BTreeMap::from_iter(read), false);
         for (path, _) in read.clone().into_iter().filter(|(_, own)| *own) {
@@ -186,7 +186,7 @@ impl Files {
             times: self.times(files.iter().map(|it| &it.path)),
             files,
             asks_for_headers,
-            outline,
+            text,
         }))
     }
 

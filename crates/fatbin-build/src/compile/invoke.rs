@@ -1,11 +1,11 @@
 //! The nvcc commands of a unit, and what their failures mean.
 
 use super::{
-    Context, Made, Product, Read, Recipe, Unit, Workshop, diagnostics, preprocessed::Preprocessed,
+    Context, Product, Recipe, Unit, Workshop, diagnostics, preprocessed::Preprocessed,
     records::Answer,
 };
 use crate::{
-    Error, ErrorKind, Result, Step, Work, bindings, flags, library::hollow, paths, plan::gencode,
+    Error, ErrorKind, Result, Step, Work, flags, library::hollow, paths, plan::gencode,
     sources::Language,
 };
 use fatbin_arch::{Arch, Image};
@@ -14,8 +14,6 @@ use std::{path::Path, process::Command};
 pub(super) struct Compiled {
     pub answer: Answer,
     pub work: Work,
-    /// The PTX of a signature pass, which is large and of no later use.
-    pub unkept_ptx: Option<Vec<u8>>,
 }
 
 impl Unit<'_> {
@@ -26,22 +24,6 @@ impl Unit<'_> {
         let seed = owned(if seeds { &["--frandom-seed=1"] } else { &[] });
         match step {
             Step::Image(_) => [seed, recipe.flags.clone()].concat(),
-            Step::Signatures(_) => {
-                // The pass must see the code that the images have, whose own warnings are enough.
-                let debugging = flags::has(&recipe.flags, "G device-debug");
-                let quiet = owned(if debugging {
-                    &["-w"]
-                } else {
-                    &["-w", "-U__CUDACC_DEBUG__"]
-                });
-                [
-                    seed,
-                    flags::for_describing(&recipe.flags),
-                    owned(&bindings::DEBUG_FLAGS),
-                    quiet,
-                ]
-                .concat()
-            }
             _ => {
                 let mut all = crate::library::host_flags(context);
                 all.extend((!flags::has(&recipe.flags, "O optimize")).then(|| "-O3".to_owned()));
@@ -55,7 +37,7 @@ impl Unit<'_> {
 
     fn arch(&self) -> Option<Arch> {
         match self.step {
-            Step::Image(arch) | Step::Signatures(arch) => Some(arch),
+            Step::Image(arch) => Some(arch),
             _ => None,
         }
     }
@@ -114,7 +96,7 @@ impl Unit<'_> {
             .iter()
             .map(|file| paths::read(file))
             .collect::<Result<Vec<_>>>()?;
-        let mut text = Preprocessed::read(&passes.concat());
+        let mut text = Preprocessed::read(passes.concat());
         if workshop.context.platform.is_msvc() {
             // Its markers do not tell an opened file from one that a `#line` names.
             text.files
@@ -133,7 +115,7 @@ impl Unit<'_> {
     /// percent, and a wrapper does its own staging.
     pub(super) fn compile(&self, workshop: &Workshop<'_>, in_stages: bool) -> Result<Compiled> {
         let (cache, doing) = (&workshop.context.cache, self.doing());
-        let built = |product, said: &str, unkept_ptx| {
+        let built = |product, said: &str| {
             let answer = Answer {
                 product,
                 warnings: diagnostics::messages(said),
@@ -141,7 +123,6 @@ impl Unit<'_> {
             Compiled {
                 answer,
                 work: Work::Built,
-                unkept_ptx,
             }
         };
         let Some(arch) = self.arch() else {
@@ -152,16 +133,12 @@ impl Unit<'_> {
             let said = self.run(workshop, command, "-c", "unit.o")?;
             let object = workshop.take(Path::new("unit.o"), &doing)?;
             let hollow = hollow::survey(workshop, &doing)?;
-            return Ok(built(Product::new(object, hollow), &said, None));
+            return Ok(built(Product::new(object, hollow), &said));
         };
-        let is_image = self.step == Step::Image(arch);
-        if !(in_stages && is_image && workshop.context.wrapper.is_none()) {
+        if !(in_stages && workshop.context.wrapper.is_none()) {
             let said = self.run(workshop, workshop.wrapped_nvcc(), "-cubin", "unit.cubin")?;
             let (cubin, ptx) = (workshop.take_cubin(&doing)?, self.take_ptx(workshop, arch)?);
-            if !is_image {
-                return Ok(built(Product::new(cubin, Vec::new()), &said, Some(ptx)));
-            }
-            let compiled = built(Product::new(cubin, ptx), &said, None);
+            let compiled = built(Product::new(cubin, ptx), &said);
             self.remember_assembly(workshop, &compiled.answer);
             return Ok(compiled);
         }
@@ -174,17 +151,13 @@ impl Unit<'_> {
             Some(answer) => (answer, Work::SamePtx),
             None => {
                 let (cubin, said) = workshop.assemble(&ptx, arch, &self.flags, &doing)?;
-                let answer = built(Product::new(cubin, ptx), &said, None).answer;
+                let answer = built(Product::new(cubin, ptx), &said).answer;
                 self.remember_assembly(workshop, &answer);
                 (answer, Work::Built)
             }
         };
         answer.warnings.splice(..0, warnings);
-        Ok(Compiled {
-            answer,
-            work,
-            unkept_ptx: None,
-        })
+        Ok(Compiled { answer, work })
     }
 
     fn remember_assembly(&self, workshop: &Workshop<'_>, answer: &Answer) {
@@ -205,32 +178,22 @@ impl Unit<'_> {
         }
     }
 
-    /// Looks for the cause behind a compiler's error. Only the signature pass may fail and let
-    /// the build go on; its words then become the product, which is not cached.
-    pub(super) fn failed(&self, workshop: &Workshop<'_>, error: Error) -> Result<Made> {
+    /// Looks for the cause behind a compiler's error.
+    pub(super) fn explain(&self, workshop: &Workshop<'_>, error: Error) -> Error {
         if error.kind() != ErrorKind::Compile {
-            return Err(error);
+            return error;
         }
         let (context, said) = (workshop.context, error.to_string());
-        if matches!(self.step, Step::Signatures(_)) {
-            let product = Product::new(
-                Vec::new(),
-                said.split_once('\n').unwrap_or_default().1.into(),
-            );
-            return Ok(Made {
-                product,
-                warnings: Vec::new(),
-                work: Work::Built,
-                read: Read::Nothing,
-            });
-        }
         let read = self
             .kept_text(workshop)
             .map(|text| text.files)
             .unwrap_or_default();
         for file in diagnostics::files(&said).chain(read.keys().map(String::as_str)) {
-            if context.root.join(file).is_file() && !context.toolchain.provides(file, true) {
-                context.examine(file)?;
+            if context.root.join(file).is_file()
+                && !context.toolchain.provides(file, true)
+                && let Err(misread) = context.examine(file)
+            {
+                return misread;
             }
         }
         let archs = self.recipe.images.archs();
@@ -241,9 +204,7 @@ impl Unit<'_> {
         if said.contains("Unresolved extern function")
             || said.contains("requires separate compilation")
         {
-            return Err(
-                error.help("calls between files, and launches from the GPU, need `.rdc(true)`")
-            );
+            return error.help("calls between files, and launches from the GPU, need `.rdc(true)`");
         }
         if lacks_feature || older_than_others {
             error = error
@@ -257,7 +218,7 @@ impl Unit<'_> {
                 "if it is for one GPU only: `.file_with({name:?}, |f| f.only_archs(\"90a\"))`"
             ));
         }
-        Err(error)
+        error
     }
 }
 

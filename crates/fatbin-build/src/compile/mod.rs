@@ -1,24 +1,26 @@
 //! Running the compilers, and not running them when the cache knows the answer.
 
+pub(crate) mod declarations;
 mod derived;
 mod diagnostics;
 mod directives;
 mod encoding;
 mod inputs;
 mod invoke;
-mod outline;
 mod preprocessed;
 mod process;
 mod recipe;
 mod records;
+mod text;
 mod unit;
 mod workshop;
 
+pub(crate) use declarations::Bodies;
 pub(crate) use derived::Derived;
 pub(crate) use inputs::{Inputs, folder_of};
-pub(crate) use outline::Outline;
 pub(crate) use recipe::Recipe;
 pub(crate) use records::Product;
+pub(crate) use text::Text;
 pub(crate) use unit::Unit;
 pub(crate) use workshop::Workshop;
 

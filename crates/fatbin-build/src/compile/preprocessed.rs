@@ -16,6 +16,8 @@ const ASKS_ITS_PLACE: [&str; 4] = [
 ];
 
 pub(super) struct Preprocessed {
+    /// As the preprocessor wrote it.
+    pub bytes: Vec<u8>,
     /// Every file that was read, and whether it is one of the system's headers.
     pub files: BTreeMap<String, bool>,
     /// The lines that are neither empty nor markers.
@@ -28,15 +30,14 @@ pub(super) struct Preprocessed {
 struct Stretch {
     /// How many lines of `code` come before it.
     start: u64,
-    /// How many bytes.
-    offset: usize,
     file: Rc<str>,
     line: u64,
 }
 
 impl Preprocessed {
     /// Reads the text of one or more passes.
-    pub fn read(mut text: &[u8]) -> Self {
+    pub fn read(bytes: Vec<u8>) -> Self {
+        let mut text = &bytes[..];
         let (mut files, mut stretches) = (BTreeMap::new(), Vec::new());
         let mut code = Vec::with_capacity(text.len());
         let (mut file, mut number, mut lines, mut follows) = (Rc::<str>::from(""), 1, 0, false);
@@ -58,7 +59,6 @@ impl Preprocessed {
                 if !follows {
                     stretches.push(Stretch {
                         start: lines,
-                        offset: code.len(),
                         file: file.clone(),
                         line: number,
                     });
@@ -69,6 +69,7 @@ impl Preprocessed {
             (number, follows) = (number + 1, has_code);
         }
         Self {
+            bytes,
             files,
             code,
             stretches,
@@ -104,29 +105,6 @@ impl Preprocessed {
                     .iter()
                     .any(|name| self.code[at..].starts_with(name.as_bytes()))
             })
-    }
-
-    /// The code that came from the files which `wanted` accepts.
-    pub fn code_of(&self, wanted: impl Fn(&str) -> bool) -> Vec<u8> {
-        let ends = self
-            .stretches
-            .iter()
-            .skip(1)
-            .map(|next| next.offset)
-            .chain([self.code.len()]);
-        let (mut code, mut last) = (Vec::new(), None);
-        for (stretch, end) in self.stretches.iter().zip(ends) {
-            let known = last
-                .take()
-                .filter(|(file, _)| Rc::ptr_eq(file, &stretch.file));
-            if last
-                .insert(known.unwrap_or_else(|| (stretch.file.clone(), wanted(&stretch.file))))
-                .1
-            {
-                code.extend_from_slice(&self.code[stretch.offset..end]);
-            }
-        }
-        code
     }
 
     /// Which line of code stands at this place. It stays the same when comments move the code.
@@ -206,7 +184,7 @@ mod tests {
     use super::*;
 
     fn same(a: &str, b: &str, with_lines: bool) -> bool {
-        let digest = |text: &str| Preprocessed::read(text.as_bytes()).digest(with_lines);
+        let digest = |text: &str| Preprocessed::read(text.into()).digest(with_lines);
         digest(a) == digest(b)
     }
 
@@ -234,7 +212,7 @@ mod tests {
     fn files_are_those_opened_in_each_compilers_spelling() {
         let text = "# 1 \"<built-in>\" 1\n# 1 \"/usr/a.h\" 1 3 4\n# 7 \"parser.y\"\n\
                     # 1 \"caf\\303\\251.h\" 1\n#line 1 \"C:\\\\inc\\\\b.h\"\r\n#pragma once\n";
-        let files = Vec::from_iter(Preprocessed::read(text.as_bytes()).files);
+        let files = Vec::from_iter(Preprocessed::read(text.into()).files);
         let expected = [
             ("/usr/a.h", true),
             ("C:\\inc\\b.h", false),

@@ -1,6 +1,6 @@
 //! The kinds of cache entry. Only a product holds code; the others lead to one.
 
-use super::{Inputs, Outline, diagnostics, preprocessed::Preprocessed};
+use super::{Inputs, Text, diagnostics, preprocessed::Preprocessed};
 use crate::{
     Cache,
     cache::Writer,
@@ -11,12 +11,12 @@ use std::time::Duration;
 /// What a step wrote, stored under its own digest.
 pub(crate) struct Product {
     pub digest: Digest,
-    /// A cubin, an object or a fatbinary. Empty if the signature pass failed.
+    /// A cubin, an object, a fatbinary or a description of signatures.
     pub code: Vec<u8>,
-    /// For an image, its PTX. For an object, its hollow kernels. For a failed signature pass, the compiler's words.
+    /// For an image, its PTX. For an object, its hollow kernels.
     pub text: Vec<u8>,
-    /// For an image, what its source declares. It is stored with the inputs.
-    pub outline: Outline,
+    /// For an image, the text that it was compiled from. It is stored with the inputs.
+    pub source: Option<Text>,
 }
 
 impl Product {
@@ -25,24 +25,24 @@ impl Product {
             digest: Key::new("product").part(&code).part(&text).finish(),
             code,
             text,
-            outline: Outline::default(),
+            source: None,
         }
     }
 
-    pub(super) fn store(&self, cache: &Cache) {
+    pub fn store(&self, cache: &Cache) {
         cache.put(
             self.digest,
             Writer::default().bytes(&self.code).bytes(&self.text),
         );
     }
 
-    fn load(cache: &Cache, digest: Digest) -> Option<Self> {
+    pub fn load(cache: &Cache, digest: Digest) -> Option<Self> {
         cache.get(digest, |it| {
             Some(Self {
                 digest,
                 code: it.bytes()?.to_vec(),
                 text: it.bytes()?.to_vec(),
-                outline: Outline::default(),
+                source: None,
             })
         })
     }

@@ -2,7 +2,7 @@
 //! preprocessed text, the same PTX.
 
 use super::{
-    Context, Job, Lookup, Made, Outline, Product, Read, Recipe, Workshop, diagnostics,
+    Context, Job, Lookup, Made, Read, Recipe, Text, Workshop, diagnostics,
     preprocessed::Preprocessed,
     records::{Answer, Conditional, History},
 };
@@ -37,8 +37,7 @@ pub(crate) struct Unit<'a> {
 impl<'a> Unit<'a> {
     pub fn new(context: &Context<'_>, recipe: &'a Recipe, step: Step) -> Self {
         let flags = Self::flags(context, recipe, step);
-        let describes = matches!(step, Step::Signatures(_));
-        let records_lines = !describes && flags::record_lines(&flags);
+        let records_lines = flags::record_lines(&flags);
         let settings = Key::new("settings")
             .parts(&flags)
             .part(&recipe.name)
@@ -120,18 +119,12 @@ impl<'a> Unit<'a> {
     }
 
     /// nvcc hashes the source's path into the names of things with internal linkage.
-    fn tells_its_place(&self, product: &Product, ptx: &[u8]) -> bool {
-        let matters = |at: usize| {
-            // Of the signature pass only kernels and variables are used, not its many functions.
-            let line = &ptx[memchr::memrchr(b'\n', &ptx[..at]).unwrap_or(0)..at];
-            let declares = |word: &&[u8]| memmem::find(line, word).is_some();
-            !product.text.is_empty() || [&b".entry"[..], b".global", b".const"].iter().any(declares)
-        };
+    fn tells_its_place(&self, ptx: &[u8]) -> bool {
         self.records_lines
             || self.step == Step::Object
             || [&b"_GLOBAL__N_"[..], b"_INTERNAL_", b"__nv_static_"]
                 .iter()
-                .any(|mark| memmem::find_iter(ptx, mark).any(matters))
+                .any(|mark| memmem::find(ptx, mark).is_some())
     }
 
     fn demand(&self, context: &Context<'_>) -> Demand {
@@ -146,13 +139,8 @@ impl<'a> Unit<'a> {
                 .join(&self.recipe.name)
                 .metadata()
                 .map_or(0, |it| it.len());
-            let share = if matches!(self.step, Step::Signatures(_)) {
-                80
-            } else {
-                200 * width as u64
-            };
             return Demand {
-                time: Duration::from_micros(bytes * share),
+                time: Duration::from_micros(bytes * 200 * width as u64),
                 memory: GUESSED_MEMORY,
                 width,
             };
@@ -190,19 +178,11 @@ impl<'a> Unit<'a> {
             .files_behind(context, text)
             .map(|(path, own)| (path.clone(), own))
             .collect();
-        // Only images are compared. What a `#line` directive names is not a file that was opened.
-        let is_own = |file: &str| {
-            !context
-                .toolchain
-                .provides(file, text.files.get(file) == Some(&true))
-        };
-        let outline = match self.step {
-            Step::Image(_) => Outline::of(&text.code_of(is_own)),
-            _ => Outline::default(),
-        };
+        let is_image = matches!(self.step, Step::Image(_));
+        let kept = is_image.then(|| Text::keep(context, text)).transpose()?;
         Ok(context
             .files
-            .record(read, &self.recipe.search, outline)?
+            .record(read, &self.recipe.search, kept)?
             .map_or(Read::Unknown, Read::Files))
     }
 
@@ -268,10 +248,7 @@ impl Job for Unit<'_> {
             .may_have_seen_the_text(context)
             .then(|| self.preprocess(workshop))
             .transpose();
-        let earlier = match earlier {
-            Ok(earlier) => earlier,
-            Err(error) => return self.failed(workshop, error),
-        };
+        let earlier = earlier.map_err(|error| self.explain(workshop, error))?;
         let known = earlier.as_ref().and_then(|(text, said)| {
             let load = |(here, key)| Some((here, Answer::load_for_text(cache, key, text)?));
             let (here, mut answer) = [false, true]
@@ -284,19 +261,14 @@ impl Job for Unit<'_> {
         let (here, answer, read, work) = match known {
             Some((here, answer, read)) => (here, answer, read?, Work::Preprocessed),
             None => {
-                let compiled =
-                    match self.compile(workshop, earlier.is_some() && !self.records_lines) {
-                        Ok(compiled) => compiled,
-                        Err(error) => return self.failed(workshop, error),
-                    };
+                let compiled = self
+                    .compile(workshop, earlier.is_some() && !self.records_lines)
+                    .map_err(|error| self.explain(workshop, error))?;
                 let text =
                     earlier.map_or_else(|| self.kept_text(workshop), |(text, _)| Ok(text))?;
                 let read = self.inputs(context, &text)?;
                 let product = &compiled.answer.product;
-                let here = self.tells_its_place(
-                    product,
-                    compiled.unkept_ptx.as_ref().unwrap_or(&product.text),
-                );
+                let here = self.tells_its_place(&product.text);
                 if matches!(read, Read::Files(_)) {
                     product.store(cache);
                     compiled.answer.store_for_text(

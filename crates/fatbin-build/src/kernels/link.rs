@@ -3,11 +3,11 @@
 use super::{Compiled, Module};
 use crate::{
     Error, ErrorKind, Result, Step,
-    compile::{Context, Derived, Outline, Product, Recipe, Workshop},
+    compile::{Context, Derived, Product, Recipe, Workshop},
     digest::Key,
     library::locate,
     plan::gencode,
-    session::{Goal, Session, as_jobs},
+    session::{Session, as_jobs},
     sources::Language,
 };
 use fatbin_arch::{Arch, Image};
@@ -15,11 +15,7 @@ use fatbin_arch::{Arch, Image};
 const NAME: &str = "the linked device code";
 
 /// The files share their device variables, so they are loaded together, as the module `linked`.
-pub(super) fn link<'a>(
-    session: &mut Session<'_>,
-    recipes: &'a [Recipe],
-    goal: Goal,
-) -> Result<Module<'a>> {
+pub(super) fn link<'a>(session: &mut Session<'_>, recipes: &'a [Recipe]) -> Result<Module<'a>> {
     if let Some(ptx) = recipes
         .iter()
         .find(|recipe| recipe.language == Language::Ptx)
@@ -30,7 +26,7 @@ pub(super) fn link<'a>(
         )
         .help("compile it in a second Build"));
     }
-    let parts = super::compile(session, recipes, goal)?;
+    let parts = super::compile(session, recipes)?;
     let archs = session.plan.archs();
     let mut jobs = Vec::new();
     for (index, &arch) in archs.iter().enumerate() {
@@ -40,54 +36,21 @@ pub(super) fn link<'a>(
             .collect();
         jobs.push(job(session, arch, cubins)?);
     }
-    let units = session
-        .run(&Vec::from_iter(as_jobs(&jobs)))?
-        .into_iter()
-        .zip(&archs);
-    let units = units.map(|(product, &arch)| Compiled {
-        arch,
-        shipped: vec![Image::sass(arch)],
-        product,
+    let linked = session.run(&Vec::from_iter(as_jobs(&jobs)))?;
+    drop(jobs);
+    let mut parts: Vec<_> = parts.into_iter().map(|it| it.units.into_iter()).collect();
+    let units = linked.into_iter().zip(archs).map(|(product, arch)| {
+        let parts = parts
+            .iter_mut()
+            .filter_map(|units| Some(units.next()?.product));
+        Compiled::new(arch, vec![Image::sass(arch)], product, parts.collect())
     });
-    let mut units: Vec<_> = units.collect();
-    for (index, unit) in units.iter_mut().enumerate() {
-        let outlines = parts.iter().map(|part| &part.units[index].product.outline);
-        unit.product.outline = outlines.fold(Outline::default(), Outline::merge);
-    }
-    let described: Vec<_> = parts
-        .iter()
-        .filter_map(|part| part.signatures.first())
-        .collect();
-    let signatures = match archs.last().filter(|_| goal == Goal::Kernels) {
-        Some(&highest) => vec![signatures(session, highest, described)?],
-        None => Vec::new(),
-    };
     Ok(Module {
         name: NAME.to_owned(),
         path: vec!["linked".to_owned()],
         recipes,
-        units,
-        signatures,
+        units: units.collect(),
     })
-}
-
-/// Links the files' signature passes; if one of them failed, its words stand for all.
-pub(super) fn signatures(
-    session: &mut Session<'_>,
-    arch: Arch,
-    passes: Vec<&Product>,
-) -> Result<Product> {
-    if let Some(failed) = passes.iter().find(|pass| pass.code.is_empty()) {
-        return Ok(Product::new(Vec::new(), failed.text.clone()));
-    }
-    let linking = job(session, arch, passes)?;
-    match session.run(&[&linking]) {
-        Ok(mut linked) => Ok(linked.remove(0)),
-        Err(error) if error.kind() == ErrorKind::Compile => {
-            Ok(Product::new(Vec::new(), error.to_string().into()))
-        }
-        Err(error) => Err(error),
-    }
 }
 
 fn job<'a>(session: &Session<'_>, arch: Arch, cubins: Vec<&'a Product>) -> Result<Derived<'a>> {

@@ -25,8 +25,6 @@ struct Module<'a> {
     recipes: &'a [Recipe],
     /// In ascending order of architecture.
     units: Vec<Compiled>,
-    /// The signature passes: for the highest target, then for any others that were needed.
-    signatures: Vec<Product>,
 }
 
 /// A module's code for one architecture.
@@ -35,20 +33,33 @@ struct Compiled {
     /// Which of its two forms go into the fatbinary.
     shipped: Vec<Image>,
     product: Product,
+    /// After a device link, what was linked: one for each source.
+    parts: Vec<Product>,
+    /// One for each C++ source, once they have been asked for.
+    signatures: Vec<Product>,
+}
+
+impl Compiled {
+    fn new(arch: Arch, shipped: Vec<Image>, product: Product, parts: Vec<Product>) -> Self {
+        Self {
+            arch,
+            shipped,
+            product,
+            parts,
+            signatures: Vec::new(),
+        }
+    }
+
+    /// What each source was compiled to.
+    fn parts(&self) -> &[Product] {
+        match self.parts.is_empty() {
+            true => std::slice::from_ref(&self.product),
+            false => &self.parts,
+        }
+    }
 }
 
 impl Module<'_> {
-    /// Whether no higher target has the declarations that this one has.
-    fn sees_other_types(&self, unit: &Compiled) -> bool {
-        let mut higher = self
-            .units
-            .iter()
-            .filter(|other| other.arch > unit.arch)
-            .peekable();
-        higher.peek().is_some()
-            && !higher.any(|other| unit.product.outline.is_covered_by(&other.product.outline))
-    }
-
     fn file_name(&self) -> String {
         format!("{}.fatbin", self.path.join("/"))
     }
@@ -60,10 +71,10 @@ pub(crate) fn build(session: &mut Session<'_>, sources: &[Source], goal: Goal) -
         .map(|source| session.recipe(source, &[], false));
     let recipes = recipes.collect::<Result<Vec<_>>>()?;
     let mut modules = match session.build.rdc {
-        true => vec![link::link(session, &recipes, goal)?],
+        true => vec![link::link(session, &recipes)?],
         false => {
             refuse_clashes(&recipes)?;
-            compile(session, &recipes, goal)?
+            compile(session, &recipes)?
         }
     };
 
@@ -88,11 +99,7 @@ pub(crate) fn build(session: &mut Session<'_>, sources: &[Source], goal: Goal) -
 }
 
 /// Runs the units of all files in one batch, so that no core waits for a file to finish.
-fn compile<'a>(
-    session: &mut Session<'_>,
-    recipes: &'a [Recipe],
-    goal: Goal,
-) -> Result<Vec<Module<'a>>> {
+fn compile<'a>(session: &mut Session<'_>, recipes: &'a [Recipe]) -> Result<Vec<Module<'a>>> {
     let context = session.context;
     let mut jobs = Vec::<Box<dyn Job>>::new();
     let mut layouts = Vec::new();
@@ -102,43 +109,29 @@ fn compile<'a>(
             .images
             .iter()
             .for_each(|image| shipped.entry(image.arch).or_default().push(image));
-        let described = shipped.keys().last().copied();
-        let described =
-            described.filter(|_| goal == Goal::Kernels && recipe.language == Language::Cuda);
         if recipe.language == Language::Ptx {
             let assembling = ptx_input::jobs(context, recipe, &mut shipped)?;
             jobs.extend(assembling.into_iter().map(|job| Box::new(job) as _));
         } else {
-            let steps = shipped
-                .keys()
-                .copied()
-                .map(Step::Image)
-                .chain(described.map(Step::Signatures));
+            let steps = shipped.keys().copied().map(Step::Image);
             jobs.extend(steps.map(|step| Box::new(Unit::new(context, recipe, step)) as _));
         }
-        layouts.push((recipe, shipped, usize::from(described.is_some())));
+        layouts.push((recipe, shipped));
     }
     let mut products = session
         .run(&Vec::from_iter(jobs.iter().map(Box::as_ref)))?
         .into_iter();
-    let modules = layouts
-        .into_iter()
-        .map(|(recipe, shipped, signature_passes)| {
-            let units = shipped.into_iter().zip(&mut products);
-            Module {
-                name: recipe.name.clone(),
-                path: recipe.module.clone(),
-                recipes: std::slice::from_ref(recipe),
-                units: units
-                    .map(|((arch, shipped), product)| Compiled {
-                        arch,
-                        shipped,
-                        product,
-                    })
-                    .collect(),
-                signatures: products.by_ref().take(signature_passes).collect(),
-            }
-        });
+    let modules = layouts.into_iter().map(|(recipe, shipped)| {
+        let units = shipped.into_iter().zip(&mut products);
+        Module {
+            name: recipe.name.clone(),
+            path: recipe.module.clone(),
+            recipes: std::slice::from_ref(recipe),
+            units: units
+                .map(|((arch, shipped), product)| Compiled::new(arch, shipped, product, Vec::new()))
+                .collect(),
+        }
+    });
     Ok(modules.collect())
 }
 

@@ -3,14 +3,28 @@
 use super::text::code;
 use super::{Writer, lifetime};
 use crate::bindings::identifier::{Scope, verbatim};
+use crate::bindings::read::Initial;
 use crate::bindings::tree::{Form, Placed, Use};
-use crate::bindings::types::{Body, Field, FieldKind, Layout, Number, Repr};
+use crate::bindings::types::{Body, Definition, Field, FieldKind, Layout, Number, Repr};
+
+/// What tells the macro of a `T{}` that is not all zeros.
+fn default(definition: &Definition) -> String {
+    match &definition.initial {
+        Initial::Bytes(bytes) if bytes.iter().any(|&byte| byte != 0) => {
+            format!(", default: b\"{}\"", bytes.escape_ascii())
+        }
+        Initial::Bytes(_) => String::new(),
+        // An opaque type may hold a pointer to a member, whose null is not zero.
+        Initial::Trivial if !matches!(definition.body, Body::Opaque) => String::new(),
+        Initial::Trivial | Initial::Unknown => ", default: none".to_owned(),
+    }
+}
 
 impl Writer<'_> {
     pub(super) fn definition(&mut self, used @ (id, form): Use, file: &Placed<'_>) {
         let (definition, layout) = (self.types.definition(id), self.types.layout(id));
         let (name, cpp, size) = (
-            &file.type_names[&used],
+            &file.type_names[&used].name,
             code(&definition.cpp),
             definition.bytes,
         );
@@ -28,8 +42,9 @@ impl Writer<'_> {
             Form::Memory => {
                 self.out.open("::fatbin::__data!");
                 self.out.line(format!(
-                    "unsafe {{ size: {size}, align: {} }}",
-                    layout.align
+                    "unsafe {{ size: {size}, align: {}{} }}",
+                    layout.align,
+                    default(definition)
                 ));
                 self.out.doc(match layout.borrows() {
                     true => format!("{cpp} in memory, where its pointers are plain addresses."),
@@ -107,7 +122,7 @@ impl Writer<'_> {
         self.out
             .open(format!("pub struct {name}({})", number.rust()));
         let wishes: Vec<_> = values.iter().map(|(name, _)| [verbatim(name)]).collect();
-        for (constant, (_, value)) in Scope::default().assign(&wishes).iter().zip(values) {
+        for (constant, (_, value)) in Scope::default().parts(&wishes).iter().zip(values) {
             self.out.line(format!("{constant} = {value},"));
         }
         self.out.close();

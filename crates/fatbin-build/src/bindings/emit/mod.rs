@@ -5,6 +5,7 @@ mod kernel;
 mod text;
 
 use super::Request;
+use super::identifier::Granted;
 use super::tree::{Form, Module, Placed, Tree, use_of};
 use super::types::{Type, Types};
 use fatbin_arch::{CudaVersion, Image, ImageKind};
@@ -118,13 +119,13 @@ impl Writer<'_> {
         }
         self.out.close();
         for used in &placed.uses {
-            let name = &placed.type_names[used];
+            let Granted { name, alias } = &placed.type_names[used];
             self.out.gap();
             match self.tree.homes[used] {
                 home if home == index => self.definition(*used, placed),
                 home => {
                     let home = &self.tree.files[home];
-                    let original = &home.type_names[used];
+                    let original = &home.type_names[used].name;
                     let rename = if original == name {
                         String::new()
                     } else {
@@ -134,6 +135,10 @@ impl Writer<'_> {
                     self.out
                         .line(format!("pub use {}{rename};", self.path_to(home, original)));
                 }
+            }
+            if let Some(alias) = alias {
+                self.out.line("#[allow(unused_imports)]");
+                self.out.line(format!("pub use self::{name} as {alias};"));
             }
         }
     }
@@ -203,7 +208,8 @@ impl Writer<'_> {
             }
             &Type::Named { id, .. } => {
                 let used = use_of(id, form, self.types);
-                self.path_to(file, &file.type_names[&used]) + lifetime(used.1 == Form::Argument)
+                self.path_to(file, &file.type_names[&used].name)
+                    + lifetime(used.1 == Form::Argument)
             }
         }
     }

@@ -123,10 +123,7 @@ impl Types {
                 is_field: false,
             }],
         };
-        let align = match definition.body {
-            Body::Enum(..) => definition.bytes,
-            _ => self.alignment(definition, &groups),
-        };
+        let align = definition.align;
         let repr = self.choose_repr(&mut groups, align);
         let mut layout = Layout {
             align,
@@ -183,40 +180,6 @@ impl Types {
             }
         }
         groups
-    }
-
-    /// The stated alignment, or else the least that explains the offsets and the size.
-    fn alignment(&self, definition: &Definition, groups: &[Group<'_>]) -> u64 {
-        let size = definition.bytes;
-        if let Some(stated) = definition
-            .stated_align
-            .filter(|&align| size.is_multiple_of(align))
-        {
-            return stated;
-        }
-        let most = 1 << size.trailing_zeros();
-        let members = || groups.iter().flat_map(|group| &group.members);
-        let natural = match members().map(|member| self.measure(&member.ty).0).max() {
-            Some(natural) => natural.min(most),
-            None if groups.is_empty() => most,
-            None => most.min(POINTER_BYTES),
-        };
-        let misplaced = members()
-            .filter(|member| member.bits.is_none())
-            .map(|member| (member.first_bit / 8, self.measure(&member.ty).0))
-            .filter(|&(offset, align)| !offset.is_multiple_of(align));
-        if let Some(packing) = misplaced
-            .map(|(offset, _)| 1 << offset.trailing_zeros())
-            .min()
-        {
-            return natural.min(packing);
-        }
-        let end = groups.last().map_or(1, |group| group.bytes.end);
-        let mut larger = (natural.trailing_zeros()..=most.trailing_zeros().min(LARGEST_ALIGN_LOG2))
-            .map(|n| 1 << n);
-        larger
-            .find(|&align| end.next_multiple_of(align) == size)
-            .unwrap_or(natural)
     }
 
     /// Also takes from the fields those that no representation can place.
@@ -292,9 +255,6 @@ impl Types {
     }
 }
 
-/// Rust's limit for `repr(align)`.
-const LARGEST_ALIGN_LOG2: u32 = 29;
-
 impl Layout {
     /// Whether, as an argument, it borrows buffers.
     pub fn borrows(&self) -> bool {
@@ -334,7 +294,7 @@ impl Layout {
         let setters = getters
             .iter()
             .map(|name| [format!("with_{}", name.trim_start_matches("r#"))]);
-        let setters = methods.assign(&setters.collect::<Vec<_>>());
+        let setters = methods.parts(&setters.collect::<Vec<_>>());
         for (accessor, names) in self
             .accessors
             .iter_mut()

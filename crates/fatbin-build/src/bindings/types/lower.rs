@@ -1,29 +1,26 @@
 //! Turns debug entries into [`Type`]s, with one definition for a type that several files share.
 
 use super::{Body, Definition, Number, POINTER_BYTES, Type, TypeId, Types, builtin};
-use crate::bindings::dwarf::{Dwarf, Entry, EntryId};
+use crate::bindings::read::{Answer, DEEPEST, Dwarf, Entry, EntryId, Initial};
 use std::collections::HashMap;
 use std::fmt::Write;
-
-/// Types that nest deeper become opaque, which bounds the recursion.
-pub(super) const DEEPEST: usize = 128;
 
 /// No GPU holds a larger value, and below this sums of sizes in bits cannot overflow.
 pub(super) const MOST_BYTES: u64 = 1 << 48;
 
 /// The structs, unions and enums of all files.
-#[derive(Default)]
 pub(in crate::bindings) struct Registry {
-    definitions: Vec<Definition>,
+    pub(super) definitions: Vec<Definition>,
     by_fingerprint: HashMap<String, TypeId>,
+    c_char_is_signed: bool,
 }
 
 impl Registry {
-    /// Takes note of the alignment that PTX gives a parameter of this type.
-    pub fn state_align(&mut self, ty: &Type, align: u64) {
-        if let Type::Named { id, .. } = ty {
-            let stated = &mut self.definitions[id.0].stated_align;
-            *stated = (*stated).max(Some(align));
+    pub fn new(c_char_is_signed: bool) -> Self {
+        Self {
+            definitions: Vec::new(),
+            by_fingerprint: HashMap::new(),
+            c_char_is_signed,
         }
     }
 
@@ -49,7 +46,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// `None` for `void`, for a type that is only declared, and for one of an unknown kind.
+    /// `None` for `void`, for a type that is only declared, and for one that the compiler has not
+    /// answered for.
     /// `place` names a type that has no name of its own.
     pub fn lower(
         &mut self,
@@ -69,7 +67,7 @@ impl<'a> Lowering<'a> {
     fn lower_entry(&mut self, id: EntryId, place: &str, registry: &mut Registry) -> Option<Type> {
         let entry = self.dwarf.get(id)?;
         match entry.tag {
-            gimli::DW_TAG_base_type => base(entry),
+            gimli::DW_TAG_base_type => base(entry, registry.c_char_is_signed),
             gimli::DW_TAG_const_type
             | gimli::DW_TAG_volatile_type
             | gimli::DW_TAG_restrict_type => self.lower(entry.of, place, registry),
@@ -91,12 +89,13 @@ impl<'a> Lowering<'a> {
             | gimli::DW_TAG_reference_type
             | gimli::DW_TAG_rvalue_reference_type => {
                 let is_code = self
+                    .dwarf
                     .layers(entry.of)
                     .any(|e| e.tag == gimli::DW_TAG_subroutine_type);
                 Some(match is_code {
                     true => Type::FunctionPointer,
                     false => Type::Pointer {
-                        writable: !self.is_const(entry.of),
+                        writable: !self.dwarf.is_const(entry.of),
                         to: self
                             .lower(entry.of, place, registry)
                             .filter(|to| to.bytes() > 0)
@@ -127,28 +126,6 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// A type, and what lies under its typedefs, qualifiers and dimensions.
-    pub(super) fn layers(
-        &self,
-        id: Option<EntryId>,
-    ) -> impl Iterator<Item = &'a Entry<'a>> + use<'a> {
-        let dwarf = self.dwarf;
-        let under = move |entry: &&Entry<'_>| match entry.tag {
-            gimli::DW_TAG_typedef
-            | gimli::DW_TAG_const_type
-            | gimli::DW_TAG_volatile_type
-            | gimli::DW_TAG_restrict_type
-            | gimli::DW_TAG_array_type => dwarf.get(entry.of?),
-            _ => None,
-        };
-        std::iter::successors(id.and_then(|id| dwarf.get(id)), under).take(DEEPEST)
-    }
-
-    pub fn is_const(&self, id: Option<EntryId>) -> bool {
-        self.layers(id)
-            .any(|entry| entry.tag == gimli::DW_TAG_const_type)
-    }
-
     fn define(
         &mut self,
         at: EntryId,
@@ -162,14 +139,19 @@ impl<'a> Lowering<'a> {
             .bytes
             .filter(|bytes| (1..=MOST_BYTES).contains(bytes))?;
         let name = entry.name().unwrap_or(place);
-        if let Some(ty) = self.builtin(entry, bytes, registry) {
+        let answer = entry.answer.as_ref()?;
+        if let Some(ty) = self
+            .builtin(entry, bytes, registry)
+            .filter(|ty| is_alike(ty, answer))
+        {
             self.known.insert(at, ty.clone());
             return Some(ty);
         }
         let next = TypeId(registry.definitions.len());
+        let identity = fingerprint(self.dwarf, at);
         let id = *registry
             .by_fingerprint
-            .entry(fingerprint(self.dwarf, at))
+            .entry(identity.clone())
             .or_insert(next);
         // Known before its members are lowered, since they may point back to it.
         self.known.insert(at, Type::Named { id, bytes });
@@ -184,10 +166,13 @@ impl<'a> Lowering<'a> {
                 cpp: format!("{keyword} {}", entry.name().unwrap_or("{ ... }")),
                 bytes,
                 body: Body::Opaque,
-                stated_align: None,
+                align: answer.align,
+                initial: answer.initial.clone(),
+                path: answer.name(),
+                identity,
             });
             let body = match entry.tag {
-                gimli::DW_TAG_enumeration_type => enumeration(self.dwarf, entry, bytes),
+                gimli::DW_TAG_enumeration_type => enumeration(self.dwarf, entry, bytes, answer),
                 _ => self.members(entry, name, registry).map(Body::Members),
             };
             registry.definitions[id.0].body = body.unwrap_or(Body::Opaque);
@@ -205,7 +190,8 @@ impl<'a> Lowering<'a> {
         builtin::small_float(name, bytes).or_else(|| {
             builtin::lanes(name)?;
             let is_number = |member: &Entry<'_>| {
-                self.layers(member.of)
+                self.dwarf
+                    .layers(member.of)
                     .last()
                     .is_some_and(|ty| ty.tag == gimli::DW_TAG_base_type)
             };
@@ -217,10 +203,24 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn base(entry: &Entry<'_>) -> Option<Type> {
+/// Whether a struct that has the name of one of the toolkit's also has its alignment and default.
+fn is_alike(builtin: &Type, answer: &Answer) -> bool {
+    let has_initialisers =
+        matches!(&answer.initial, Initial::Bytes(bytes) if bytes.iter().any(|&byte| byte != 0));
+    matches!(builtin, Type::Builtin { align, .. } if *align == answer.align) && !has_initialisers
+}
+
+fn base(entry: &Entry<'_>, c_char_is_signed: bool) -> Option<Type> {
     let bytes = entry.facts.bytes?;
     Some(match (entry.facts.encoding?, bytes) {
-        (_, 1) if entry.name() == Some("char") => Type::Number(Number::Char),
+        (_, 1) if entry.name() == Some("char") => {
+            // The debug information calls it signed even where it is not.
+            Type::Number(match entry.answer.as_ref()?.is_signed {
+                is_signed if is_signed == c_char_is_signed => Number::Char,
+                true => Number::Signed(1),
+                false => Number::Unsigned(1),
+            })
+        }
         (gimli::DW_ATE_boolean, 1) => Type::Bool,
         (gimli::DW_ATE_float, 4 | 8) => Type::Number(Number::Float(bytes)),
         (gimli::DW_ATE_signed | gimli::DW_ATE_signed_char, 1 | 2 | 4 | 8 | 16) => {
@@ -234,19 +234,28 @@ fn base(entry: &Entry<'_>) -> Option<Type> {
     })
 }
 
-/// nvcc does not record an enum's underlying type, so it is signed only if a value is negative.
-fn enumeration(dwarf: &Dwarf<'_>, entry: &Entry<'_>, bytes: u64) -> Option<Body> {
-    let read = |item: &Entry<'_>| Some((item.name()?.to_owned(), i128::from(item.facts.value?)));
-    let values: Vec<_> = dwarf.children(entry).map(read).collect::<Option<_>>()?;
-    let number = match values.iter().any(|&(_, value)| value < 0) {
+fn enumeration(dwarf: &Dwarf<'_>, entry: &Entry<'_>, bytes: u64, answer: &Answer) -> Option<Body> {
+    matches!(bytes, 1 | 2 | 4 | 8).then_some(())?;
+    let unused = 128 - 8 * bytes;
+    let read = |item: &Entry<'_>| {
+        // A value is recorded with either sign, so only its bits count.
+        let bits = i128::from(item.facts.value?) << unused;
+        let value = match answer.is_signed {
+            true => bits >> unused,
+            false => (bits.cast_unsigned() >> unused).cast_signed(),
+        };
+        Some((item.name()?.to_owned(), value))
+    };
+    let number = match answer.is_signed {
         true => Number::Signed(bytes),
         false => Number::Unsigned(bytes),
     };
-    matches!(bytes, 1 | 2 | 4 | 8).then_some(Body::Enum(number, values))
+    let values = dwarf.children(entry).map(read).collect::<Option<_>>()?;
+    Some(Body::Enum(number, values))
 }
 
 /// A text that is equal for two types exactly when they, and all that they hold or point to, have
-/// the same names and layouts. Entries are numbered as they are met, which also ends cycles.
+/// the same names, layouts and defaults. Entries are numbered as they are met, which also ends cycles.
 fn fingerprint(dwarf: &Dwarf<'_>, root: EntryId) -> String {
     let mut order = vec![root];
     let mut numbers = HashMap::from([(root, 0)]);
@@ -269,10 +278,14 @@ fn fingerprint(dwarf: &Dwarf<'_>, root: EntryId) -> String {
             .collect();
         let _ = writeln!(
             text,
-            "{} {:?} {:?} {links:?}",
+            "{} {:?} {:?} {:?} {links:?}",
             entry.tag.0,
             entry.name(),
-            entry.facts
+            entry.facts,
+            entry
+                .answer
+                .as_ref()
+                .map(|it| (it.align, it.is_signed, &it.initial, &it.symbol))
         );
     }
     text

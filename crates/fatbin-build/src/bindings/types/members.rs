@@ -1,8 +1,9 @@
 //! Lists the members of a struct or a union as C++ code sees them.
 
-use super::lower::{DEEPEST, MOST_BYTES};
-use super::{Lowering, Member, Number, Registry, Type, declaration};
-use crate::bindings::dwarf::Entry;
+use super::lower::MOST_BYTES;
+use super::{Body, Lowering, Member, Number, Registry, Type, declaration};
+use crate::bindings::identifier::camel;
+use crate::bindings::read::{DEEPEST, Entry};
 use std::ops::Range;
 
 impl<'a> Lowering<'a> {
@@ -16,6 +17,14 @@ impl<'a> Lowering<'a> {
         let mut members = Vec::new();
         self.collect(record, name, 0, &mut members, registry)?;
         members.sort_by_key(|member| member.first_bit);
+        // As in C++, an inherited member that shares its name goes by its class.
+        let names: Vec<_> = members.iter().map(|member| member.name.clone()).collect();
+        for member in &mut members {
+            if names.iter().filter(|name| **name == member.name).count() > 1 {
+                let classes = member.bases.iter().map(|base| camel(base) + "_");
+                member.name.insert_str(0, &String::from_iter(classes));
+            }
+        }
         let end = record.facts.bytes?;
         let fits = |member: &Member| member.byte_range().end <= end;
         members.iter().all(fits).then_some(members)
@@ -40,31 +49,35 @@ impl<'a> Lowering<'a> {
                 .map(|bits| bits.end)
                 .filter(|_| record.tag != gimli::DW_TAG_union_type);
             match entry.name() {
-                Some(name) if name.starts_with("__vptr") || name.starts_with("_vptr") => {
-                    return None;
-                }
-                // Before CUDA 13.5 a base class is a member with this prefix.
-                Some(name) if !name.starts_with("__b_") => {
+                _ if entry.is_virtual() => return None,
+                Some(name) if !entry.is_base() => {
                     let mut member = Member {
                         name: name.to_owned(),
+                        bases: Vec::new(),
                         cpp: declaration(self.dwarf, entry.of, name),
                         ty: self.lower(entry.of, &format!("{name}_of_{owner}"), registry)?,
                         first_bit: offset * 8,
                         bits: None,
                     };
                     if let Some(bits) = bits {
-                        member.narrow(bits)?;
+                        member.narrow(bits, registry)?;
                     }
                     members.extend(Some(member).filter(|member| member.ty.bytes() > 0));
                 }
                 _ if bits.is_some() => {}
                 _ if self.depth >= DEEPEST => return None,
                 _ => {
-                    let inner = self.layers(entry.of).last()?;
+                    let inner = self.dwarf.layers(entry.of).last()?;
+                    let inherited = members.len();
                     self.depth += 1;
                     let collected = self.collect(inner, owner, offset, members, registry);
                     self.depth -= 1;
                     collected?;
+                    if let Some(base) = inner.name().filter(|_| entry.is_base()) {
+                        for member in &mut members[inherited..] {
+                            member.bases.insert(0, base.to_owned());
+                        }
+                    }
                 }
             }
         }
@@ -89,7 +102,12 @@ impl<'a> Lowering<'a> {
             // starts it in the middle of a byte.
             (None, Some(end)) if end / 8 == offset && end % 8 != 0 => (
                 end,
-                self.layers(entry.of).last()?.facts.bytes?.checked_mul(8)?,
+                self.dwarf
+                    .layers(entry.of)
+                    .last()?
+                    .facts
+                    .bytes?
+                    .checked_mul(8)?,
             ),
             _ => return Some(None),
         };
@@ -99,13 +117,19 @@ impl<'a> Lowering<'a> {
 
 impl Member {
     /// Makes it a bit-field. Those of `bool` and of enums are read as their integers.
-    fn narrow(&mut self, bits: Range<u64>) -> Option<()> {
+    fn narrow(&mut self, bits: Range<u64>, registry: &Registry) -> Option<()> {
         let (width, bytes) = (bits.end - bits.start, self.ty.bytes());
         (self.first_bit, self.bits) = (bits.start, Some(width));
         self.cpp += &format!(" : {width}");
-        if !matches!(self.ty, Type::Number(_)) {
-            self.ty = Type::Number(Number::Unsigned(bytes));
-        }
+        self.ty = Type::Number(match self.ty {
+            Type::Number(number) => number,
+            Type::Bool => Number::Unsigned(bytes),
+            Type::Named { id, .. } => match registry.definitions[id.0].body {
+                Body::Enum(number, _) => number,
+                _ => return None,
+            },
+            _ => return None,
+        });
         (matches!(bytes, 1 | 2 | 4 | 8) && (1..=bytes * 8).contains(&width)).then_some(())
     }
 }

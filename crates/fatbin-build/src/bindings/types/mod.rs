@@ -1,15 +1,19 @@
 //! C++ types as Rust sees them. Every size and offset comes from the compiler, none from the host.
 
 mod builtin;
+mod compare;
 mod layout;
 mod lower;
 mod members;
 mod spell;
 
+pub(super) use compare::Difference;
 pub(super) use layout::{Field, FieldKind, Layout, Repr, Types};
 pub(super) use lower::{Lowering, Registry};
 pub(super) use spell::declaration;
 
+use super::cpp_name::CppName;
+use super::read::Initial;
 use fatbin_arch::ptx::{Class, Declaration};
 
 /// A struct, union or enum in the [`Registry`].
@@ -50,7 +54,7 @@ pub(super) enum Number {
     Float(u64),
     Isize,
     Usize,
-    /// Plain `char`. The debug information calls it signed even on Arm, where it is not.
+    /// Plain `char`, where it has the sign of Rust's `c_char`.
     Char,
 }
 
@@ -137,8 +141,12 @@ pub(super) struct Definition {
     pub cpp: String,
     pub bytes: u64,
     pub body: Body,
-    /// Its alignment, where PTX has told us: the debug information does not.
-    stated_align: Option<u64>,
+    pub align: u64,
+    pub initial: Initial,
+    /// With the classes and namespaces around it and in its template arguments.
+    pub path: Option<CppName>,
+    /// Differs from that of every other type.
+    pub identity: String,
 }
 
 #[derive(Debug)]
@@ -146,13 +154,15 @@ pub(super) enum Body {
     Enum(Number, Vec<(String, i128)>),
     /// With those of base classes and of anonymous members, as C++ shows them.
     Members(Vec<Member>),
-    /// It has a virtual table, or a member of a kind that we do not know.
+    /// It has a virtual table, or a member that the compiler cannot be asked about.
     Opaque,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Member {
     pub name: String,
+    /// The base classes that it is inherited through, outermost first.
+    bases: Vec<String>,
     /// Its C++ declaration.
     pub cpp: String,
     pub ty: Type,

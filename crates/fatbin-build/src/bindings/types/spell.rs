@@ -1,7 +1,6 @@
 //! Writes types as C++ does, for documentation and messages.
 
-use super::lower::DEEPEST;
-use crate::bindings::dwarf::{Dwarf, EntryId};
+use crate::bindings::read::{DEEPEST, Dwarf, EntryId};
 
 /// `const float* x`, or the type alone if `name` is empty.
 pub(in crate::bindings) fn declaration(

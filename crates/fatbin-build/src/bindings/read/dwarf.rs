@@ -1,25 +1,30 @@
-//! Reads the debug information of a `-G` cubin into plain data.
+//! Reads the debug information of a `-G` compile into plain data.
 
-use super::cpp_name;
-use fatbin_arch::cubin::Cubin;
+use super::answer::{Answer, QUESTION};
+use crate::bindings::{cpp_name, symbol::untag};
 use gimli::{AttributeValue, DwAte, DwTag, EndianSlice, LittleEndian, Reader as _};
 use std::cell::OnceCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+
+/// Types that nest deeper become opaque, which bounds the recursion.
+pub(in crate::bindings) const DEEPEST: usize = 128;
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
 /// Where an entry is in `.debug_info`, which is how others refer to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct EntryId(usize);
+pub(in crate::bindings) struct EntryId(usize);
 
 /// A type, a member, a kernel, a parameter or a variable.
 #[derive(Debug)]
-pub(super) struct Entry<'a> {
+pub(in crate::bindings) struct Entry<'a> {
     pub tag: DwTag,
     /// Its type, or the type that it points to, qualifies or repeats. `None` is `void`.
     pub of: Option<EntryId>,
     pub children: Vec<EntryId>,
     pub facts: Facts,
+    /// For a struct, a union, an enum or `char`, if the compiler was asked.
+    pub answer: Option<Answer>,
     symbol: Option<&'a [u8]>,
     recorded_name: Option<&'a [u8]>,
     name: OnceCell<Option<String>>,
@@ -27,7 +32,7 @@ pub(super) struct Entry<'a> {
 
 /// The numbers of an entry.
 #[derive(Debug, Default)]
-pub(super) struct Facts {
+pub(in crate::bindings) struct Facts {
     pub bytes: Option<u64>,
     pub encoding: Option<DwAte>,
     /// Of a member or a base class.
@@ -48,32 +53,137 @@ impl Entry<'_> {
         let plain = || cpp_name::plain(&String::from_utf8_lossy(self.recorded_name?));
         self.name.get_or_init(plain).as_deref()
     }
+
+    pub fn is_base(&self) -> bool {
+        // Before CUDA 13.5 a base class is a member with this prefix.
+        self.tag == gimli::DW_TAG_inheritance || self.is_named("__b_")
+    }
+
+    /// Whether it is the pointer to a virtual table, or a virtual base.
+    pub fn is_virtual(&self) -> bool {
+        self.is_named("__vptr") || self.is_named("_vptr") || self.facts.offset.is_none()
+    }
+
+    fn is_named(&self, start: &str) -> bool {
+        self.name().is_some_and(|name| name.starts_with(start))
+    }
+
+    /// A lambda's members have no names in C++, and a pair of small floats is bound as a whole.
+    pub(super) fn hides_its_members(&self) -> bool {
+        matches!(self.name(), Some("__half2" | "__nv_bfloat162"))
+            || cpp_name::is_lambda(&String::from_utf8_lossy(
+                self.recorded_name.unwrap_or_default(),
+            ))
+    }
 }
 
 /// What one debug pass says.
-pub(super) struct Dwarf<'a> {
+pub(in crate::bindings) struct Dwarf<'a> {
     entries: HashMap<EntryId, Entry<'a>>,
-    /// The entries of kernels and of variables outside functions.
-    pub symbols: Vec<(&'a str, EntryId)>,
+    /// The entries of functions and of the variables outside them, by their symbols without tags.
+    pub(super) symbols: BTreeMap<String, EntryId>,
 }
 
 impl<'a> Dwarf<'a> {
-    pub fn read(cubin: &'a [u8]) -> Result<Self, String> {
-        let cubin = Cubin::parse(cubin).map_err(|error| error.to_string())?;
-        let section = |name| cubin.section(name).unwrap_or_default();
-        let kernels = cubin.kernels.iter().map(|kernel| kernel.symbol.as_bytes());
+    pub(super) fn read(sections: &HashMap<&str, &'a [u8]>) -> Result<Self, String> {
+        let section = |name| sections.get(name).copied().unwrap_or_default();
         let mut reader = Reader {
-            kernels: kernels.collect(),
             strings: gimli::DebugStr::new(section(".debug_str"), LittleEndian),
+            questions: Vec::new(),
             dwarf: Self {
                 entries: HashMap::new(),
-                symbols: Vec::new(),
+                symbols: BTreeMap::new(),
             },
         };
         reader
             .read(section(".debug_info"), section(".debug_abbrev"))
             .map_err(|error| format!("its debug information cannot be read: {error}"))?;
-        Ok(reader.dwarf)
+        let mut dwarf = reader.dwarf;
+        for (symbol, id) in reader.questions {
+            let subject = dwarf.subject(id).and_then(|id| dwarf.entries.get_mut(&id));
+            if let Some((subject, bytes)) = subject.zip(sections.get(symbol)) {
+                let answer = subject.answer.get_or_insert_default();
+                answer.learn(&untag(symbol).symbol, bytes);
+            }
+        }
+        dwarf.share_answers();
+        Ok(dwarf)
+    }
+
+    /// A lambda's type can have several entries. Its mangled name shows that they are one.
+    fn share_answers(&mut self) {
+        let mangled = |entry: &Entry<'a>| entry.recorded_name.filter(|it| it.starts_with(b"_Z"));
+        let entries = self.entries.values();
+        let answers = entries.filter_map(|entry| Some((mangled(entry)?, entry.answer.clone()?)));
+        let answers: HashMap<_, _> = answers.collect();
+        for entry in self.entries.values_mut().filter(|it| it.answer.is_none()) {
+            entry.answer = mangled(entry).and_then(|name| answers.get(name)).cloned();
+        }
+    }
+
+    /// The type that a question's first parameter points to.
+    fn subject(&self, question: EntryId) -> Option<EntryId> {
+        let parameter = self.children(self.get(question)?).next()?;
+        self.under(parameter.of, true).last().map(|(id, _)| id)
+    }
+
+    /// A kernel or a variable.
+    pub fn describes(&self, symbol: &str) -> Option<&Entry<'a>> {
+        self.get(*self.symbols.get(&untag(symbol).symbol)?)
+    }
+
+    fn under(
+        &self,
+        id: Option<EntryId>,
+        through_pointers: bool,
+    ) -> impl Iterator<Item = (EntryId, &Entry<'a>)> {
+        let find = |id: Option<EntryId>| Some((id?, self.get(id?)?));
+        let under = move |(_, entry): &(EntryId, &Entry<'_>)| match entry.tag {
+            gimli::DW_TAG_typedef
+            | gimli::DW_TAG_const_type
+            | gimli::DW_TAG_volatile_type
+            | gimli::DW_TAG_restrict_type
+            | gimli::DW_TAG_array_type => find(entry.of),
+            gimli::DW_TAG_pointer_type
+            | gimli::DW_TAG_reference_type
+            | gimli::DW_TAG_rvalue_reference_type
+                if through_pointers =>
+            {
+                find(entry.of)
+            }
+            _ => None,
+        };
+        std::iter::successors(find(id), under).take(DEEPEST)
+    }
+
+    /// A type, and what lies under its typedefs, qualifiers and dimensions.
+    pub fn layers(&self, id: Option<EntryId>) -> impl Iterator<Item = &Entry<'a>> {
+        self.under(id, false).map(|(_, entry)| entry)
+    }
+
+    pub fn is_const(&self, id: Option<EntryId>) -> bool {
+        self.layers(id)
+            .any(|entry| entry.tag == gimli::DW_TAG_const_type)
+    }
+
+    /// The struct, union or enum that a type is, repeats or points to.
+    pub(super) fn core(&self, id: Option<EntryId>) -> Option<(EntryId, &Entry<'a>)> {
+        self.under(id, true).last().filter(|(_, entry)| {
+            matches!(
+                entry.tag,
+                gimli::DW_TAG_structure_type
+                    | gimli::DW_TAG_class_type
+                    | gimli::DW_TAG_union_type
+                    | gimli::DW_TAG_enumeration_type
+            )
+        })
+    }
+
+    /// Whether a class has no member, and inherits none.
+    pub(super) fn is_empty(&self, class: &Entry<'a>) -> bool {
+        self.children(class).all(|member| {
+            member.is_base() && self.core(member.of).is_some_and(|it| self.is_empty(it.1))
+        })
     }
 
     pub fn get(&self, id: EntryId) -> Option<&Entry<'a>> {
@@ -90,8 +200,8 @@ impl<'a> Dwarf<'a> {
 }
 
 struct Reader<'a> {
-    kernels: HashSet<&'a [u8]>,
     strings: gimli::DebugStr<Bytes<'a>>,
+    questions: Vec<(&'a str, EntryId)>,
     dwarf: Dwarf<'a>,
 }
 
@@ -134,6 +244,7 @@ impl<'a> Reader<'a> {
                     of: None,
                     children: Vec::new(),
                     facts: Facts::default(),
+                    answer: None,
                     symbol: None,
                     recorded_name: None,
                     name: OnceCell::new(),
@@ -185,12 +296,11 @@ impl<'a> Reader<'a> {
         let symbol = entry.symbol.or(entry.recorded_name).unwrap_or_default();
         match (entry.tag, parent) {
             (gimli::DW_TAG_compile_unit | gimli::DW_TAG_namespace, _) => return Parent::File,
-            (gimli::DW_TAG_subprogram, _) if !self.kernels.contains(symbol) => {
-                return Parent::Skipped;
-            }
             (gimli::DW_TAG_subprogram | gimli::DW_TAG_variable, _) => {
-                let symbol = str::from_utf8(symbol).unwrap_or_default();
-                self.dwarf.symbols.push((symbol, id));
+                match str::from_utf8(symbol).unwrap_or_default() {
+                    symbol if symbol.contains(QUESTION) => self.questions.push((symbol, id)),
+                    symbol => drop(self.dwarf.symbols.insert(untag(symbol).symbol, id)),
+                }
             }
             (tag, Parent::Kept(parent)) if is_part(tag) => {
                 let parent = self.dwarf.entries.get_mut(&parent);
@@ -208,7 +318,7 @@ impl<'a> Reader<'a> {
 fn is_wanted(tag: DwTag, parent: Parent) -> bool {
     match tag {
         gimli::DW_TAG_lexical_block | gimli::DW_TAG_inlined_subroutine => false,
-        gimli::DW_TAG_variable => matches!(parent, Parent::File),
+        gimli::DW_TAG_variable | gimli::DW_TAG_subprogram => matches!(parent, Parent::File),
         _ => !is_part(tag) || matches!(parent, Parent::Kept(_)),
     }
 }

@@ -1,0 +1,11 @@
+//! What the compiler says of types, and the questions that make it say so.
+
+mod answer;
+mod description;
+mod dwarf;
+mod questions;
+
+pub(super) use answer::{Answer, Initial};
+pub(crate) use description::{Description, Section};
+pub(super) use dwarf::{DEEPEST, Dwarf, Entry, EntryId};
+pub(crate) use questions::{Defaults, Dialect, Questions};

@@ -1,0 +1,199 @@
+//! C++ that makes the compiler say what debug information lacks: alignments, signs and defaults.
+//!
+//! A type may have no name that can be written, so it is reached from a kernel's parameter or a
+//! variable, member by member. The debug information of one round gives the paths for the next.
+
+use super::{DEEPEST, Description, Dwarf, Entry, EntryId};
+use crate::bindings::cpp_name::{CppName, UNNAMED, is_the_users};
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Write;
+
+/// `T{}` is not evaluated for a larger type, whose bytes would swamp the generated Rust.
+const LARGEST_VALUE: usize = 1 << 16;
+
+/// The host compiler, whose extensions nvcc's front end imitates.
+#[derive(Clone, Copy)]
+pub(crate) enum Dialect {
+    Gnu,
+    Msvc,
+}
+
+/// Which types are asked for their `T{}`.
+#[derive(Clone, Copy)]
+pub(crate) enum Defaults {
+    Evaluated,
+    TrivialOnly,
+}
+
+/// What is asked beyond the types of the parameters themselves.
+#[derive(Default, PartialEq, Eq)]
+pub(crate) struct Questions {
+    /// The statements that ask about the members of `T0`, by the number that selects them.
+    insides: BTreeMap<u64, String>,
+    /// Their numbers are their positions.
+    variables: Vec<String>,
+}
+
+impl Questions {
+    /// The function that each kernel calls with a pointer of its own type, and its parameters.
+    pub const ABOUT_PARAMETERS: &str = "::fatbin_ask::parameters";
+
+    /// Starts the name that a parameter without one is given for that call.
+    pub const UNNAMED: &str = UNNAMED;
+
+    /// The questions for the next round, or `None` if every type has its answer.
+    pub fn raised_by(description: &Description) -> Result<Option<Self>, String> {
+        let dwarf = description.dwarf()?;
+        let mut walk = Walk {
+            dwarf: &dwarf,
+            seen: HashSet::new(),
+            statements: String::new(),
+            types: 0,
+            is_open: false,
+        };
+        let mut questions = Self::default();
+        let entries = dwarf.symbols.iter();
+        let entries: Vec<_> = entries
+            .filter_map(|(symbol, &id)| Some((symbol, dwarf.get(id)?)))
+            .collect();
+        for parameter in entries.iter().flat_map(|(_, it)| dwarf.children(it)) {
+            if let Some((id, root)) = dwarf.core(parameter.of)
+                && let Some(identity) = root.answer.as_ref().and_then(|it| it.identity)
+            {
+                let statements = walk.root(id, root);
+                questions.insides.entry(identity).or_insert(statements);
+            }
+        }
+        for (symbol, variable) in entries {
+            if variable.tag == gimli::DW_TAG_variable
+                && is_the_users(symbol)
+                && !dwarf.is_const(variable.of)
+                && let Some((id, root)) = dwarf.core(variable.of)
+                && !walk.seen.contains(&id)
+            {
+                let number = questions.variables.len() as u64;
+                questions.variables.push(CppName::of(symbol).qualified());
+                questions.insides.insert(number, walk.root(id, root));
+            }
+        }
+        Ok(walk.is_open.then_some(questions))
+    }
+
+    /// Preprocessed `text` with the questions before and after it.
+    pub fn around(&self, text: &[u8], dialect: Dialect, defaults: Defaults) -> Vec<u8> {
+        let (device, global, function, extensions) = match dialect {
+            Dialect::Gnu => (
+                "__attribute__((device))",
+                "__attribute__((global))",
+                "__PRETTY_FUNCTION__",
+                "template <class T> struct Peeled<T[0]> : Under<T> {};\n\
+                 template <int index, class T> struct Base : Filled<index, __direct_bases(T)...> {};",
+            ),
+            // It cannot list bases, so their members are looked up in the class itself.
+            Dialect::Msvc => (
+                "__declspec(__device__)",
+                "__declspec(__global__)",
+                "__FUNCSIG__",
+                "template <int index, class T> struct Base : Found<T> {};",
+            ),
+        };
+        let largest = match defaults {
+            Defaults::Evaluated => LARGEST_VALUE,
+            Defaults::TrivialOnly => 0,
+        };
+        let mut insides = String::new();
+        for (number, statements) in &self.insides {
+            let _ = writeln!(
+                insides,
+                "template <class T0> struct Inside<{number}ull, T0> {{ static {device} void go() {{\n{statements}}} }};"
+            );
+        }
+        let lines = include_str!("questions.cuh").lines();
+        let lines: Vec<_> = lines.filter(|line| !line.starts_with("//")).collect();
+        // The users' names go in last, so that none is taken for one of these words.
+        let before = lines
+            .join("\n")
+            .replace("DIALECT", extensions)
+            .replace("DEVICE", device)
+            .replace("FUNCTION", function)
+            .replace("LARGEST_VALUE", &largest.to_string())
+            .replace("INSIDES", &insides);
+        let mut after = format!(
+            "\n# 1 \"fatbin's questions\"\nnamespace fatbin_ask {{ {global} void variables() {{\nfacts((char*)0);\n"
+        );
+        for (number, name) in self.variables.iter().enumerate() {
+            let _ = writeln!(after, "Inside<{number}, Core<decltype(::{name})>>::go();");
+        }
+        let start = b"# 1 \"fatbin's questions\"\n";
+        [
+            start,
+            before.as_bytes(),
+            b"\n",
+            text,
+            after.as_bytes(),
+            b"} }\n",
+        ]
+        .concat()
+    }
+}
+
+/// Writes a path to each type once.
+struct Walk<'a> {
+    dwarf: &'a Dwarf<'a>,
+    seen: HashSet<EntryId>,
+    statements: String,
+    /// How many types have been named, as `T1`, `T2` and so on.
+    types: usize,
+    /// Whether a type was met that has no answer yet.
+    is_open: bool,
+}
+
+impl Walk<'_> {
+    fn root(&mut self, id: EntryId, entry: &Entry<'_>) -> String {
+        self.types = 0;
+        if self.seen.insert(id) {
+            self.ask(entry, 0, 0);
+        }
+        std::mem::take(&mut self.statements)
+    }
+
+    fn ask(&mut self, entry: &Entry<'_>, number: usize, depth: usize) {
+        self.is_open |= entry.answer.is_none();
+        let _ = writeln!(self.statements, "ask<T{number}>(0);");
+        if entry.tag != gimli::DW_TAG_enumeration_type && !entry.hides_its_members() {
+            self.members(entry, number, depth + 1);
+        }
+    }
+
+    fn members(&mut self, record: &Entry<'_>, owner: usize, depth: usize) {
+        let (dwarf, mut bases) = (self.dwarf, 0);
+        if depth >= DEEPEST || dwarf.children(record).any(Entry::is_virtual) {
+            return;
+        }
+        for member in dwarf.children(record) {
+            let Some((id, entry)) = dwarf.core(member.of) else {
+                continue;
+            };
+            if member.is_base() {
+                if !dwarf.is_empty(entry) {
+                    let base = self.name(&format!("typename Base<{bases}, T{owner}>::type"));
+                    self.members(entry, base, depth + 1);
+                    bases += 1;
+                }
+            } else if let Some(name) = member.name() {
+                if self.seen.insert(id) {
+                    let number = self.name(&format!("Core<decltype(T{owner}::{name})>"));
+                    self.ask(entry, number, depth);
+                }
+            } else if member.facts.bits.is_none() {
+                self.members(entry, owner, depth + 1);
+            }
+        }
+    }
+
+    fn name(&mut self, ty: &str) -> usize {
+        self.types += 1;
+        let _ = writeln!(self.statements, "typedef {ty} T{};", self.types);
+        self.types
+    }
+}

@@ -1,0 +1,112 @@
+//! The names that a kernel, a variable or a type asks for. Each comes from what the item is.
+
+use super::cpp_name::CppName;
+use super::identifier::{Wishes, camel, joined, screaming, verbatim};
+use super::signature::{Kernel, Origin, Variable};
+use super::types::Definition;
+use std::collections::BTreeSet;
+
+/// Overloads that differ in more ways than this are not all tried for names that they once had.
+const MOST_COMBINATIONS: usize = 1024;
+
+/// With `a::T` as `a T`, since a template argument's namespaces are otherwise dropped.
+fn with_namespaces(name: &str) -> String {
+    camel(&name.replace("::", " "))
+}
+
+fn after(scopes: &[String], name: &str) -> String {
+    joined(
+        scopes
+            .iter()
+            .map(|scope| camel(scope))
+            .chain([name.to_owned()]),
+    )
+}
+
+fn identity(origin: &Origin) -> String {
+    format!("{} {}", origin.symbol, origin.module.join("/"))
+}
+
+/// Its own name, then with one more scope at a time. A member of a template has its class from
+/// the start, since each instance has one of that name. `sources` are the linked files that use it.
+pub(super) fn of_type(definition: &Definition, suffix: &str, sources: &[&[String]]) -> Wishes {
+    let Definition { name, path, .. } = definition;
+    let scopes = path.as_ref().map_or(&[][..], |path| &path.scopes);
+    let instance = path
+        .as_ref()
+        .map(|it| &it.name)
+        .filter(|it| it.contains('<'));
+    let own = camel(name) + suffix;
+    let template = scopes.iter().position(|scope| scope.contains('<'));
+    let starts = (0..=template.unwrap_or(scopes.len())).rev();
+    let mut names: Vec<_> = starts.map(|start| after(&scopes[start..], &own)).collect();
+    let whole = scopes
+        .iter()
+        .chain([instance.unwrap_or(name)])
+        .map(|it| with_namespaces(it));
+    names.push(joined(whole) + suffix);
+    let by_source: Vec<_> = sources.iter().map(|it| after(it, &names[0])).collect();
+    names.extend(by_source.first().filter(|_| sources.len() == 1).cloned());
+    names.extend(scopes.is_empty().then(|| format!("Global{own}")));
+    names.push(verbatim(name) + suffix);
+    Wishes {
+        names,
+        earlier: by_source,
+        alias: template.map(|_| own),
+        identity: format!("{} {suffix}", definition.identity),
+    }
+}
+
+pub(super) fn of_variable(variable: &Variable) -> Wishes {
+    let (own, module) = (&variable.name.name, &variable.origin.module);
+    let name = screaming(own);
+    let by_source = screaming(&format!("{}_{own}", module.join("_")));
+    Wishes {
+        names: vec![name.clone(), name + "_VARIABLE", by_source],
+        identity: identity(&variable.origin),
+        ..Wishes::default()
+    }
+}
+
+/// The name in Rust's case, with the types that tell it from `overloads`; then that with `Kernel`,
+/// for when a type has it; then the C++ spelling, for names that differ only in case.
+pub(super) fn of_kernel(kernel: &Kernel, overloads: &BTreeSet<&[String]>) -> Wishes {
+    let CppName {
+        name, parameters, ..
+    } = &kernel.name;
+    let names_for = |telling: &Option<BTreeSet<usize>>| {
+        let full = match telling {
+            None => name.clone(),
+            Some(telling) if telling.is_empty() => format!("{name}<void>"),
+            Some(telling) => telling.iter().fold(name.clone(), |full, &at| {
+                format!("{full}<{}>", parameters[at])
+            }),
+        };
+        [
+            camel(&full),
+            camel(&full) + "Kernel",
+            after(&kernel.origin.module, &camel(&full)),
+            with_namespaces(&full),
+            verbatim(&full),
+        ]
+    };
+    // Beside fewer overloads it had a shorter name, which must not pass to one that is added.
+    let (mut telling, mut earlier) = (None, BTreeSet::from([None]));
+    for other in overloads.iter().filter(|other| *other != parameters) {
+        let add = |telling: &Option<BTreeSet<usize>>| {
+            let differing = (0..parameters.len()).filter(|&at| other.get(at) != parameters.get(at));
+            Some(differing.chain(telling.iter().flatten().copied()).collect())
+        };
+        telling = add(&telling);
+        earlier.extend(Vec::from_iter(
+            earlier.iter().take(MOST_COMBINATIONS).map(add),
+        ));
+    }
+    earlier.remove(&telling);
+    Wishes {
+        names: names_for(&telling).into(),
+        earlier: earlier.iter().flat_map(names_for).collect(),
+        alias: None,
+        identity: identity(&kernel.origin),
+    }
+}

@@ -1,0 +1,3 @@
+//! The steps of a build, each with its own input and output.
+
+pub(crate) mod signatures;
