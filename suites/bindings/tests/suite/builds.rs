@@ -57,72 +57,6 @@ fn nothing_is_dropped_or_left_untyped_in_silence() {
 }
 
 #[test]
-fn a_file_that_does_not_compile_for_debugging_is_bound_from_its_images() {
-    // Only the optimiser removes the call of the function that is defined nowhere.
-    let source = r#"__constant__ float table[4];
-                    extern "C" __device__ void nowhere();
-                    static __device__ void trace(bool on) { if (on) nowhere(); }
-                    __global__ void k(float* p, short i) { trace(false); *p = table[i]; }"#;
-    let project = Project::new(&[("k.cu", source)]);
-    let warnings = project.build("75").unwrap().warnings;
-    assert!(
-        warnings.contains("cuda/k.cu builds, but the compile with -G"),
-        "{warnings}"
-    );
-    assert!(warnings.contains("nowhere"), "{warnings}");
-    let user = "pub fn f(p: fatbin::ViewMut<'_, f32>) -> &'static fatbin::Variable<[u32; 4]> {
-                    let _ = kernels::k::K { arg0: p.into(), arg1: 1_u16 };
-                    &kernels::k::TABLE
-                }";
-    project.check(user).unwrap();
-}
-
-#[cfg(unix)]
-#[test]
-fn a_debug_pass_that_sees_other_kernels_is_not_believed() {
-    use std::os::unix::fs::PermissionsExt;
-    let source = r#"#ifdef OTHER
-                    using T = int;
-                    __global__ void phantom() {}
-                    #else
-                    using T = float;
-                    __global__ void hidden(int* out) { *out = 1; }
-                    #endif
-                    extern "C" __global__ void changed(T x, T* out) { *out = x; }"#;
-    let script = "#!/bin/sh\ncase \" $* \" in *' -G '*) exec \"$@\" -DOTHER;; esac\nexec \"$@\"";
-    let project = Project::new(&[("k.cu", source), ("wrapper", script)]);
-    let wrapper = project.out_dir().join("../cuda/wrapper");
-    std::fs::set_permissions(&wrapper, PermissionsExt::from_mode(0o755)).unwrap();
-    let environment = project.environment("75").with("FATBIN_WRAPPER", wrapper);
-    let built = project
-        .build_with(Build::new().environment(environment))
-        .unwrap();
-    assert!(
-        built
-            .warnings
-            .contains("does not see `changed`, `hidden` as the real"),
-        "{built:?}"
-    );
-    assert!(!built.rust.contains("phantom"), "{}", built.rust);
-    let user = "pub fn f(p: fatbin::ViewMut<'_, f32>) -> impl Sized {
-                    (kernels::k::Changed { arg0: 1.0_f32, arg1: p.into() }, kernels::k::Hidden { arg0: 0_u64.into() })
-                }";
-    project.check(user).unwrap();
-}
-
-#[test]
-fn a_grid_constant_that_only_a_lower_target_uses_is_described() {
-    let source = "struct Map { int x; };
-                  __global__ void k(int* out, const __grid_constant__ Map map) {
-                  #if __CUDA_ARCH__ < 800\n*out = map.x;\n#else\n*out = 0;\n#endif\n}";
-    let rust = Project::new(&[("k.cu", source)])
-        .build("75,80")
-        .unwrap()
-        .rust;
-    assert!(rust.contains("pub map: Map"), "{rust}");
-}
-
-#[test]
 fn with_full_debugging_a_body_that_is_compiled_away_is_still_noticed() {
     let source = "struct Pair { int a, b; };
                   __device__ void work(int* out, Pair p) {\n#if __CUDA_ARCH__ >= 800\n*out = p.a;\n#endif\n}
@@ -160,32 +94,6 @@ fn an_empty_kernel_is_allowed_only_by_a_name_that_it_has() {
             "{refusal}"
         );
     }
-}
-
-#[test]
-fn linked_files_keep_private_kernels_of_one_name_apart() {
-    let source =
-        |ty| format!("namespace {{ __global__ void k(int* out, {ty} x) {{ *out = x; }} }}");
-    let project = Project::new(&[
-        ("a.cu", &source("float")),
-        ("b.cu", &source("float")),
-        ("c.cu", &source("short")),
-    ]);
-    let built = project
-        .build_with(
-            Build::new()
-                .environment(project.environment("75,80"))
-                .rdc(true),
-        )
-        .unwrap();
-    let count = |text| built.rust.matches(text).count();
-    assert_eq!(
-        (count("pub x: f32"), count("pub x: i16"), count("Only some")),
-        (2, 1, 0),
-        "{}",
-        built.rust
-    );
-    project.check("").unwrap();
 }
 
 #[test]

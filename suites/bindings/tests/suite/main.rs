@@ -9,6 +9,8 @@ mod layouts;
 mod placeholders;
 mod project;
 mod shapes;
+mod signatures;
+mod stable_names;
 
 /// Compares with a file in `snapshots/`, or rewrites it if `UPDATE_SNAPSHOTS` is set.
 #[track_caller]
