@@ -16,8 +16,9 @@ pub(super) fn parameter(index: usize) -> Parameters {
 /// What a kernel can do that is seen outside its block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Effects {
-    /// Through a pointer that it was given, or in a function that the module does not define.
+    /// Through a pointer that it was given, or by handing an argument to an unknown function.
     pub writes_buffer: bool,
+    /// Or anything else that no argument points to.
     pub writes_variable: bool,
     /// For the clock or for a flag, which is what some kernels are for.
     pub waits: bool,

@@ -199,7 +199,12 @@ impl<'a> Flow<'_, 'a> {
             (_, place) => place,
         };
         if !reads_only {
-            self.store(pointer, instruction.bytes(), self.any(sources));
+            let mut value = self.any(sources);
+            // A copy, whose source is a second address.
+            if sources.iter().any(|token| matches!(token, [b'['])) {
+                value = self.load(value.at(Place::Anywhere), 0);
+            }
+            self.store(pointer, instruction.bytes(), value);
         }
         if !results.is_empty() {
             let is_private = matches!(pointer.place, Place::Stack(_) | Place::Shared);
@@ -213,11 +218,14 @@ impl<'a> Flow<'_, 'a> {
         match pointer.place {
             Place::Stack(at) => self.has_news |= self.stack.store(at, bytes, value),
             Place::Shared => self.has_news |= value.merge_into(&mut self.shared),
-            Place::Variable => {
+            Place::Outside | Place::Anywhere if pointer.from != 0 => {
+                self.effects.writes_buffer = true;
+            }
+            // Also through a pointer that no argument gave, as a barrier across the grid does.
+            Place::Variable | Place::Outside | Place::Anywhere => {
                 self.effects.writes_variable = true;
                 self.effects.told |= pointer.from | value.from;
             }
-            Place::Outside | Place::Anywhere => self.effects.writes_buffer = true,
         }
     }
 
@@ -287,7 +295,12 @@ impl<'a> Flow<'_, 'a> {
                 None
             }
             (None, ..) => {
-                self.effects.writes_buffer = true;
+                let reaches = |it: &Value| {
+                    it.from != 0 || !matches!(it.place, Place::Outside | Place::Variable)
+                };
+                let is_given_arguments = arguments.iter().chain([&self.get(callee)]).any(reaches);
+                self.effects.writes_buffer |= is_given_arguments;
+                self.effects.writes_variable = true;
                 None
             }
         };

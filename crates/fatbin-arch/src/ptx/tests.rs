@@ -15,7 +15,8 @@ const SAMPLE: &str = r#"// .entry in_a_comment() { }
     .param .f32 k_param_2
 ) .maxntid 128 .pragma "nounroll"; .reqnctapercluster 2, 1, 1
 {
-    st.global.v2.u32 [%rd1], {%r1, %r2}; // } k_param_0
+    ld.param.u64 %rd1, [k_param_0];
+    st.global.v2.u32 [%rd1], {%r1, %r2}; // } k_param_1
     ld.param.f32 %f1, [k_param_2];
     { /* } */
 }
@@ -61,7 +62,7 @@ fn declarations_are_read_and_comments_are_not() {
         assert_eq!(kernel.max_threads, Some([128, 1, 1]));
         assert_eq!(kernel.cluster, Some([2, 1, 1]));
         assert!(!kernel.is_empty);
-        assert_eq!(kernel.used_parameters(), [false, false, true]);
+        assert_eq!(kernel.used_parameters(), [true, false, true]);
     }
 }
 
@@ -97,6 +98,7 @@ fn a_body_that_does_nothing_with_its_arguments_is_empty() {
         "st.u32 [%SP], %r1; call (r), vprintf, (a, %SP);",
         "setp.eq.u64 %p1, %rd1, 0; @%p1 trap;",
         "st.global.u32 [flag], %r1;",
+        "mov.u64 %rd2, %envreg1; atom.add.u32 %r2, [%rd2], 1; call.uni elsewhere, ();",
         "newly.invented %r2, %r1;",
     ] {
         assert!(is_empty(body), "{body}");
@@ -112,12 +114,14 @@ fn any_use_of_the_arguments_makes_a_body() {
         "selp.b64 %rd2, %SP, %rd1, %p1; st.u32 [%rd2], 0;",
         "sub.u64 %rd2, %rd1, %SP; add.u64 %rd3, %rd2, %SP; st.u32 [%rd3], 0;",
         "{ .param .b64 a; st.param.b64 [a], %rd1; call.uni (r), relay, (a); }",
-        "call.uni elsewhere, ();",
+        "call.uni elsewhere, (%r1);",
+        "st.u64 [%SP], %rd1; call.uni elsewhere, (%SP);",
         "cp.async.bulk.global.shared::cta.bulk_group [%rd1], [%r2], 16;",
         "st.u64 [%SP], %rd1; call (r), vprintf, (a, %SP);",
         "ld.u32 %r2, [%rd1]; setp.eq.u32 %p1, %r2, 0; @%p1 trap;",
         "ld.u32 %r2, [%rd1]; st.global.u32 [flag], %r2;",
         "$L: mov.u64 %rd2, %clock64; setp.lt.u64 %p1, %rd2, %rd1; @%p1 bra $L;",
+        "st.shared.u64 [%r2], %rd1; cp.async.bulk.global.shared::cta [flag], [%r2], 16;",
         "newly.invented [%rd1], %r1;",
     ] {
         assert!(!is_empty(body), "{body}");
