@@ -1,6 +1,6 @@
 use crate::kernels::pixels::{ShadeArrays, ShadeStructs};
 use crate::{Channels, Pixel};
-use fatbin::{Contract, Limits, Result, Shape, Stream, View, ViewMut, require};
+use fatbin::{Contract, Limits, Result, Shape, Stream, View, ViewMut, require, size};
 
 // SAFETY: the kernel touches pixels[i] only for i < n, one thread each, and its arithmetic is
 // defined for every input.
@@ -18,7 +18,7 @@ unsafe impl Contract for ShadeArrays<'_> {
             require!(channel.len() >= self.n);
         }
         require!(self.result.len() >= self.n);
-        Shape::linear(self.n.div_ceil(4))
+        Ok(Shape::linear(size!(self.n.div_ceil(4))?)?.may_be_empty())
     }
 }
 

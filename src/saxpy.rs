@@ -1,12 +1,12 @@
 use crate::kernels::saxpy::Saxpy;
-use fatbin::{Contract, Limits, Result, Shape, Stream, View, ViewMut, require};
+use fatbin::{Contract, Limits, Result, Shape, Stream, View, ViewMut, require, size};
 
 // SAFETY: the kernel touches x[i] and y[i] only for i < n, one thread each, and checks alignment itself.
 unsafe impl Contract for Saxpy<'_> {
     fn shape(&self, _on: &Limits) -> Result<Shape> {
         require!(self.x.len() >= self.n);
         require!(self.y.len() >= self.n);
-        Shape::linear(self.n.div_ceil(4))
+        Shape::linear(size!(self.n.div_ceil(4))?)
     }
 }
 

@@ -1,5 +1,5 @@
 use crate::kernels::transpose::Transpose;
-use fatbin::{Contract, Limits, Result, Shape, Stream, View, ViewMut, require};
+use fatbin::{Contract, Limits, Result, Shape, Stream, View, ViewMut, require, size};
 
 /// The same numbers as in `cuda/transpose.cu`.
 const TILE: u32 = 64;
@@ -11,9 +11,8 @@ unsafe impl Contract for Transpose<'_> {
     fn shape(&self, _on: &Limits) -> Result<Shape> {
         require!(self.from.len() >= self.rows * self.columns);
         require!(self.to.len() >= self.rows * self.columns);
-        // No more than the elements, so it cannot overflow.
-        let tiles = self.rows.div_ceil(TILE as usize) * self.columns.div_ceil(TILE as usize);
-        Ok(Shape::covering(tiles, 1)?.with_block(BLOCK))
+        let tiles = size!(self.rows.div_ceil(TILE) * self.columns.div_ceil(TILE))?;
+        Ok(Shape::covering(tiles, 1)?.with_block(BLOCK).may_be_empty())
     }
 }
 

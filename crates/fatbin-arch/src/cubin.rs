@@ -3,13 +3,12 @@
 //! A cubin is an ELF file. What is particular to CUDA sits in `.nv.info` sections, which NVIDIA
 //! does not document; the attribute numbers here agree with `cuobjdump -elf` on CUDA 12.4 to 13.5.
 
+mod elf;
+
 use crate::code::{Space, Unreadable, Variable};
-use object::LittleEndian;
-use object::elf::{FileHeader64, SectionHeader64};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
+use elf::Elf;
 use std::collections::HashMap;
 
-const MACHINE_CUDA: u16 = 190;
 const SYMBOL_OBJECT: u8 = 1;
 const SYMBOL_FUNCTION: u8 = 2;
 /// What a variable is before the device link.
@@ -22,6 +21,7 @@ const PARAMETER: u8 = 0x17;
 const REGISTER_COUNT: u8 = 0x2f;
 const CLUSTER: u8 = 0x3d;
 const LARGE_PARAMETER: u8 = 0x45;
+const GRID_OF_CLUSTERS: u8 = 0x5b;
 
 /// Names and tables may add up to this many times the file's size. Entries of a corrupt file can
 /// all point at the same long run of bytes, which would take quadratic time to read.
@@ -55,6 +55,8 @@ pub struct Kernel<'a> {
     pub required_threads: Option<[u32; 3]>,
     /// The blocks in a cluster, from `__cluster_dims__`.
     pub cluster: Option<[u32; 3]>,
+    /// Whether the driver takes its grid to count clusters and not blocks, as with `__block_size__`.
+    pub grid_counts_clusters: bool,
 }
 
 /// Where one argument goes among the bytes of a launch.
@@ -91,29 +93,20 @@ impl Budget {
 }
 
 fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
-    let endian = LittleEndian;
-    let header =
-        FileHeader64::<LittleEndian>::parse(bytes).or(Err("it is not a 64-bit ELF file"))?;
-    if header.e_machine(endian).0 != MACHINE_CUDA {
-        return Err("it is an ELF file for another kind of processor");
-    }
-    let table = header
-        .sections(endian, bytes)
-        .or(Err("its section table does not fit in the file"))?;
+    let elf = Elf::parse(bytes)?;
     let mut budget = Budget(bytes.len().saturating_mul(MOST_READ_PER_BYTE));
 
     let mut names = Vec::new();
-    let mut headers: HashMap<&[u8], &SectionHeader64<LittleEndian>> = HashMap::new();
-    for section in table.iter() {
-        let name = table.section_name(endian, section);
-        let name = budget.spend(name.or(Err("a section has no name"))?)?;
+    let mut headers = HashMap::new();
+    for section in elf.sections() {
+        let name = budget.spend(elf.name_of(&section).ok_or("a section has no name")?)?;
         names.push(name);
         headers.insert(name, section);
     }
     // Sections for shared and zeroed memory have a size but no bytes, whatever their type says.
     let sections: HashMap<_, _> = headers
         .iter()
-        .filter_map(|(&name, section)| Some((name, section.data(endian, bytes).ok()?)))
+        .filter_map(|(&name, section)| Some((name, section.data?)))
         .collect();
     let mut info = |name: &[u8]| match (sections.get(name), headers.contains_key(name)) {
         (Some(data), _) => records(budget.spend(data)?),
@@ -126,32 +119,31 @@ fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
         .filter(|&(attribute, _)| attribute == REGISTER_COUNT)
         .filter_map(|(_, data)| words(data).map(|[symbol, count]| (symbol, count)))
         .collect();
-    let symbols = table
-        .symbols(endian, bytes, object::elf::SHT_SYMTAB)
-        .or(Err("its symbol table does not fit in the file"))?;
+    let symbols = elf
+        .symbols()
+        .ok_or("its symbol table does not fit in the file")?;
     let mut name_budget = Budget(bytes.len().saturating_mul(MOST_READ_PER_BYTE));
     let (mut kernels, mut variables) = (Vec::new(), Vec::new());
-    for (index, symbol) in symbols.enumerate() {
-        let Ok(Some(home)) = symbols.symbol_section(endian, symbol, index) else {
+    for (index, symbol) in symbols.iter().enumerate() {
+        let Some(home) = symbol.home else {
             continue;
         };
         let mut name = || {
-            let name = symbols.symbol_name(endian, symbol);
-            let name = name_budget.spend(name.or(Err("a symbol has no name"))?)?;
+            let name = name_budget.spend(symbol.name().ok_or("a symbol has no name")?)?;
             str::from_utf8(name).or(Err("a symbol's name is not text"))
         };
-        match symbol.st_type().0 {
-            SYMBOL_FUNCTION if symbol.st_other().0 & OTHER_ENTRY != 0 => {
+        match symbol.kind {
+            SYMBOL_FUNCTION if symbol.other & OTHER_ENTRY != 0 => {
                 let symbol = name()?;
                 let shared = headers.get(format!(".nv.shared.{symbol}").as_bytes());
                 let mut kernel = kernel(&info(format!(".nv.info.{symbol}").as_bytes())?)?;
                 kernel.symbol = symbol;
-                kernel.registers = registers.get(&(index.0 as u32)).copied();
-                kernel.shared_bytes = shared.map_or(0, |section| section.sh_size(endian));
+                kernel.registers = registers.get(&(index as u32)).copied();
+                kernel.shared_bytes = shared.map_or(0, |section| section.size);
                 kernels.push(kernel);
             }
             SYMBOL_OBJECT | SYMBOL_CUDA_OBJECT => {
-                let space = match names.get(home.0).copied() {
+                let space = match names.get(home).copied() {
                     Some(b".nv.global" | b".nv.global.init") => Space::Global,
                     Some(b".nv.constant3") => Space::Constant,
                     _ => continue,
@@ -159,7 +151,7 @@ fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
                 variables.push(Variable {
                     symbol: name()?,
                     space,
-                    bytes: symbol.st_size(endian),
+                    bytes: symbol.size,
                 });
             }
             _ => {}
@@ -172,8 +164,9 @@ fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
     })
 }
 
-/// The attribute and data of each record that has data.
+/// The attribute and data of each record that has data, and of each flag.
 fn records(mut rest: &[u8]) -> Result<Vec<(u8, &[u8])>, Problem> {
+    const IS_FLAG: u8 = 1;
     const HAS_DATA: u8 = 4;
     let mut records = Vec::new();
     while let Some((&[format, attribute, low, high], after)) = rest.split_first_chunk() {
@@ -185,6 +178,8 @@ fn records(mut rest: &[u8]) -> Result<Vec<(u8, &[u8])>, Problem> {
                 .ok_or("a kernel's table is cut off")?;
             records.push((attribute, data));
             rest = after;
+        } else if format == IS_FLAG {
+            records.push((attribute, &[]));
         }
     }
     Ok(records)
@@ -198,6 +193,7 @@ fn kernel<'a>(records: &[(u8, &[u8])]) -> Result<Kernel<'a>, Problem> {
             MAX_THREADS => kernel.max_threads = words(data),
             REQUIRED_THREADS => kernel.required_threads = words(data),
             CLUSTER => kernel.cluster = words(data),
+            GRID_OF_CLUSTERS => kernel.grid_counts_clusters = true,
             PARAMETER | LARGE_PARAMETER => {
                 let [_, place, size] = words(data).ok_or("a parameter's record is cut off")?;
                 let bytes = match attribute {

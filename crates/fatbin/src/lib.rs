@@ -28,7 +28,7 @@
 //! |---|---|
 //! | open or choose a GPU | [`Gpu`], [`devices`] |
 //! | allocate and copy | [`Stream`], [`Buffer`], [`View`], [`Pinned`] |
-//! | make a kernel safe to launch | [`Contract`], [`require!`], [`Shape`] |
+//! | make a kernel safe to launch | [`Contract`], [`require!`], [`size!`], [`Shape`] |
 //! | call a C++ launcher | [`Stream::call`] |
 //! | prove that kernels ran | [`Gpu::verify`], [`Report`] |
 //! | use cudarc's streams and slices | the `cudarc` feature and module |
@@ -60,6 +60,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use fatbin_arch as arch;
 pub use fatbin_sys::{Code, GpuSummary, OpenError};
 pub use gpu::Gpu;
+#[doc(hidden)]
+pub use launch::census;
 pub use launch::{AnyArg, Contract, Dim, DynamicKernel, Extent, Limits, Shape, ShapeError};
 pub use library::{Call, Library};
 pub use memory::{Buffer, DeviceData, Pinned, Transfer, View, ViewMut, Void};

@@ -1,7 +1,7 @@
 //! The kernels that the tests launch, and their contracts.
 
 pub use fatbin;
-use fatbin::{Contract, Limits, Result, Shape, require};
+use fatbin::{Contract, Limits, Result, Shape, require, size};
 use kernels::{probes, saxpy::Saxpy};
 
 /// The generated kernels.
@@ -70,7 +70,7 @@ unsafe impl Contract for probes::Coordinates<'_> {
 unsafe impl Contract for probes::Reverse<'_> {
     fn shape(&self, on: &Limits) -> Result<Shape> {
         require!(self.values.len() >= self.n);
-        Ok(Shape::new(1, on.best_block()?).shared_bytes(self.n as usize * size_of::<i32>()))
+        Ok(Shape::new(1, on.best_block()?).shared_bytes(size!(self.n * size_of::<i32>())?))
     }
 }
 

@@ -12,7 +12,8 @@ unsafe impl fatbin::Contract for Saxpy<'_> {
     fn shape(&self, _on: &fatbin::Limits) -> fatbin::Result<fatbin::Shape> {
         fatbin::require!(self.x.len() >= self.n);
         fatbin::require!(self.y.len() >= self.n);
-        fatbin::Shape::linear(self.n)
+        // Arithmetic in `require!` and `size!` cannot wrap, in release builds too.
+        fatbin::Shape::linear(fatbin::size!(self.n)?)
     }
 }
 

@@ -58,6 +58,8 @@ pub struct Kernel<'a> {
     pub required_threads: Option<[u32; 3]>,
     /// The blocks in a cluster, from `__cluster_dims__`.
     pub cluster: Option<[u32; 3]>,
+    /// Whether the driver takes its grid to count clusters and not blocks, as with `__block_size__`.
+    pub grid_counts_clusters: bool,
     /// Whether it takes arguments and can do nothing with them, as when `#if` has removed its body
     /// or left a stub. With several targets, [`compare_targets`] completes the answer.
     pub is_empty: bool,
@@ -204,6 +206,7 @@ fn opens_body(tokens: &mut Tokens<'_>, kernel: &mut Kernel<'_>) -> Option<bool> 
             b".maxntid" => kernel.max_threads = Some(dimensions(tokens)?),
             b".reqntid" => kernel.required_threads = Some(dimensions(tokens)?),
             b".reqnctapercluster" => kernel.cluster = Some(dimensions(tokens)?),
+            b".blocksareclusters" => kernel.grid_counts_clusters = true,
             b".pragma" => _ = tokens.find(|&token| token == b";")?,
             _ => {}
         }

@@ -48,7 +48,7 @@ impl Function {
         {
             check_has_body(expected)?;
         }
-        let (symbol, limits) = found?;
+        let (symbol, mut limits) = found?;
         let loaded = Loaded {
             machine: limits.attribute(cuda::CU_FUNC_ATTRIBUTE_BINARY_VERSION)?,
             virtual_arch: limits.attribute(cuda::CU_FUNC_ATTRIBUTE_PTX_VERSION)?,
@@ -60,6 +60,7 @@ impl Function {
             })
         })?;
         check_has_body(image)?;
+        limits.required_block = kernel.module.required_block(context, image, symbol)?;
         Ok(Self {
             kernel,
             symbol,

@@ -2,6 +2,7 @@ use super::per_gpu::PerGpu;
 use super::{Function, Module, Params, Storage};
 use crate::context::Context;
 use crate::error::Locate;
+use crate::launch::census::Entry;
 use crate::{Error, ErrorKind, Gpu, Result};
 use fatbin_arch::Image;
 use fatbin_sys::cuda;
@@ -22,6 +23,12 @@ pub unsafe trait Kernel {
 
     /// Writes each argument with [`Arg::write`](super::Arg::write).
     fn write(&self, params: &mut Params<'_>);
+
+    /// Asks `judge` about a description of each argument.
+    #[doc(hidden)]
+    fn census(&self, judge: impl FnOnce(&[Entry]) -> bool) -> bool {
+        judge(&[Entry::Unknown])
+    }
 }
 
 /// Where one parameter is among a launch's parameter bytes.

@@ -1,9 +1,10 @@
 use super::per_gpu::PerGpu;
 use crate::context::{Context, Handle, call};
 use crate::error::Locate;
+use crate::launch::RequiredBlock;
 use crate::verify::while_not_starting;
 use crate::{Error, ErrorKind, Gpu, Result, diagnose};
-use fatbin_arch::container::Fatbinary;
+use fatbin_arch::container::{Fatbinary, Malformed};
 use fatbin_arch::{Image, PtxIsa};
 use fatbin_sys::Code;
 use fatbin_sys::cuda::{self, CUmodule};
@@ -15,6 +16,7 @@ pub struct Module {
     source: &'static str,
     fatbinary: &'static [u8],
     handles: PerGpu<Handle<cuda::CUmod_st>>,
+    required_blocks: PerGpu<Vec<(String, RequiredBlock)>>,
 }
 
 /// Loads `modules` on `gpu` now, so that a missing image is an error here and not at some launch.
@@ -37,6 +39,7 @@ impl Module {
             source,
             fatbinary,
             handles: PerGpu::new(),
+            required_blocks: PerGpu::new(),
         }
     }
 
@@ -50,16 +53,46 @@ impl Module {
         self.fatbinary
     }
 
-    /// Its images, and the version of the PTX among them.
-    pub(crate) fn contents(&self) -> Result<(Vec<Image>, Option<PtxIsa>)> {
+    fn parse(&self) -> Result<Fatbinary<'static>> {
         let source = self.source;
         if self.fatbinary.is_empty() {
             return Err(Error::new(ErrorKind::Placeholder { source }));
         }
-        let fatbinary = Fatbinary::parse(self.fatbinary)
-            .map_err(|problem| Error::new(ErrorKind::Malformed { source, problem }))?;
+        Fatbinary::parse(self.fatbinary)
+            .map_err(|problem| Error::new(ErrorKind::Malformed { source, problem }))
+    }
+
+    /// Its images, and the version of the PTX among them.
+    pub(crate) fn contents(&self) -> Result<(Vec<Image>, Option<PtxIsa>)> {
+        let fatbinary = self.parse()?;
         let isa = fatbinary.entries.iter().filter_map(|entry| entry.isa).max();
         Ok((fatbinary.images().collect(), isa))
+    }
+
+    /// The block that the kernel `symbol` requires in `image`, which is the one that `context` runs.
+    pub(crate) fn required_block(
+        &self,
+        context: &'static Context,
+        image: Image,
+        symbol: &str,
+    ) -> Result<Option<RequiredBlock>> {
+        let read = || {
+            let mut all = Vec::new();
+            for entry in self.parse()?.entries.iter().filter(|it| it.image == image) {
+                let problem = Malformed {
+                    offset: entry.payload.as_ptr().addr() - self.fatbinary.as_ptr().addr(),
+                    problem: "the image for this GPU cannot be read",
+                };
+                let source = self.source;
+                let unreadable = || Error::new(ErrorKind::Malformed { source, problem });
+                all.extend(RequiredBlock::all_in(entry).ok_or_else(unreadable)?);
+            }
+            Ok(all)
+        };
+        let mut all = self.required_blocks.get_or_make(context, read)?.iter();
+        Ok(all
+            .find(|(name, _)| name == symbol)
+            .map(|&(_, block)| block))
     }
 
     pub(crate) fn handle(&self, context: &'static Context) -> Result<CUmodule> {

@@ -121,6 +121,16 @@ macro_rules! __kernel {
             fn write(&self, _params: &mut $crate::abi::Params<'_>) {
                 $($crate::abi::Arg::write(&self.$field, _params, $offset);)*
             }
+
+            #[inline]
+            fn census(
+                &self,
+                judge: impl ::core::ops::FnOnce(&[$crate::census::Entry]) -> ::core::primitive::bool,
+            ) -> ::core::primitive::bool {
+                #[allow(unused_imports)]
+                use $crate::census::{Known as _, Unknown as _};
+                judge(&[$((&$crate::census::Probe(&self.$field)).entry()),*])
+            }
         }
 
         $crate::__assert_sizes!($(<$a>)? [$($ty, $size;)*]);

@@ -91,6 +91,8 @@ mod sealed {
 impl Stream {
     /// Queues a kernel that has no generated type. Launch limits and stream order are still checked.
     ///
+    /// A shape with no blocks is an error unless it [may be empty](Shape::may_be_empty).
+    ///
     /// # Safety
     ///
     /// `arguments` must match the kernel's parameters in number and type, and the kernel must do
@@ -105,9 +107,11 @@ impl Stream {
         let caller = Location::caller();
         let launch = || {
             let function = kernel.0.function(self.queue.context)?;
-            if !self.admit(function, &shape)? {
-                return Ok(());
+            let mut shape = shape;
+            if shape.is_empty() {
+                return self.skip(function, shape.grid, shape.may_be_empty);
             }
+            function.limits.admit(&mut shape)?;
             let mut offsets = vec![0];
             for (index, argument) in arguments.iter().enumerate() {
                 offsets.push(offsets[index] + argument.size().next_multiple_of(16));

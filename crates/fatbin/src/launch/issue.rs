@@ -18,7 +18,8 @@ use std::{mem, ptr};
 pub(super) struct Launch<'a> {
     pub queue: &'a Arc<Queue>,
     pub function: &'static Function,
-    /// The function's limits have admitted it, so its shared bytes fit in 32 bits.
+    /// The function's limits have admitted it, so its shared bytes fit in 32 bits, and its grid is
+    /// the driver's.
     pub shape: &'a Shape,
     pub pointers: &'a [*mut c_void],
 }
@@ -100,6 +101,7 @@ impl Launch<'_> {
             shared_bytes,
             cooperative,
             cluster,
+            ..
         } = *self.shape;
         // SAFETY: the caller promises it, and the driver only reads the pointers.
         unsafe {
@@ -133,6 +135,7 @@ impl Launch<'_> {
             shared_bytes,
             cooperative,
             cluster,
+            ..
         } = *self.shape;
         // SAFETY: an attribute is plain data, and zero means `CU_LAUNCH_ATTRIBUTE_IGNORE`.
         let mut attributes: [cuda::CUlaunchAttribute; 2] = unsafe { mem::zeroed() };

@@ -1,3 +1,4 @@
+use super::RequiredBlock;
 use crate::context::{Context, Handle, call, lock};
 use crate::error::Locate;
 use crate::{Dim, Error, ErrorKind, Result, Shape, ShapeError};
@@ -14,6 +15,7 @@ const REMEMBERED: usize = 16;
 /// What one GPU allows one kernel. A [`Contract`](crate::Contract) is given it.
 pub struct Limits {
     pub(crate) context: &'static Context,
+    pub(crate) required_block: Option<RequiredBlock>,
     function: Handle<CUfunc_st>,
     max_threads: u32,
     max_block: Dim,
@@ -49,6 +51,7 @@ impl Limits {
             has_clusters.then(|| dim(&of_kernel, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH));
         Ok(Self {
             context,
+            required_block: None,
             function: Handle(function),
             max_threads: of_kernel(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             max_block: dim(&of_gpu, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
@@ -71,9 +74,14 @@ impl Limits {
         })
     }
 
-    /// The most threads in a block, given the kernel's registers and `__launch_bounds__`.
+    /// The most threads in a block, given the kernel's registers, `__launch_bounds__` and
+    /// `__block_size__`.
     pub fn max_threads_per_block(&self) -> u32 {
-        self.max_threads
+        self.required_threads().unwrap_or(self.max_threads)
+    }
+
+    fn required_threads(&self) -> Option<u32> {
+        self.required_block?.threads.volume().try_into().ok()
     }
 
     /// The largest x, y and z of a block.
@@ -96,12 +104,13 @@ impl Limits {
         self.multiprocessors
     }
 
-    /// The block size that keeps most threads resident, with no dynamic shared memory.
+    /// The block size that keeps most threads resident, with no dynamic shared memory; or the
+    /// threads in the block that the kernel requires.
     ///
     /// It need not be a power of two, so an `int` index can wrap in the last block of a huge grid.
     #[track_caller]
     pub fn best_block(&self) -> Result<u32> {
-        if let Some(&block) = self.best_block.get() {
+        if let Some(block) = self.required_threads().or(self.best_block.get().copied()) {
             return Ok(block);
         }
         self.context.bind().at_caller()?;
@@ -158,9 +167,10 @@ impl Limits {
         function_attribute(self.context, self.handle(), attribute)
     }
 
-    /// Checks a shape that has blocks, and opts the kernel in to what it needs.
+    /// Checks a shape that has blocks, opts the kernel in to what it needs, and leaves the grid
+    /// as the driver counts it.
     #[inline(always)]
-    pub(crate) fn admit(&self, shape: &Shape) -> Result<()> {
+    pub(crate) fn admit(&self, shape: &mut Shape) -> Result<()> {
         self.admit_block(shape.block, shape.shared_bytes)?;
         if !fits(shape.grid, self.max_grid) {
             return refuse(ShapeError::Grid {
@@ -168,17 +178,31 @@ impl Limits {
                 limit: self.max_grid,
             });
         }
+        if shape.cooperative {
+            self.admit_cooperative(*shape)?;
+        }
         if let Some(cluster) = shape.cluster.or(self.declared_cluster) {
             self.admit_cluster(cluster, shape.grid)?;
-        }
-        if shape.cooperative {
-            self.admit_cooperative(shape)?;
+            if self
+                .required_block
+                .is_some_and(|it| it.grid_counts_clusters)
+            {
+                let Dim { x, y, z } = shape.grid;
+                shape.grid = (x / cluster.x, y / cluster.y, z / cluster.z).into();
+            }
         }
         Ok(())
     }
 
     #[inline(always)]
     fn admit_block(&self, block: Dim, bytes: usize) -> Result<()> {
+        if let Some(RequiredBlock {
+            threads: required, ..
+        }) = self.required_block
+            && block != required
+        {
+            return refuse(ShapeError::RequiredBlock { block, required });
+        }
         match block.volume() {
             0 => return refuse(ShapeError::EmptyBlock { block }),
             threads if threads > self.max_threads.into() => return self.refuse_threads(block),
@@ -245,7 +269,7 @@ impl Limits {
         }
     }
 
-    fn admit_cooperative(&self, shape: &Shape) -> Result<()> {
+    fn admit_cooperative(&self, shape: Shape) -> Result<()> {
         if !self.has_cooperative {
             return refuse(ShapeError::Unsupported {
                 feature: "cooperative launches",

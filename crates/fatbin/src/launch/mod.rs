@@ -1,13 +1,16 @@
 //! Launches: checked by a contract, or vouched for by the caller.
 
+pub mod census;
 mod dynamic;
 mod issue;
 mod limits;
+mod required;
 mod shape;
 mod shape_error;
 
 pub use dynamic::{AnyArg, DynamicKernel};
 pub use limits::Limits;
+pub(crate) use required::RequiredBlock;
 pub use shape::{Dim, Extent, Shape};
 pub use shape_error::ShapeError;
 
@@ -15,7 +18,8 @@ use crate::abi::sealed::Storage;
 use crate::abi::{Function, Params};
 use crate::error::Locate;
 use crate::verify::{self, Outcome};
-use crate::{Kernel, Result, Stream};
+use crate::{Error, ErrorKind, Kernel, Result, Stream};
+use census::Origin;
 use issue::Launch;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
@@ -36,7 +40,7 @@ use std::panic::Location;
 ///     fn shape(&self, _on: &fatbin::Limits) -> fatbin::Result<fatbin::Shape> {
 ///         fatbin::require!(self.x.len() >= self.n);
 ///         fatbin::require!(self.y.len() >= self.n);
-///         fatbin::Shape::linear(self.n)
+///         fatbin::Shape::linear(fatbin::size!(self.n)?)
 ///     }
 /// }
 /// ```
@@ -66,12 +70,12 @@ pub unsafe trait Contract: Kernel {
 impl Stream {
     /// Queues a kernel, if its contract accepts the arguments. It does not wait.
     ///
-    /// A shape with no blocks launches nothing, and is no error.
+    /// A shape with no blocks launches nothing. [`Shape::may_be_empty`] says when that is no error.
     #[inline]
     #[track_caller]
     pub fn launch<K: Contract>(&self, arguments: K) -> Result<()> {
         // SAFETY: the contract vouches for the shape that it gives for these arguments.
-        unsafe { self.launch_as(&arguments, |on| arguments.shape(on)) }
+        unsafe { self.launch_as(&arguments, Origin::Contract, |on| arguments.shape(on)) }
     }
 
     /// Queues a kernel without asking a contract. Types, launch limits and stream order are still checked.
@@ -83,7 +87,7 @@ impl Stream {
     #[track_caller]
     pub unsafe fn launch_unchecked<K: Kernel>(&self, shape: Shape, arguments: K) -> Result<()> {
         // SAFETY: the caller vouches for it.
-        unsafe { self.launch_as(&arguments, |_| Ok(shape)) }
+        unsafe { self.launch_as(&arguments, Origin::Caller, |_| Ok(shape)) }
     }
 
     /// # Safety
@@ -94,15 +98,19 @@ impl Stream {
     unsafe fn launch_as<K: Kernel>(
         &self,
         arguments: &K,
+        origin: Origin,
         shape: impl FnOnce(&Limits) -> Result<Shape>,
     ) -> Result<()> {
         let caller = Location::caller();
         let launch = || {
             let function = K::info().function(self.queue.context)?;
-            let shape = shape(&function.limits)?;
-            if !self.admit(function, &shape)? {
-                return Ok(());
+            let mut shape = shape(&function.limits)?;
+            if shape.is_empty() {
+                let explains = |entries: &[_]| census::explains_empty_grid(entries, origin);
+                let is_meant = shape.may_be_empty || arguments.census(explains);
+                return self.skip(function, shape.grid, is_meant);
             }
+            function.limits.admit(&mut shape)?;
             let mut storage = K::Storage::zeroed();
             let (bytes, pointers) = storage.parts();
             Params::fill(bytes, &self.queue, |params| arguments.write(params))?;
@@ -125,14 +133,14 @@ impl Stream {
         launch().for_kernel(K::info().name()).at_caller()
     }
 
-    /// Checks `shape`, and tells whether it has anything to run.
-    #[inline(always)]
-    fn admit(&self, function: &'static Function, shape: &Shape) -> Result<bool> {
-        if shape.is_empty() {
-            verify::note_launch(function, &self.queue, Outcome::Empty);
-            return Ok(false);
+    /// Deals with a `grid` of no blocks.
+    #[cold]
+    fn skip(&self, function: &'static Function, grid: Dim, is_meant: bool) -> Result<()> {
+        if !is_meant {
+            return Err(Error::new(ErrorKind::Shape(ShapeError::EmptyGrid { grid })));
         }
-        function.limits.admit(shape).map(|()| true)
+        verify::note_launch(function, &self.queue, Outcome::Empty);
+        Ok(())
     }
 }
 

@@ -78,9 +78,11 @@ impl<X: Integer, Y: Integer, Z: Integer> Extent for (X, Y, Z) {
     }
 }
 
-/// How many blocks of how many threads a launch has: what C++ writes between `<<<` and `>>>`.
+/// How many blocks of how many threads a launch has.
 ///
-/// A launch checks it against the [`Limits`](crate::Limits), and never changes it.
+/// A launch checks it against the [`Limits`](crate::Limits), and the kernel sees exactly this
+/// `gridDim` and `blockDim`: the grid counts blocks even with `__block_size__`, where that of C++
+/// counts clusters. Compute its sizes with [`size!`](crate::size), since Rust's `*` can wrap.
 ///
 /// ```
 /// use fatbin::{Dim, Shape};
@@ -97,6 +99,7 @@ pub struct Shape {
     pub(super) shared_bytes: usize,
     pub(super) cooperative: bool,
     pub(super) cluster: Option<Dim>,
+    pub(super) may_be_empty: bool,
 }
 
 impl Shape {
@@ -112,6 +115,7 @@ impl Shape {
             shared_bytes: 0,
             cooperative: false,
             cluster: None,
+            may_be_empty: false,
         }
     }
 
@@ -183,6 +187,20 @@ impl Shape {
     pub fn cluster(self, blocks: impl Into<Dim>) -> Self {
         Self {
             cluster: Some(blocks.into()),
+            ..self
+        }
+    }
+
+    /// States that a grid of no blocks is meant, and is no product that wrapped to 0.
+    ///
+    /// Without this, such a grid is an error unless the launch can see that there is nothing to do:
+    /// the kernel's `ViewMut` arguments are all empty, or it gets no memory at all. A contract's
+    /// shape may also be empty if an integer argument is 0, the others multiply to less than
+    /// 65,536, and no argument is a struct.
+    #[inline]
+    pub fn may_be_empty(self) -> Self {
+        Self {
+            may_be_empty: true,
             ..self
         }
     }

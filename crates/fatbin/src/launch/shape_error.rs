@@ -10,6 +10,10 @@ pub enum ShapeError {
     Uncoverable { elements: i128, block: Dim },
     /// The `block` has no threads.
     EmptyBlock { block: Dim },
+    /// The `grid` has no blocks although the kernel has memory to write, so a size may have wrapped.
+    EmptyGrid { grid: Dim },
+    /// The `block` is not the one that is `required` by the kernel's `__block_size__` or `.reqntid`.
+    RequiredBlock { block: Dim, required: Dim },
     /// The `block` has more threads than this kernel's `limit`, which is at most the `gpu_limit`.
     Threads {
         block: Dim,
@@ -56,6 +60,17 @@ impl fmt::Display for ShapeError {
                     "a block of {block} has no threads\nMake every dimension at least 1."
                 )
             }
+            Self::EmptyGrid { grid } => write!(
+                f,
+                "a grid of {grid} has no blocks, although the kernel may have memory to write\n\
+                 A product that overflows can wrap to 0: compute sizes with `size!`. If there is \
+                 really nothing to do, say so with `Shape::may_be_empty`."
+            ),
+            Self::RequiredBlock { block, required } => write!(
+                f,
+                "the shape has blocks of {block}, and the kernel requires {required}\n\
+                 Give the shape the block of the kernel's __block_size__ or .reqntid."
+            ),
             Self::Threads {
                 block,
                 limit,
@@ -106,7 +121,7 @@ impl fmt::Display for ShapeError {
             ),
             Self::DeclaredCluster { cluster, declared } => write!(
                 f,
-                "the shape has clusters of {cluster}, and the kernel's __cluster_dims__ are {declared}\n\
+                "the shape has clusters of {cluster}, and the kernel declares {declared}\n\
                  Leave the cluster out of the shape."
             ),
             Self::Unsupported { feature } => write!(

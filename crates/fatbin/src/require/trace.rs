@@ -1,5 +1,5 @@
 use super::Wide;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Result};
 use std::cell::Cell;
 use std::fmt;
 use std::panic::Location;
@@ -33,6 +33,25 @@ impl Trace {
             self.remember([(left.0, left.1.value()), (right.0, right.1.value())]);
         }
         holds
+    }
+
+    /// Passes on a size that will not reach a comparison, and notes if it is none.
+    #[inline]
+    pub fn checked(&self, text: &'static str, size: Wide) -> Wide {
+        self.compare((text, size), (text, size), |_, _| true);
+        size
+    }
+
+    /// The value of [`size!`](crate::size), or the error that `condition` does not hold.
+    #[inline]
+    #[track_caller]
+    pub fn size(&self, size: (&'static str, Wide), condition: &'static str) -> Result<usize> {
+        let number = usize::try_from(size.1.number());
+        let fits = self.compare(size, size, |_, _| number.is_ok());
+        match number {
+            Ok(number) if fits && !self.is_spoilt() => Ok(number),
+            _ => Err(self.error(condition)),
+        }
     }
 
     #[cold]
@@ -87,7 +106,14 @@ impl fmt::Display for Value {
 
 /// What a side can come to.
 pub trait Comparable: Copy {
+    /// Itself, in a form that can be shown.
     fn value(self) -> Value;
+
+    /// The same, where it may be negative.
+    #[inline]
+    fn signed(self) -> Self {
+        self
+    }
 }
 
 macro_rules! comparable {
@@ -100,4 +126,16 @@ macro_rules! comparable {
         }
     )*};
 }
-comparable!(Wide => Size, f64 => Float, bool => Truth,);
+comparable!(f64 => Float, bool => Truth,);
+
+impl Comparable for Wide {
+    #[inline]
+    fn value(self) -> Value {
+        Value::Size(self)
+    }
+
+    #[inline]
+    fn signed(self) -> Self {
+        Wide::signed(self)
+    }
+}

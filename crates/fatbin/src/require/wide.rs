@@ -1,5 +1,6 @@
 //! Arithmetic on sizes that cannot wrap.
 
+use std::cmp::Ordering;
 use std::{fmt, ops};
 
 /// An integer of any primitive type up to 64 bits.
@@ -26,64 +27,176 @@ macro_rules! integers {
 }
 integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
-/// A size, or the first thing that went wrong in computing it. Only sizes are ever compared.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Wide {
-    /// A number that is not negative.
-    Size(i128),
-    /// An operand or a partial result was this negative number.
+/// An exact number, and the gravest thing that went wrong in computing it.
+#[derive(Clone, Copy, Debug)]
+pub struct Wide {
+    number: i128,
+    flaw: Option<Flaw>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Flaw {
+    /// An operand or a partial result was this negative number. The result is still exact.
     Negative(i128),
+    /// This number was cast to a type that cannot hold it.
+    Cut(i128),
     /// An overflow, or a division by zero.
     Undefined,
 }
 
 impl Wide {
+    pub(super) const UNDEFINED: Self = Self {
+        number: 0,
+        flaw: Some(Flaw::Undefined),
+    };
+
+    /// This number.
     #[inline]
-    fn of(number: Option<i128>) -> Self {
-        match number {
-            Some(size @ 0..) => Self::Size(size),
-            Some(negative) => Self::Negative(negative),
-            None => Self::Undefined,
-        }
+    pub fn of(number: i128) -> Self {
+        let flaw = (number < 0).then_some(Flaw::Negative(number));
+        Self { number, flaw }
     }
 
     #[inline]
     fn apply(self, other: Self, operation: impl FnOnce(i128, i128) -> Option<i128>) -> Self {
-        match (self, other) {
-            (Self::Size(left), Self::Size(right)) => Self::of(operation(left, right)),
-            (Self::Size(_), spoilt) | (spoilt, _) => spoilt,
-        }
+        let result = operation(self.number, other.number).map_or(Self::UNDEFINED, Self::of);
+        let graver = |first, second| match (first, second) {
+            (None, _) | (Some(Flaw::Negative(_)), Some(Flaw::Cut(_) | Flaw::Undefined)) => second,
+            _ => first,
+        };
+        let flaw = graver(graver(self.flaw, other.flaw), result.flaw);
+        Self { flaw, ..result }
+    }
+
+    #[inline]
+    pub(super) fn number(self) -> i128 {
+        self.number
     }
 
     #[inline]
     pub(super) fn is_spoilt(self) -> bool {
-        !matches!(self, Self::Size(_))
+        self.flaw.is_some()
     }
 
-    /// Divides, and rounds up.
+    /// The same, where a negative number is no flaw.
     #[inline]
-    pub fn div_ceil(self, divisor: impl Integer) -> Self {
-        self.apply(divisor.operand(), |a, b| {
-            Some(a.checked_div(b)? + i128::from(a % b != 0))
+    pub(super) fn signed(self) -> Self {
+        let flaw = self.flaw.filter(|flaw| !matches!(flaw, Flaw::Negative(_)));
+        Self { flaw, ..self }
+    }
+
+    /// The same, with a flaw unless a `T` can hold it.
+    #[inline]
+    pub(super) fn within<T: TryFrom<i128>>(self) -> Self {
+        let is_cut = T::try_from(self.number).is_err() && !self.signed().is_spoilt();
+        let flaw = is_cut.then_some(Flaw::Cut(self.number)).or(self.flaw);
+        Self { flaw, ..self }
+    }
+}
+
+#[allow(missing_docs, reason = "each is the integers' method of its name")]
+impl Wide {
+    #[inline]
+    pub fn div_ceil(self, divisor: Self) -> Self {
+        self.apply(divisor, |a, b| {
+            let quotient = a.checked_div(b)?;
+            Some(quotient + i128::from(a % b != 0 && (a < 0) == (b < 0)))
         })
     }
 
-    /// Rounds up to a multiple of `step`.
     #[inline]
-    pub fn next_multiple_of(self, step: impl Integer) -> Self {
-        self.div_ceil(step) * step.operand()
+    pub fn next_multiple_of(self, step: Self) -> Self {
+        self.div_ceil(step) * step
     }
 
-    /// The smaller of the two.
     #[inline]
-    pub fn min(self, other: impl Integer) -> Self {
-        self.apply(other.operand(), |a, b| Some(a.min(b)))
+    pub fn min(self, other: Self) -> Self {
+        self.apply(other, |a, b| Some(a.min(b)))
     }
 
-    /// The larger of the two.
     #[inline]
-    pub fn max(self, other: impl Integer) -> Self {
-        self.apply(other.operand(), |a, b| Some(a.max(b)))
+    pub fn max(self, other: Self) -> Self {
+        self.apply(other, |a, b| Some(a.max(b)))
+    }
+
+    #[inline]
+    pub fn clamp(self, least: Self, most: Self) -> Self {
+        self.max(least).min(most)
+    }
+
+    #[inline]
+    pub fn pow(self, exponent: Self) -> Self {
+        self.apply(exponent, |a, b| a.checked_pow(b.try_into().ok()?))
+    }
+
+    #[inline]
+    pub fn next_power_of_two(self) -> Self {
+        self.apply(self, |a, _| {
+            u128::try_from(a).ok()?.next_power_of_two().try_into().ok()
+        })
+    }
+
+    #[inline]
+    pub fn abs(self) -> Self {
+        self.apply(self, |a, _| a.checked_abs())
+    }
+
+    #[inline]
+    pub fn unsigned_abs(self) -> Self {
+        self.abs()
+    }
+
+    #[inline]
+    pub fn abs_diff(self, other: Self) -> Self {
+        (self - other).signed().abs()
+    }
+
+    #[inline]
+    pub fn saturating_add(self, other: Self) -> Self {
+        self + other
+    }
+
+    #[inline]
+    pub fn saturating_sub(self, other: Self) -> Self {
+        self.max(other) - other
+    }
+
+    #[inline]
+    pub fn saturating_mul(self, other: Self) -> Self {
+        self * other
+    }
+
+    #[inline]
+    pub fn is_power_of_two(self) -> bool {
+        self.number.count_ones() == 1
+    }
+
+    #[inline]
+    pub fn is_multiple_of(self, other: Self) -> bool {
+        self.number.checked_rem(other.number).unwrap_or(self.number) == 0
+    }
+}
+
+impl PartialEq for Wide {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.number == other.number
+    }
+}
+
+impl PartialOrd for Wide {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        self.number.partial_cmp(&other.number)
+    }
+}
+
+impl ops::Neg for Wide {
+    type Output = Self;
+
+    #[inline]
+    fn neg(self) -> Self {
+        Self::of(0) - self
     }
 }
 
@@ -106,16 +219,26 @@ operators! {
     Div div i128::checked_div;
     Rem rem i128::checked_rem;
     Shl shl |a, bits| a.checked_mul(2_i128.checked_pow(bits.try_into().ok()?)?);
-    Shr shr |a, bits| Some(a >> bits.min(127));
+    Shr shr |a, bits| (bits >= 0).then(|| a >> bits.min(127));
     BitAnd bitand |a, b| Some(a & b);
+    BitOr bitor |a, b| Some(a | b);
+    BitXor bitxor |a, b| Some(a ^ b);
 }
 
 impl fmt::Display for Wide {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Size(size) => size.fmt(f),
-            Self::Negative(number) => write!(f, "no size: it comes to {number}, or has that in it"),
-            Self::Undefined => f.write_str("no size: it overflows, or divides by zero"),
+        match self.flaw {
+            None => self.number.fmt(f),
+            Some(Flaw::Negative(number)) => {
+                write!(f, "no size: it comes to {number}, or has that in it")
+            }
+            Some(Flaw::Cut(number)) => {
+                write!(
+                    f,
+                    "no size: it casts {number} to a type that cannot hold it"
+                )
+            }
+            Some(Flaw::Undefined) => f.write_str("no size: it overflows, or divides by zero"),
         }
     }
 }
@@ -137,7 +260,17 @@ impl<T: Integer> Operand for T {
 
     #[inline]
     fn operand(self) -> Wide {
-        Wide::of(Some(self.widen()))
+        Wide::of(self.widen())
+    }
+}
+
+/// What [`Dim::volume`](crate::Dim::volume) gives.
+impl Operand for u128 {
+    type Widened = Wide;
+
+    #[inline]
+    fn operand(self) -> Wide {
+        self.try_into().map_or(Wide::UNDEFINED, Wide::of)
     }
 }
 
@@ -153,4 +286,19 @@ macro_rules! other_operands {
         }
     )*};
 }
-other_operands!(Wide => Wide, f32 => f64, f64 => f64, bool => bool,);
+other_operands!(f32 => f64, f64 => f64, bool => bool,);
+
+/// A method such as `min` can be called on a reference.
+macro_rules! references {
+    ($($type:ty)*) => {$(
+        impl Operand for &$type {
+            type Widened = <$type as Operand>::Widened;
+
+            #[inline]
+            fn operand(self) -> Self::Widened {
+                (*self).operand()
+            }
+        }
+    )*};
+}
+references!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64 bool);

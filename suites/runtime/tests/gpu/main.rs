@@ -9,6 +9,7 @@ mod launchers;
 mod launches;
 mod memory;
 mod ordering;
+mod shapes;
 mod witnesses;
 
 use fatbin::{Buffer, Gpu, Result, Stream, View, ViewMut};

@@ -4,10 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs};
 
 const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 const CHECK: [&str; 2] = ["--crate-type=lib", "--emit=metadata"];
+
+/// The tests run side by side, so each writes a file of its own.
+static PROBES: AtomicU32 = AtomicU32::new(0);
 
 fn program(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -41,7 +45,10 @@ fn rustc_with(name: &str) -> Command {
     libraries.sort_by_key(|path| Reverse(path.metadata().unwrap().modified().unwrap()));
 
     // Builds by other compilers may lie beside it.
-    let probe = Path::new(SCRATCH).join(format!("uses_{name}.rs"));
+    let probe = Path::new(SCRATCH).join(format!(
+        "uses_{name}_{}.rs",
+        PROBES.fetch_add(1, Ordering::Relaxed)
+    ));
     fs::write(&probe, format!("pub use {name};")).unwrap();
     let loads = |library: &&PathBuf| {
         rustc(library)
@@ -89,6 +96,27 @@ fn each_misuse_gets_the_error_that_its_line_expects() {
     });
     assert!(expected.len() > 20);
     assert_eq!(found.collect::<BTreeSet<_>>(), expected, "{errors}");
+}
+
+#[test]
+fn each_unknown_form_is_refused_with_a_way_to_write_it() {
+    let path = program("unknown_forms.rs");
+    let checked = rustc_with("fatbin").arg(&path).args(CHECK).output();
+    let errors = String::from_utf8(checked.unwrap().stderr).unwrap();
+    let source = fs::read_to_string(path).unwrap();
+    let lines = (1..).zip(source.lines());
+    let expected = lines.filter_map(|(number, line)| Some((number, line.split_once("//~ ")?.1)));
+    let expected = Vec::from_iter(expected);
+    assert!(expected.len() > 15);
+    for (number, words) in expected {
+        let place = format!("unknown_forms.rs:{number}:");
+        let says = |line: &str| {
+            [&place, "cannot check", words]
+                .iter()
+                .all(|it| line.contains(it))
+        };
+        assert!(errors.lines().any(says), "line {number}: {errors}");
+    }
 }
 
 #[test]

@@ -11,6 +11,7 @@ mod launches;
 mod memory;
 #[path = "programs/require.rs"]
 mod require;
+mod shapes;
 mod verify;
 
 use fake_driver::FakeDriver;

@@ -91,3 +91,113 @@ fn conditions_mean_what_they_mean_in_rust() {
     );
     assert_eq!(failure!(m.data.is_empty()).unwrap(), "");
 }
+
+#[test]
+fn arithmetic_that_comes_through_a_macro_is_widened_and_keeps_its_grouping() {
+    macro_rules! at_least {
+        ($len:expr, $need:expr) => {
+            failure!($len >= $need * 1)
+        };
+    }
+    macro_rules! twice {
+        ($type:ty, $value:expr, $slice:expr) => {
+            failure!(
+                2 * $value as $type + $slice.len() + size_of::<$type>() == 18 && <$type>::MAX > 1
+            )
+        };
+    }
+    let (data, m, k) = black_box(([0_u8; 8], 65_536_u32, 65_536_u32));
+    assert!(at_least!(data.len(), m * k).unwrap().contains("4294967296"));
+    assert_eq!(at_least!(data.len(), m / k + 7), None);
+    assert_eq!(twice!(u16, m / k + 3, &data), None);
+}
+
+#[test]
+fn a_cast_that_changes_a_number_is_refused() {
+    #[derive(Clone, Copy)]
+    enum Lanes {
+        Four = 4,
+    }
+    let (len, big, minus, m) = black_box((8_usize, 1_u64 << 32, -1_i32, 65_536_u32));
+    assert!(
+        failure!(len >= big as u32)
+            .unwrap()
+            .contains("casts 4294967296")
+    );
+    assert!(failure!(len >= (m * m) as u32).is_some());
+    assert!(failure!(len >= big as u32 as u64).is_some());
+    assert!(failure!(len >= u64::from(m * m)).is_some());
+    assert!(failure!(len <= minus as usize).is_some());
+    assert!(failure!(big as i32 >= -1).is_some());
+    assert!(failure!(!((len - 9) as f32 > 0.0)).is_some());
+    assert_eq!(
+        failure!(big == m as u64 * m as u64 && big == u64::from(m) << 16),
+        None
+    );
+    assert_eq!(
+        failure!(len == 2 * Lanes::Four as usize && len as f32 * 0.5 == 4.0),
+        None
+    );
+}
+
+#[test]
+fn known_methods_are_exact() {
+    let (len, m, sides, bias) = black_box((8_usize, 65_536_u32, [2_u32, 4], Some(&[0_u8; 8])));
+    assert!(failure!(len >= m.pow(2)).is_some());
+    assert!(failure!(len >= m.max(m * m)).is_some());
+    assert!(failure!(len >= std::cmp::min(m * m, m)).is_some());
+    assert!(failure!(len >= u32::MAX.next_power_of_two()).is_some());
+    assert!(failure!(len >= u32::MAX.next_multiple_of(4)).is_some());
+    assert!(failure!(len >= if m > 0 { m * m } else { 0 }).is_some());
+    assert!(failure!(!(len - 9).is_power_of_two()).is_some());
+    assert!(failure!(sides.iter().any(|side| len >= side * m * m)).is_some());
+    assert_eq!(
+        failure!(len.is_multiple_of(sides[1]) && len.saturating_sub(m) == 0),
+        None
+    );
+    assert_eq!(failure!(sides.contains(&4) && matches!(len, 4 | 8)), None);
+    assert_eq!(
+        failure!(bias.is_none_or(|bias| bias.len() == sides[0] * sides[1])),
+        None
+    );
+    assert_eq!(
+        failure!(len == sides[0].checked_mul(4).unwrap() && len.clamp(1, 3) == 3),
+        None
+    );
+}
+
+#[test]
+fn a_value_that_is_compared_with_a_negative_number_may_be_negative() {
+    let (len, stride, limit) = black_box((8_usize, -1_i32, 4_i64));
+    assert_eq!(failure!(stride >= -1), None);
+    assert_eq!(failure!(stride <= 1 && -1 <= stride), None);
+    assert_eq!(failure!(stride == 1 || stride == -1), None);
+    assert_eq!(failure!(stride >= -limit && stride <= limit), None);
+    assert_eq!(
+        failure!(stride < 0 && stride > i32::MIN && stride.abs() == 1),
+        None
+    );
+    assert_eq!(failure!(stride * 2 >= -1).unwrap(), "stride * 2 is -2");
+    assert!(failure!(stride <= 1024).is_some());
+    assert!(failure!(stride != -2 && stride <= 1024).is_some());
+    assert!(failure!(stride == -2 || len >= stride).is_some());
+}
+
+#[test]
+fn a_size_is_exact_or_an_error() {
+    let (m, k, huge) = black_box((65_536_u32, 65_536_i32, usize::MAX));
+    assert_eq!(fatbin::size!(m * k).unwrap(), 1 << 32);
+    assert_eq!(
+        fatbin::size!((m * k + 1).div_ceil(m) * size_of::<f32>()).unwrap(),
+        262_148
+    );
+    for (size, words) in [
+        (fatbin::size!(huge + 1), "huge + 1 is 18446744073709551616"),
+        (fatbin::size!(m - k - 1), "comes to -1"),
+        (fatbin::size!(m / (m - k)), "divides by zero"),
+    ] {
+        let error = size.unwrap_err();
+        assert!(error.to_string().contains(words), "{error}");
+        assert_eq!(error.location().file(), file!());
+    }
+}
