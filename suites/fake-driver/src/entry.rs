@@ -1,18 +1,20 @@
-//! The exported functions. Device memory is host memory, so copies work; launches do nothing.
+//! The exported functions. Device memory is host memory, so copies work, though only
+//! once they are waited for. Launches do nothing.
 #![allow(non_snake_case, reason = "the names are NVIDIA's")]
 
 use crate::machine::{self, GPUS, Gpu};
+use crate::pending::{self, Work};
 use fatbin_arch::container::{Compression, Entry, Fatbinary};
 use fatbin_arch::{CudaVersion, ImageKind, select};
 use fatbin_sys::cuda::*;
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_void};
+use std::slice;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::{ptr, slice};
 
 unsafe extern "C" {
     fn aligned_alloc(alignment: usize, bytes: usize) -> *mut u8;
-    fn free(memory: *mut c_void);
+    pub fn free(memory: *mut c_void);
 }
 
 /// Each function names as many of its leading parameters as it reads, which the C convention allows.
@@ -161,7 +163,7 @@ export! {
     fn cuDeviceCanAccessPeer(can: *mut i32) { *can = 0 }
     fn cuDevicePrimaryCtxRetain(context: *mut usize, device: CUdevice) { *context = device as usize + 1 }
     fn cuCtxSetCurrent(context: usize) { CONTEXT.set(context) }
-    fn cuCtxSynchronize() { current()?; }
+    fn cuCtxSynchronize() { current()?; pending::finish() }
 
     fn cuModuleLoadData(module: *mut *mut Loaded, image: *const u8) {
         let bytes = 16 + *image.add(8).cast::<usize>();
@@ -183,25 +185,25 @@ export! {
     fn cuMemAlloc_v2(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
     fn cuMemAllocAsync(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
     fn cuMemHostAlloc(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
-    fn cuMemFree_v2(memory: *mut c_void) { free(memory) }
-    fn cuMemFreeAsync(memory: *mut c_void) { free(memory) }
+    fn cuMemFree_v2(memory: *mut c_void) { pending::add(Work::Free(memory)) }
+    fn cuMemFreeAsync(memory: *mut c_void) { pending::add(Work::Free(memory)) }
     fn cuMemFreeHost(memory: *mut c_void) { free(memory) }
-    fn cuMemsetD8Async(to: *mut u8, value: u8, bytes: usize) { to.write_bytes(value, bytes) }
-    fn cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { ptr::copy(from, to, bytes) }
-    fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { ptr::copy(from, to, bytes) }
-    fn cuMemcpyDtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { ptr::copy(from, to, bytes) }
+    fn cuMemsetD8Async(to: *mut u8, value: u8, bytes: usize) { pending::add(Work::Fill { to, value, bytes }) }
+    fn cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { pending::add(Work::Copy { from, to, bytes }) }
+    fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { pending::add(Work::Copy { from, to, bytes }) }
+    fn cuMemcpyDtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { pending::add(Work::Copy { from, to, bytes }) }
 
     fn cuStreamCreate(stream: *mut usize) { *stream = current().map(|_| new_handle())? }
     fn cuStreamDestroy_v2() {}
-    fn cuStreamSynchronize() {}
+    fn cuStreamSynchronize() { pending::finish() }
     fn cuStreamQuery() { Err(CUDA_ERROR_NOT_READY)? }
     fn cuStreamWaitEvent() {}
     fn cuStreamIsCapturing(_: usize, status: *mut u32) { *status = machine::number("FAKE_CUDA_CAPTURING", 0) }
     fn cuEventCreate(event: *mut usize) { *event = current().map(|_| new_handle())? }
     fn cuEventDestroy_v2() {}
     fn cuEventRecord() {}
-    fn cuEventSynchronize() {}
-    fn cuEventQuery() {}
+    fn cuEventSynchronize() { pending::finish() }
+    fn cuEventQuery() { pending::finish() }
     fn cuEventElapsedTime(milliseconds: *mut f32) { *milliseconds = 1.0 }
 
     fn cuptiGetResultString() {}

@@ -8,7 +8,7 @@
 //! |---|---|---|
 //! | `FAKE_CUDA_GPUS` | `8.6,9.0/132/81559` | each GPU's capability, then optionally its SMs and MiB |
 //! | `FAKE_CUDA_VERSION` | `12040` | what `cuDriverGetVersion` gives |
-//! | `FAKE_CUDA_FAIL` | `cuInit=100` | functions that fail, and how; `*` is all of them |
+//! | `FAKE_CUDA_FAIL` | `cuInit=100,cuEventRecord=1x2` | functions that fail, how, and optionally how often; `*` is all of them |
 //! | `FAKE_CUDA_ATTRIBUTES` | `115=0` | device attributes, by number |
 //! | `FAKE_CUDA_CAPTURING` | `1` | every stream is being captured |
 //! | `FAKE_CUDA_DROPPED` | `3` | how many records its CUPTI, which records nothing, says it lost |
@@ -16,6 +16,7 @@
 
 mod entry;
 mod machine;
+mod pending;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -53,6 +54,12 @@ impl FakeDriver {
     /// Makes `function` fail with `code`. After a crash such as 700, every call in a context does.
     pub fn fail(mut self, function: &str, code: u32) -> Self {
         self.failures.push(format!("{function}={code}"));
+        self
+    }
+
+    /// Makes only the first `calls` of `function` fail with `code`.
+    pub fn fail_at_first(mut self, function: &str, code: u32, calls: u32) -> Self {
+        self.failures.push(format!("{function}={code}x{calls}"));
         self
     }
 

@@ -2,11 +2,12 @@
 
 use fatbin_arch::{Arch, Capability};
 use fatbin_sys::cuda::*;
+use std::collections::BTreeMap;
 use std::env;
 use std::fs::File;
 use std::io::Write;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
 
 pub struct Gpu {
     pub capability: Capability,
@@ -46,14 +47,24 @@ pub fn version() -> u32 {
 }
 
 /// The value for `key` in a variable that holds a list of `key=value`.
-fn listed(variable: &str, key: &str) -> Option<u32> {
+fn listed(variable: &str, key: &str) -> Option<String> {
     let list = env::var(variable).ok()?;
     let mut pairs = list.split(',').filter_map(|pair| pair.split_once('='));
-    pairs
-        .find(|&(name, _)| name == key || name == "*")?
-        .1
-        .parse()
-        .ok()
+    let (_, value) = pairs.find(|&(name, _)| name == key || name == "*")?;
+    Some(value.to_owned())
+}
+
+/// The code that this call of `function` is meant to fail with.
+fn failure(function: &str) -> Option<CUresult> {
+    static CALLS: Mutex<BTreeMap<String, u32>> = Mutex::new(BTreeMap::new());
+    let failure = listed("FAKE_CUDA_FAIL", function)?;
+    let Some((code, most)) = failure.split_once('x') else {
+        return failure.parse().ok();
+    };
+    let mut calls = CALLS.lock().unwrap();
+    let calls = calls.entry(function.to_owned()).or_default();
+    *calls += 1;
+    (*calls <= most.parse().unwrap()).then(|| code.parse().unwrap())
 }
 
 /// Logs a call of `function`, and fails it if it is meant to fail.
@@ -69,7 +80,7 @@ pub fn enter(function: &str) -> Result<(), CUresult> {
     if let Some(mut file) = FILE.as_ref() {
         file.write_all(format!("{function}\n").as_bytes()).unwrap();
     }
-    if let Some(code) = listed("FAKE_CUDA_FAIL", function) {
+    if let Some(code) = failure(function) {
         if fatbin_sys::Code(code).is_fault() {
             CRASH.store(code, Relaxed);
         }
@@ -96,7 +107,10 @@ pub fn enter(function: &str) -> Result<(), CUresult> {
 }
 
 pub fn attribute(gpu: &Gpu, attribute: CUdevice_attribute) -> u32 {
-    listed("FAKE_CUDA_ATTRIBUTES", &attribute.to_string()).unwrap_or(match attribute {
+    if let Some(value) = listed("FAKE_CUDA_ATTRIBUTES", &attribute.to_string()) {
+        return value.parse().unwrap();
+    }
+    match attribute {
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => gpu.capability.major(),
         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => gpu.capability.minor(),
         CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT => gpu.multiprocessors,
@@ -114,5 +128,5 @@ pub fn attribute(gpu: &Gpu, attribute: CUdevice_attribute) -> u32 {
         CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH => 256,
         CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH | CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED => 1,
         _ => 0,
-    })
+    }
 }

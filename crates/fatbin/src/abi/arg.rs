@@ -2,7 +2,7 @@
 
 use crate::memory::{Access, Region};
 use crate::stream::Queue;
-use crate::{Result, View, ViewMut, Void};
+use crate::{DeviceData, Result, View, ViewMut, Void};
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -56,6 +56,16 @@ impl<'a> Params<'a> {
         let place = &mut self.bytes[offset..][..size_of::<T>()];
         // SAFETY: the place has the size of a `T`, and may hold its uninitialised padding.
         unsafe { place.as_mut_ptr().cast::<T>().write_unaligned(*value) };
+    }
+
+    /// Copies a generated type, with zeros for its padding.
+    #[doc(hidden)]
+    #[inline]
+    pub fn copy_data<T: DeviceData>(&mut self, offset: usize, value: &T) {
+        self.copy(offset, value);
+        if T::HAS_PADDING {
+            T::zero_padding(&mut self.bytes[offset..][..size_of::<T>()]);
+        }
     }
 
     #[inline]

@@ -1,14 +1,32 @@
 //! The macros for structs, unions and enums.
 
 use crate::DeviceData;
+use std::mem::MaybeUninit;
 
-/// Makes a type device data, and an argument that is passed as its bytes.
+/// Makes a type device data, and an argument that is passed as its bytes. One that may have
+/// padding lists the offset and the type of each field, in the order of the offsets.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __plain_data {
-    (unsafe $name:ty) => {
+    (unsafe $name:ty $(, [$($offset:literal $ty:ty,)*])?) => {
         // SAFETY: the caller vouches that every bit pattern is valid, in the layout of C++.
-        unsafe impl $crate::DeviceData for $name {}
+        unsafe impl $crate::DeviceData for $name {$(
+            const HAS_PADDING: bool = {
+                let (mut _bytes, mut _is_nested) = (0, false);
+                $(
+                    _bytes += ::core::mem::size_of::<$ty>();
+                    _is_nested |= <$ty as $crate::DeviceData>::HAS_PADDING;
+                )*
+                _is_nested || _bytes < ::core::mem::size_of::<Self>()
+            };
+
+            #[inline]
+            fn zero_padding(bytes: &mut [::core::mem::MaybeUninit<u8>]) {
+                let end = 0;
+                $(let end = $crate::generated::zero_gaps::<$ty>(bytes, end, $offset);)*
+                bytes[end..].fill(::core::mem::MaybeUninit::new(0));
+            }
+        )?}
 
         // SAFETY: it writes its own bytes, and holds no buffer.
         unsafe impl $crate::abi::Arg for $name {
@@ -16,7 +34,7 @@ macro_rules! __plain_data {
 
             #[inline]
             fn write(&self, params: &mut $crate::abi::Params<'_>, offset: usize) {
-                params.copy(offset, self);
+                params.copy_data(offset, self);
             }
         }
     };
@@ -67,8 +85,7 @@ macro_rules! __data {
             pub $field: $ty,
         )*}
 
-        $crate::__plain_data!(unsafe $name);
-
+        $crate::__plain_data!(unsafe $name, [$($offset $ty,)*]);
         $crate::__data!(@default $name, $bytes $(, $default)?);
 
         const _: () = {
@@ -232,6 +249,21 @@ macro_rules! __accessors {
     };
 }
 
+/// Zeroes the bytes from `start` to the field at `offset`, and the field's own padding. Gives its end.
+#[inline]
+pub fn zero_gaps<T: DeviceData>(
+    bytes: &mut [MaybeUninit<u8>],
+    start: usize,
+    offset: usize,
+) -> usize {
+    let end = offset + size_of::<T>();
+    bytes[start..offset].fill(MaybeUninit::new(0));
+    if T::HAS_PADDING {
+        T::zero_padding(&mut bytes[offset..end]);
+    }
+    end
+}
+
 /// The type of a bit-field: an integer of at most 64 bits, or an enum.
 pub trait BitField {
     /// The value that the low `width` of `bits` stand for.
@@ -298,6 +330,8 @@ pub unsafe fn write_member<T: DeviceData>(bytes: &mut [u8], offset: usize, value
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     crate::__enum! {
         unsafe { size: 4 }
         /// `enum Slope : int`
@@ -343,6 +377,17 @@ mod tests {
     fn a_default_has_the_given_bytes_even_if_a_member_has_none() {
         let Options { cell, gain } = Options::default();
         assert_eq!((cell.slope(), gain), (Slope::Down, 1.0));
+    }
+
+    #[test]
+    fn only_the_bytes_between_fields_count_as_padding() {
+        let has_padding = [<[Cell; 3]>::HAS_PADDING, <[Options; 2]>::HAS_PADDING];
+        assert_eq!(has_padding, [false, true]);
+        let mut bytes = [MaybeUninit::new(7); 16];
+        <[Options; 2]>::zero_padding(&mut bytes);
+        // SAFETY: each is 7 or 0.
+        let bytes = bytes.map(|byte| unsafe { byte.assume_init() });
+        assert_eq!(bytes[..], [7, 0, 0, 0, 7, 7, 7, 7].repeat(2));
     }
 
     #[test]

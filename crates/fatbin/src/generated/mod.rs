@@ -93,7 +93,7 @@ const fn same(a: &[u8], b: &[u8]) -> bool {
 #[repr(C, align(8))]
 pub struct Aligned<const N: usize>(pub [u8; N]);
 
-pub use definitions::{BitField, read_bits, read_member, write_bits, write_member};
+pub use definitions::{BitField, read_bits, read_member, write_bits, write_member, zero_gaps};
 
 #[cfg(test)]
 mod tests {

@@ -1,50 +1,83 @@
 //! Copies into memory that exists.
 
+use super::data::zero_padding_of;
 use super::{Access, Region};
 use crate::context::call;
 use crate::error::Locate;
 use crate::{DeviceData, Error, ErrorKind, Result, Stream, View, ViewMut};
+
+/// Values with padding are uploaded from a cleaned copy, about this many bytes at a time.
+const STAGED_BYTES: usize = 4 << 20;
 
 impl Stream {
     /// Copies `from` to the host, after all earlier work that writes it. It waits for the copy.
     #[track_caller]
     pub fn download<'a, T: DeviceData>(&self, from: impl Into<View<'a, T>>) -> Result<Vec<T>> {
         let from = from.into();
-        let mut to = Vec::new();
-        to.try_reserve_exact(from.len())
-            .map_err(|_| Error::no_host_room::<T>(from.len(), false))
-            .at_caller()?;
+        let mut to = with_room(from.len())?;
         // SAFETY: the vector has room for the copy, and is not touched until that has ended.
         unsafe { self.queue_download(from, to.as_mut_ptr(), from.len()) }.at_caller()?;
-        self.synchronize()?;
+        let mut to = self.wait_owning(to)?;
         // SAFETY: the copy wrote every element, and any bits are a valid `T`.
         unsafe { to.set_len(from.len()) };
         Ok(to)
     }
 
     /// Copies `from` into a slice of the same length. It waits for the copy.
+    ///
+    /// The GPU never uses the slice after this call, even after an error. If the driver accepts the
+    /// copy, and then neither waits for it nor reports a crash, the process is aborted.
     #[track_caller]
     pub fn download_into<'a, T: DeviceData>(
         &self,
         from: impl Into<View<'a, T>>,
         to: &mut [T],
     ) -> Result<()> {
+        let from = from.into();
         // SAFETY: the slice stays borrowed until the copy has ended.
-        unsafe { self.queue_download(from.into(), to.as_mut_ptr(), to.len()) }.at_caller()?;
-        self.synchronize()
+        self.lend_to(|| unsafe { self.queue_download(from, to.as_mut_ptr(), to.len()) })
     }
 
-    /// Copies `from` into GPU memory of the same length. It waits for the copy.
+    /// Copies `from` into GPU memory of the same length. It waits for the copy, as
+    /// [`download_into`](Self::download_into) does.
     #[track_caller]
     pub fn upload_into<'a, T: DeviceData>(
         &self,
         from: &[T],
         to: impl Into<ViewMut<'a, T>>,
     ) -> Result<()> {
+        let to = to.into();
+        if T::HAS_PADDING {
+            return self.upload_without_padding(from, to);
+        }
         // SAFETY: the slice stays borrowed until the copy has ended. It may be pinned memory, which
         // the driver reads after it has returned, so the wait is needed.
-        unsafe { self.queue_upload(from, to.into()) }.at_caller()?;
-        self.synchronize()
+        self.lend_to(|| unsafe { self.queue_upload(from, to) })
+    }
+
+    #[track_caller]
+    fn upload_without_padding<T: DeviceData>(
+        &self,
+        mut from: &[T],
+        mut to: ViewMut<'_, T>,
+    ) -> Result<()> {
+        same_length(from.len(), to.len())?;
+        let most = STAGED_BYTES.div_ceil(size_of::<T>());
+        let mut staged = with_room(from.len().min(most))?;
+        loop {
+            let count = from.len().min(most);
+            let (part, rest) = to.split_at(count)?;
+            staged.clear();
+            staged.extend_from_slice(&from[..count]);
+            zero_padding_of(&mut staged);
+            // SAFETY: the vector is not touched until the copy has ended.
+            unsafe { self.queue_upload(&staged, part) }.at_caller()?;
+            staged = self.wait_owning(staged)?;
+            (from, to) = (&from[count..], rest);
+            if from.is_empty() {
+                return Ok(());
+            }
+        }
     }
 
     /// Copies between two places of the same length on this GPU. It does not wait.
@@ -143,6 +176,15 @@ impl Stream {
         queue_work()?;
         crate::verify::note_copy(&self.queue);
         Ok(())
+    }
+}
+
+#[track_caller]
+fn with_room<T>(len: usize) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    match vector.try_reserve_exact(len) {
+        Ok(()) => Ok(vector),
+        Err(_) => Err(Error::no_host_room::<T>(len, false)),
     }
 }
 

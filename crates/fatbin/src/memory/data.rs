@@ -1,7 +1,13 @@
+use std::mem::MaybeUninit;
+use std::slice;
+
 /// A type that can live in GPU memory.
 ///
 /// A kernel can write any bits, and they come back to Rust as a value of this type. So `bool`,
 /// `char`, enums and references are not `DeviceData`.
+///
+/// The padding of a generated type reaches the GPU as zeros. A type for which you implement this
+/// trait is copied byte for byte, with whatever its padding holds, so give it a field for each gap.
 ///
 /// # Safety
 ///
@@ -11,7 +17,33 @@
     message = "`{Self}` cannot live in GPU memory",
     note = "a kernel can write any bits, so every bit pattern must be a valid value; use an integer, a float or a generated type"
 )]
-pub unsafe trait DeviceData: Copy + Send + Sync + 'static {}
+pub unsafe trait DeviceData: Copy + Send + Sync + 'static {
+    /// Whether [`zero_padding`](Self::zero_padding) has anything to do.
+    #[doc(hidden)]
+    const HAS_PADDING: bool = false;
+
+    /// Zeroes those of a value's `bytes` that belong to no field, at any depth.
+    #[doc(hidden)]
+    #[inline]
+    fn zero_padding(_bytes: &mut [MaybeUninit<u8>]) {}
+}
+
+/// Zeroes the padding of `values`. It stays so only until they are moved or assigned.
+pub(super) fn zero_padding_of<T: DeviceData>(values: &mut [T]) {
+    // SAFETY: these are the values' own bytes, and any bits are a valid `T`.
+    let bytes =
+        unsafe { slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) };
+    zero_padding_of_each::<T>(bytes);
+}
+
+#[inline]
+fn zero_padding_of_each<T: DeviceData>(bytes: &mut [MaybeUninit<u8>]) {
+    if T::HAS_PADDING {
+        bytes
+            .chunks_exact_mut(size_of::<T>())
+            .for_each(T::zero_padding);
+    }
+}
 
 /// One byte of what a `void*` points to. [`View::untyped`](crate::View::untyped) makes such views.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,4 +59,11 @@ macro_rules! plain_data {
 plain_data!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 Void);
 
 // SAFETY: an array is its elements and nothing else.
-unsafe impl<T: DeviceData, const N: usize> DeviceData for [T; N] {}
+unsafe impl<T: DeviceData, const N: usize> DeviceData for [T; N] {
+    const HAS_PADDING: bool = T::HAS_PADDING && N > 0;
+
+    #[inline]
+    fn zero_padding(bytes: &mut [MaybeUninit<u8>]) {
+        zero_padding_of_each::<T>(bytes);
+    }
+}

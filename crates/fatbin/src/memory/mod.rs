@@ -4,6 +4,7 @@ mod buffer;
 mod copy;
 mod data;
 mod ledger;
+mod loan;
 mod pinned;
 mod usage;
 mod view;

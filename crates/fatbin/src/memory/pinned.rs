@@ -1,5 +1,6 @@
 //! Page-locked host memory, and the copies that go on while the host does.
 
+use super::data::zero_padding_of;
 use crate::context::{Context, call};
 use crate::error::Locate;
 use crate::{DeviceData, Error, ErrorKind, Event, Gpu, Result, Stream, View, ViewMut};
@@ -121,9 +122,10 @@ impl Stream {
     #[track_caller]
     pub fn upload_async<'a, T: DeviceData>(
         &self,
-        from: Pinned<T>,
+        mut from: Pinned<T>,
         to: impl Into<ViewMut<'a, T>>,
     ) -> Result<Transfer<T>> {
+        zero_padding_of(&mut from);
         // SAFETY: the transfer keeps `from` until the copy has ended.
         unsafe { self.queue_upload(&from, to.into()) }.at_caller()?;
         Transfer::of(from, self).at_caller()

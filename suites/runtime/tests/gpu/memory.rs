@@ -1,6 +1,8 @@
-use crate::{add_late, open};
+use crate::{add_late, alone, open};
 use fatbin::{Gpu, Requirement, Result, View, ViewMut};
-use runtime_suite::kernels::probes::{ADDEND, AddConstant};
+use runtime_suite::kernels::probes::{ADDEND, AddConstant, AddLate};
+use runtime_suite::launchers;
+use std::thread;
 
 #[test]
 fn parts_of_buffers_are_copied_and_cleared() -> Result<()> {
@@ -48,6 +50,28 @@ fn asynchronous_copies_hold_their_host_memory_until_they_end() -> Result<()> {
     host.fill(-1);
     assert_eq!(stream.download(&y)?, [7; 1000]);
     Ok(())
+}
+
+#[test]
+fn a_copy_that_may_not_be_waited_for_leaves_its_slice_alone() {
+    alone(|| {
+        let (gpu, stream) = open()?;
+        let (x, mut y, mut host) = (stream.zeros(8)?, stream.zeros(8)?, gpu.pinned(8)?);
+        let captured = gpu.stream()?;
+        stream.launch(AddLate {
+            cycles: 200 * crate::LATE,
+            ..add_late(1, x.view(), y.view_mut())
+        })?;
+        // While a thread captures any stream, the driver refuses its waits.
+        // SAFETY: nothing is put into the graph, and it is never run.
+        unsafe { launchers::begin_capture(captured.as_raw()) };
+        let result = stream.download_into(&y, &mut host);
+        host.fill(-1);
+        let sums = thread::scope(|other| other.spawn(|| stream.download(&y)).join().unwrap())?;
+        assert_eq!((&*host, &*sums), (&[-1; 8][..], &[1; 8][..]));
+        assert_eq!(result.unwrap_err().code(), Some(fatbin::Code(900)));
+        Ok(())
+    });
 }
 
 #[test]

@@ -1,7 +1,9 @@
 use crate::{message, on, saxpy};
 use fake_driver::{FakeDriver, calls_of};
-use fatbin::Gpu;
-use std::mem;
+use fatbin::{Code, Gpu, Result, Stream};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Command;
+use std::{env, mem, thread};
 
 /// The calls among those of `work` that wait or free.
 fn waits_and_frees(work: impl FnOnce()) -> Vec<String> {
@@ -136,4 +138,123 @@ fn memory_whose_use_cannot_be_waited_for_is_leaked() {
             Ok(())
         },
     );
+}
+
+/// Fails each copy that waits, then reuses its host memory and lets the driver catch up.
+fn host_memory_is_left_alone_after_an_error(gpu: &Gpu, stream: &Stream) -> Result<()> {
+    let catch_up = || gpu.synchronize();
+    let mut device = stream.zeros::<u8>(1000)?;
+    let mut host = [1; 1000];
+
+    assert!(stream.download_into(&device, &mut host).is_err());
+    host.fill(2);
+    catch_up()?;
+    assert!(host == [2; 1000], "a slice was written after its borrow");
+
+    // The allocator hands out again what was freed last.
+    assert!(stream.download(&device).is_err());
+    let next = vec![3_u8; 1000];
+    catch_up()?;
+    assert!(next == [3; 1000], "a vector was written after it was freed");
+
+    assert!(stream.upload_into(&host, &mut device).is_err());
+    host.fill(4);
+    catch_up()?;
+    assert!(stream.download_into(&device, &mut host).is_err());
+    assert!(host == [2; 1000], "a slice was read after its borrow");
+    Ok(())
+}
+
+#[test]
+fn a_copy_whose_wait_fails_ends_before_its_borrow() {
+    on(
+        FakeDriver::new().fail("cuStreamSynchronize", 999),
+        host_memory_is_left_alone_after_an_error,
+    );
+}
+
+#[test]
+fn a_copy_ends_before_its_borrow_if_only_the_whole_gpu_can_be_waited_for() {
+    on(
+        FakeDriver::new()
+            .fail("cuStreamSynchronize", 999)
+            .fail("cuEventCreate", 2),
+        host_memory_is_left_alone_after_an_error,
+    );
+}
+
+#[test]
+fn a_copy_outlasts_a_capture_that_forbids_every_wait() {
+    let waits = [
+        "cuStreamSynchronize",
+        "cuEventSynchronize",
+        "cuCtxSynchronize",
+    ];
+    let machine = waits.into_iter().fold(FakeDriver::new(), |fake, wait| {
+        fake.fail_at_first(wait, 900, 5)
+    });
+    on(machine, |_, stream| {
+        let mut host = [1_u8; 4];
+        let result = stream.download_into(&stream.zeros(4)?, &mut host);
+        assert_eq!(
+            (result.unwrap_err().code(), host),
+            (Some(Code(900)), [0; 4])
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn no_slice_is_lent_to_a_stream_that_may_not_be_waited_for() {
+    on(FakeDriver::new().fail("cuStreamQuery", 900), |_, stream| {
+        let mut device = stream.zeros::<u8>(4)?;
+        let calls = calls_of(|| {
+            assert!(message(stream.download_into(&device, &mut [0; 4])).contains("900"));
+            assert!(message(stream.upload_into(&[0; 4], &mut device)).contains("900"));
+        });
+        assert!(
+            !calls.iter().any(|call| call.contains("Memcpy")),
+            "{calls:?}"
+        );
+        Ok(())
+    });
+}
+
+#[test]
+fn a_crash_ends_a_copy_and_is_an_error() {
+    on(
+        FakeDriver::new().fail("cuStreamSynchronize", 700),
+        |_, stream| {
+            let result = stream.download_into(&stream.zeros::<u8>(4)?, &mut [0; 4]);
+            assert_eq!(result.unwrap_err().code(), Some(Code(700)));
+            Ok(())
+        },
+    );
+}
+
+#[test]
+fn a_copy_that_nothing_can_wait_for_ends_the_process() -> Result<()> {
+    const IS_CHILD: &str = "COPY_THAT_NEVER_ENDS";
+    if env::var_os(IS_CHILD).is_some() {
+        let stream = Gpu::open(0)?.stream()?;
+        return stream.download_into(&stream.zeros::<u8>(4)?, &mut [0; 4]);
+    }
+    let mut command = Command::new(env::current_exe().unwrap());
+    let child = FakeDriver::new()
+        .fail("cuStreamSynchronize", 999)
+        .fail("cuEventSynchronize", 999)
+        .fail("cuCtxSynchronize", 999)
+        .variable(IS_CHILD, "1")
+        .apply(command.args(["--exact", thread::current().name().unwrap()]))
+        // Where a core file may be left.
+        .current_dir(env!("CARGO_TARGET_TMPDIR"))
+        .output()
+        .unwrap();
+    let text = String::from_utf8_lossy(&child.stderr);
+    assert_eq!(child.status.signal(), Some(6), "{text}");
+    assert!(
+        text.contains("cuStreamSynchronize") && text.contains("tests/no_gpu/memory.rs"),
+        "{text}"
+    );
+    Ok(())
 }

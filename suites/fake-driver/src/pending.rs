@@ -1,0 +1,46 @@
+//! Work on memory, done as late as a real driver may do it: when a wait succeeds.
+//!
+//! All streams share one list, so any wait finishes everything.
+
+use crate::entry::free;
+use std::ffi::c_void;
+use std::sync::Mutex;
+
+pub enum Work {
+    Copy {
+        from: *const u8,
+        to: *mut u8,
+        bytes: usize,
+    },
+    Fill {
+        to: *mut u8,
+        value: u8,
+        bytes: usize,
+    },
+    Free(*mut c_void),
+}
+
+// SAFETY: the memory is lent to the driver, which may use it on any thread.
+unsafe impl Send for Work {}
+
+static PENDING: Mutex<Vec<Work>> = Mutex::new(Vec::new());
+
+/// # Safety
+///
+/// The memory must be valid for this work until a wait has succeeded.
+pub unsafe fn add(work: Work) {
+    PENDING.lock().unwrap().push(work);
+}
+
+pub fn finish() {
+    for work in PENDING.lock().unwrap().drain(..) {
+        // SAFETY: whoever added it promised that.
+        unsafe {
+            match work {
+                Work::Copy { from, to, bytes } => to.copy_from(from, bytes),
+                Work::Fill { to, value, bytes } => to.write_bytes(value, bytes),
+                Work::Free(memory) => free(memory),
+            }
+        }
+    }
+}
