@@ -49,9 +49,13 @@ impl Writer {
         let (module, written) = (&self.module, &expression.written);
         match &expression.form {
             Form::Integer => fill("#::Wide::of(# as i128)", &[module, written]),
-            Form::Constant | Form::Plain => fill("#::Operand::operand(#)", &[module, written]),
+            Form::Constant | Form::Plain | Form::Measure(..) => {
+                fill("#::Operand::operand(#)", &[module, &self.plain(expression)])
+            }
+            Form::Float => fill("(# as f64)", &[written]),
             Form::Not(inner) => fill("(!#)", &[&self.write(inner)]),
-            Form::Negation(inner) => fill("(-#)", &[&self.write(inner)]),
+            // An operator would need the type of a float variable before it is inferred.
+            Form::Negation(inner) => fill("::core::ops::Neg::neg(#)", &[&self.write(inner)]),
             Form::Binary(left, operator, right) if operator.compares() => {
                 self.comparison(left, *operator, right)
             }
@@ -60,10 +64,14 @@ impl Writer {
                 fill(&template, &[&self.write(left), &self.write(right)])
             }
             // Only `as` can turn an enum or a pointer into a number.
-            Form::Cast(inner, to) if matches!(inner.form, Form::Constant | Form::Plain) => fill(
-                "(match # { value => #::Target::cast(value as #, value as i128) })",
-                &[&inner.written, module, to],
-            ),
+            Form::Cast(inner, to)
+                if matches!(inner.form, Form::Constant | Form::Plain | Form::Measure(..)) =>
+            {
+                fill(
+                    "(match # { value => #::Target::cast(value as #, value as i128) })",
+                    &[&self.plain(inner), module, to],
+                )
+            }
             Form::Cast(inner, to) => {
                 let parts = [module, to, &self.write(inner), &self.trace, &text(inner)];
                 fill("#::convert::<#, _>(#, &#, #)", &parts)
@@ -89,6 +97,15 @@ impl Writer {
                 let [condition, then, otherwise] = parts.each_ref().map(|part| self.write(part));
                 fill("(if # { # } else { # })", &[&condition, &then, &otherwise])
             }
+        }
+    }
+
+    fn plain(&self, expression: &Expression) -> TokenStream {
+        match &expression.form {
+            Form::Measure(receiver, call) => {
+                fill("#::known(&(#))#", &[&self.module, receiver, call])
+            }
+            _ => expression.written.clone(),
         }
     }
 

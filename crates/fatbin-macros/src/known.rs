@@ -4,6 +4,8 @@
 pub enum Method {
     /// It cannot wrap, so it is called as it is written.
     Reads,
+    /// The same, but a user's type could well compute a size under this name.
+    Measures,
     /// It is called as it is written, and its last argument is a closure that holds a condition.
     Asks,
     /// It is replaced by the widened one of its name.
@@ -16,19 +18,34 @@ pub enum Method {
 
 pub fn method(name: &str) -> Option<Method> {
     Some(match name {
-        // Of slices, options and numbers.
-        "len" | "is_empty" | "contains" | "iter" | "first" | "last" | "get" | "copied" | "as_ref"
-        | "is_some" | "is_none" | "is_ok" | "is_err" | "unwrap" | "expect" | "ok_or"
-        | "checked_add" | "checked_sub" | "checked_mul" | "checked_div" | "count_ones"
-        | "leading_zeros" | "trailing_zeros" | "ilog2" | "isqrt" | "is_positive"
-        | "is_negative" | "is_finite" | "is_infinite" | "is_nan"
-        // Of views, untyped arguments and small floats.
-        | "is_null" | "address" | "view" | "bits" | "readable_bytes" | "writable_bytes" | "to_f32"
-        // Of limits and shapes.
-        | "max_threads_per_block" | "max_block" | "max_grid" | "max_shared_bytes"
-        | "multiprocessors" | "best_block" | "resident_blocks" | "grid" | "block" | "volume" => {
-            Method::Reads
-        }
+        "len"
+        | "first"
+        | "last"
+        | "get"
+        | "count_ones"
+        | "leading_zeros"
+        | "trailing_zeros"
+        | "ilog2"
+        | "isqrt"
+        | "address"
+        | "view"
+        | "bits"
+        | "readable_bytes"
+        | "writable_bytes"
+        | "max_threads_per_block"
+        | "max_block"
+        | "max_grid"
+        | "max_shared_bytes"
+        | "multiprocessors"
+        | "best_block"
+        | "resident_blocks"
+        | "grid"
+        | "block"
+        | "volume" => Method::Measures,
+        "is_empty" | "is_null" | "contains" | "iter" | "copied" | "as_ref" | "is_some"
+        | "is_none" | "is_ok" | "is_err" | "unwrap" | "expect" | "ok_or" | "checked_add"
+        | "checked_sub" | "checked_mul" | "checked_div" | "is_positive" | "is_negative"
+        | "is_finite" | "is_infinite" | "is_nan" | "to_f32" => Method::Reads,
         "all" | "any" | "is_some_and" | "is_none_or" | "map_or" => Method::Asks,
         "min" | "max" | "clamp" | "div_ceil" | "next_multiple_of" | "pow" | "next_power_of_two"
         | "abs_diff" | "saturating_add" | "saturating_sub" | "saturating_mul" => Method::Computes,

@@ -117,6 +117,7 @@ impl Parser {
             self.at += usize::from(is_position);
             return plain(&receiver).map(|()| Form::Plain);
         }
+        let dot = self.at - 1;
         let name = self.word()?;
         let callee = self.since(start);
         let arguments = self.take_group(Delimiter::Parenthesis);
@@ -126,6 +127,10 @@ impl Parser {
         match (known::method(&name.to_string()), arguments) {
             (Some(Method::Reads), Some(arguments)) => {
                 plain(&receiver).and_then(|()| plain_list(&arguments))
+            }
+            (Some(Method::Measures), Some(arguments)) => {
+                plain(&receiver).and_then(|()| plain_list(&arguments))?;
+                Ok(Form::Measure(receiver.written, self.since(dot)))
             }
             (Some(Method::Asks), Some(arguments)) => {
                 plain(&receiver).and_then(|()| Self::new(arguments.stream()).question(callee))
@@ -381,8 +386,12 @@ impl Parser {
 fn literal_form(text: &str) -> Form {
     let digits = text.trim_end_matches("size");
     let is_float = !text.starts_with("0x") && digits.contains(['.', 'e', 'E', 'f']);
-    match text.starts_with(|first: char| first.is_ascii_digit()) && !is_float {
-        true => Form::Integer,
-        false => Form::Constant,
+    match (
+        text.starts_with(|first: char| first.is_ascii_digit()),
+        is_float,
+    ) {
+        (true, false) => Form::Integer,
+        (true, true) => Form::Float,
+        (false, _) => Form::Constant,
     }
 }

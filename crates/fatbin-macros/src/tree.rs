@@ -12,10 +12,13 @@ pub struct Expression {
 
 pub enum Form {
     Integer,
+    Float,
     /// Another literal, or a name in capitals.
     Constant,
     /// Any other value that is only read: a variable, a field, an element, a length.
     Plain,
+    /// A plain value that ends in a [`Method::Measures`]: the receiver, and the rest.
+    Measure(TokenStream, TokenStream),
     Not(Box<Expression>),
     Negation(Box<Expression>),
     Binary(Box<Expression>, Operator, Box<Expression>),
@@ -61,8 +64,8 @@ impl Expression {
     /// Whether the user's tokens can be run as they are, because nothing in them can wrap.
     pub fn is_plain(&self) -> bool {
         match &self.form {
-            Form::Integer | Form::Constant | Form::Plain => true,
-            Form::Negation(inner) => matches!(inner.form, Form::Integer),
+            Form::Integer | Form::Float | Form::Constant | Form::Plain | Form::Measure(..) => true,
+            Form::Negation(inner) => matches!(inner.form, Form::Integer | Form::Float),
             _ => false,
         }
     }
@@ -77,7 +80,9 @@ impl Expression {
     /// Calls `visit` on each comparison that it is made of.
     pub fn comparisons(&self, visit: &mut dyn FnMut(&Self, Operator, &Self)) {
         let parts = match &self.form {
-            Form::Integer | Form::Constant | Form::Plain => Vec::new(),
+            Form::Integer | Form::Float | Form::Constant | Form::Plain | Form::Measure(..) => {
+                Vec::new()
+            }
             Form::Not(it) | Form::Negation(it) | Form::Cast(it, _) | Form::Question(.., it) => {
                 vec![&**it]
             }

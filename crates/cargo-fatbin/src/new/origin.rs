@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The crates that the two which a project names depend on.
-const INDIRECT: [&str; 2] = ["fatbin-arch", "fatbin-sys"];
+const INDIRECT: [&str; 3] = ["fatbin-arch", "fatbin-macros", "fatbin-sys"];
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Origin {

@@ -2,11 +2,13 @@
 //! for their expansions.
 
 mod cast;
+mod receiver;
 mod trace;
 mod wide;
 
 pub use cast::{Target, convert};
 pub use fatbin_macros::widen;
+pub use receiver::known;
 pub use trace::{Comparable, Trace};
 pub use wide::{Integer, Operand, Wide};
 
@@ -42,7 +44,8 @@ pub use wide::{Integer, Operand, Wide};
 /// | This crate's | `is_null`, `address`, `view`, `bits`, `readable_bytes`, `writable_bytes`, `to_f32`, `grid`, `block`, `volume`, and the methods of [`Limits`](crate::Limits) |
 ///
 /// These may arrive through a macro of yours. Floats are computed as `f64`. Any other function,
-/// method or macro could wrap inside, so it does not compile; nor does arithmetic in an index:
+/// method or macro could wrap inside, so it does not compile. Nor does arithmetic in an index, or
+/// the `len` of a type that is neither this crate's nor one of the standard library's collections:
 ///
 /// ```compile_fail
 /// fn check(len: usize, sides: [u32; 2]) -> fatbin::Result<()> {

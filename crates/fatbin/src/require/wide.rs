@@ -264,16 +264,6 @@ impl<T: Integer> Operand for T {
     }
 }
 
-/// What [`Dim::volume`](crate::Dim::volume) gives.
-impl Operand for u128 {
-    type Widened = Wide;
-
-    #[inline]
-    fn operand(self) -> Wide {
-        self.try_into().map_or(Wide::UNDEFINED, Wide::of)
-    }
-}
-
 macro_rules! other_operands {
     ($($type:ty => $widened:ty,)*) => {$(
         impl Operand for $type {

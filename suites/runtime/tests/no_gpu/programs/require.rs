@@ -170,6 +170,8 @@ fn known_methods_are_exact() {
 fn a_value_that_is_compared_with_a_negative_number_may_be_negative() {
     let (len, stride, limit) = black_box((8_usize, -1_i32, 4_i64));
     assert_eq!(failure!(stride >= -1), None);
+    let (untyped, scale) = (3, 0.5);
+    assert_eq!(failure!(untyped.min(2) > -untyped && -scale > -1.0), None);
     assert_eq!(failure!(stride <= 1 && -1 <= stride), None);
     assert_eq!(failure!(stride == 1 || stride == -1), None);
     assert_eq!(failure!(stride >= -limit && stride <= limit), None);

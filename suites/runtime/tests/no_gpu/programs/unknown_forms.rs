@@ -10,6 +10,19 @@ fn area(m: u32, k: u32) -> u32 {
     m * k
 }
 
+struct Matrix(u32, u32);
+
+impl Matrix {
+    fn len(&self) -> u32 {
+        self.0 * self.1
+    }
+}
+
+fn own_method(len: usize, matrix: &Matrix) -> Result<()> {
+    require!(len >= matrix.len()); //~ a method of
+    Ok(())
+}
+
 fn check(len: usize, m: u32, k: u32, sides: &[u32]) -> Result<usize> {
     require!(len >= area!(m, k)); //~ the macro `area!`
     require!(len >= area(m, k)); //~ the function `area`
