@@ -140,6 +140,27 @@ impl Pass<'_> {
     }
 }
 
+/// Why a variable gets no binding.
+enum Unbound {
+    /// The compiler folds its value into the code, so setting it would silently do nothing.
+    Const,
+    Unnameable,
+    Differs,
+}
+
+impl Unbound {
+    fn reason(&self) -> Option<&'static str> {
+        match self {
+            Self::Const => None,
+            Self::Unnameable => Some(
+                "the compiler cannot be asked about its type. \
+                 If it is `extern \"C\"`, move it out of its namespace",
+            ),
+            Self::Differs => Some("its type differs between targets"),
+        }
+    }
+}
+
 struct Binder<'a> {
     source: &'a str,
     passes: Vec<Pass<'a>>,
@@ -257,8 +278,6 @@ impl<'a> Binder<'a> {
         Ok(())
     }
 
-    /// `None` for what the host has no use for. The compiler folds the value of a `const`
-    /// variable into the code, so setting one would silently do nothing.
     fn variable(
         &mut self,
         variable: &Item<'_, (Space, Declaration<'_>)>,
@@ -267,26 +286,34 @@ impl<'a> Binder<'a> {
         let name = &variable.name.name;
         let readings = self.readings(variable, |(_, declared), entry, lowering, types| {
             if lowering.dwarf.is_const(entry.of) {
-                return Some(None);
+                return Some(Err(Unbound::Const));
+            }
+            if !lowering.dwarf.is_answered(entry.of) {
+                return Some(Err(Unbound::Unnameable));
             }
             let ty = lowering.lower(entry.of, &format!("type_of_{name}"), types);
             let ty = ty.unwrap_or_else(|| Type::byte_array(declared.bytes));
             let cpp = declaration(lowering.dwarf, entry.of, name);
-            (ty.bytes() == declared.bytes).then_some(Some((ty, cpp)))
+            (ty.bytes() == declared.bytes).then_some(Ok((ty, cpp)))
         })?;
-        let Some(readings) = Option::<Vec<_>>::from_iter(readings.into_iter().map(|it| it.1))
-        else {
-            return Ok(None);
+        let readings = Result::<Vec<_>, _>::from_iter(readings.into_iter().map(|it| it.1));
+        let readings = readings.and_then(|readings| {
+            let differs = |(ty, _): &(Type, _)| self.types.difference(ty, &readings[0].0).is_some();
+            match readings.iter().any(differs) {
+                true => Err(Unbound::Differs),
+                false => Ok(readings),
+            }
+        });
+        let readings = match readings {
+            Ok(readings) => readings,
+            Err(unbound) => {
+                self.warnings.extend(unbound.reason().map(|reason| {
+                    let (source, name) = (self.source, variable.name.qualified());
+                    format!("{source}: variable `{name}` is not bound, because {reason}.")
+                }));
+                return Ok(None);
+            }
         };
-        let differs = |(ty, _): &(Type, _)| self.types.difference(ty, &readings[0].0).is_some();
-        if readings.iter().any(differs) {
-            self.warnings.push(format!(
-                "{}: variable `{}` is not bound, because its type differs between targets.",
-                self.source,
-                variable.name.qualified()
-            ));
-            return Ok(None);
-        }
         let (ty, cpp) = readings.into_iter().next().unzip();
         Ok(Some(Variable {
             name: variable.name.clone(),

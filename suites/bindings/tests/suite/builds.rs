@@ -49,7 +49,9 @@ fn nothing_is_dropped_or_left_untyped_in_silence() {
         ),
         (
             "variable.cu",
-            "__device__ char v[__CUDA_ARCH__]; __global__ void k() { v[0] = 1; }",
+            r#"__device__ char v[__CUDA_ARCH__]; __global__ void k() { v[0] = 1; }
+               struct S { int x; }; namespace n { extern "C" { __device__ S hidden; } }
+               __device__ void f() { extern __shared__ S shared[]; shared[0].x = 1; }"#,
         ),
     ]);
     let built = project.build("75,80").unwrap();

@@ -43,21 +43,15 @@ impl Description {
     pub fn lacks(&self, cubin: &[u8]) -> Result<Option<String>, String> {
         let cubin = Cubin::parse(cubin).map_err(|error| error.to_string())?;
         let dwarf = self.dwarf()?;
-        // A type that is only declared has no size, and nothing to answer.
-        let is_answered = |ty| {
-            let core = dwarf.core(ty).map(|(_, core)| core);
-            core.is_none_or(|it| it.answer.is_some() || it.facts.bytes.unwrap_or(0) == 0)
-        };
         let kernels = cubin.kernels.iter().filter(|kernel| {
             !dwarf.describes(kernel.symbol).is_some_and(|entry| {
                 entry.children.len() == kernel.parameters.len()
-                    && dwarf.children(entry).all(|it| is_answered(it.of))
+                    && dwarf.children(entry).all(|it| dwarf.is_answered(it.of))
             })
         });
         let variables = cubin.variables.iter().filter(|variable| {
-            let entry = dwarf.describes(variable.symbol);
             is_the_users(&untag(variable.symbol).symbol)
-                && !entry.is_some_and(|it| dwarf.is_const(it.of) || is_answered(it.of))
+                && dwarf.describes(variable.symbol).is_none()
         });
         let mut symbols = kernels
             .map(|it| it.symbol)

@@ -179,6 +179,13 @@ impl<'a> Dwarf<'a> {
         })
     }
 
+    /// False if the compiler was not asked about a type that needs it. One that is only declared
+    /// has no size, and nothing to answer.
+    pub fn is_answered(&self, id: Option<EntryId>) -> bool {
+        let core = self.core(id);
+        core.is_none_or(|(_, it)| it.answer.is_some() || it.facts.bytes.unwrap_or(0) == 0)
+    }
+
     /// Whether a class has no member, and inherits none.
     pub(super) fn is_empty(&self, class: &Entry<'a>) -> bool {
         self.children(class).all(|member| {

@@ -75,6 +75,11 @@ template <class T> DEVICE void ask(long) {}
 template <Number identity, class T> struct Inside { static DEVICE void go() {} };
 INSIDES
 
+template <Number position, class T, IfDefined<T> = 0> DEVICE void variable(int) {
+    Inside<position, T>::go();
+}
+template <Number position, class T> DEVICE void variable(long) {}
+
 template <class T, IfDefined<T> = 0> DEVICE int parameter(int) {
     ask<T>(0);
     fatbin_ask::number((T*)0);

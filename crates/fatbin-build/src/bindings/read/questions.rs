@@ -30,7 +30,7 @@ pub(crate) enum Defaults {
 pub(crate) struct Questions {
     /// The statements that ask about the members of `T0`, by the number that selects them.
     insides: BTreeMap<u64, String>,
-    /// Their numbers are their positions.
+    /// Their symbols. Their numbers are their positions.
     variables: Vec<String>,
 }
 
@@ -72,7 +72,7 @@ impl Questions {
                 && !walk.seen.contains(&id)
             {
                 let number = questions.variables.len() as u64;
-                questions.variables.push(CppName::of(symbol).qualified());
+                questions.variables.push(symbol.clone());
                 questions.insides.insert(number, walk.root(id, root));
             }
         }
@@ -118,23 +118,38 @@ impl Questions {
             .replace("FUNCTION", function)
             .replace("LARGEST_VALUE", &largest.to_string())
             .replace("INSIDES", &insides);
-        let mut after = format!(
-            "\n# 1 \"fatbin's questions\"\nnamespace fatbin_ask {{ {global} void variables() {{\nfacts((char*)0);\n"
-        );
-        for (number, name) in self.variables.iter().enumerate() {
-            let _ = writeln!(after, "Inside<{number}, Core<decltype(::{name})>>::go();");
+        let (mut stand_ins, mut asked) = (String::new(), String::new());
+        for (number, symbol) in self.variables.iter().enumerate() {
+            let name = CppName::of(symbol).qualified();
+            // The symbol of an `extern "C"` variable does not say that it is in a namespace.
+            if name == *symbol {
+                let _ = write!(stand_ins, "extern int {name}; ");
+            }
+            let _ = writeln!(asked, "variable<{number}, Core<decltype(::{name})>>(0);");
         }
-        let start = b"# 1 \"fatbin's questions\"\n";
-        [
-            start,
-            before.as_bytes(),
-            b"\n",
-            text,
-            after.as_bytes(),
-            b"} }\n",
-        ]
-        .concat()
+        let after = format!(
+            "namespace fatbin_absent {{ {stand_ins}}}\nusing namespace fatbin_absent;\n\
+             namespace fatbin_ask {{ {global} void variables() {{\nfacts((char*)0);\n{asked}}} }}\n"
+        );
+        let ours = b"\n# 1 \"fatbin's questions\"\n";
+        [ours, before.as_bytes(), b"\n", text, ours, after.as_bytes()].concat()
     }
+}
+
+/// The debug information has `_u00f6` where the source has `ö`.
+fn as_written(member: &str) -> String {
+    let mut pieces = member.split("_u");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |name, piece| {
+        let code = piece
+            .get(..4)
+            .and_then(|it| u32::from_str_radix(it, 16).ok());
+        let letter = code.and_then(char::from_u32);
+        match letter.filter(|&it| !it.is_ascii() && unicode_ident::is_xid_continue(it)) {
+            Some(_) => format!("{name}\\u{piece}"),
+            None => format!("{name}_u{piece}"),
+        }
+    })
 }
 
 /// Writes a path to each type once.
@@ -182,6 +197,7 @@ impl Walk<'_> {
                 }
             } else if let Some(name) = member.name() {
                 if self.seen.insert(id) {
+                    let name = as_written(name);
                     let number = self.name(&format!("Core<decltype(T{owner}::{name})>"));
                     self.ask(entry, number, depth);
                 }
