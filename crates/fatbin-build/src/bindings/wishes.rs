@@ -30,20 +30,12 @@ fn identity(origin: &Origin) -> String {
 /// Its own name, then with one more scope at a time. A member of a template has its class from
 /// the start, since each instance has one of that name. `sources` are the linked files that use it.
 pub(super) fn of_type(definition: &Definition, suffix: &str, sources: &[&[String]]) -> Wishes {
-    let Definition { name, path, .. } = definition;
-    let scopes = path.as_ref().map_or(&[][..], |path| &path.scopes);
-    let instance = path
-        .as_ref()
-        .map(|it| &it.name)
-        .filter(|it| it.contains('<'));
+    let Definition { name, scopes, .. } = definition;
     let own = camel(name) + suffix;
-    let template = scopes.iter().position(|scope| scope.contains('<'));
+    let template = scopes.iter().position(|scope| scope.ends_with('>'));
     let starts = (0..=template.unwrap_or(scopes.len())).rev();
     let mut names: Vec<_> = starts.map(|start| after(&scopes[start..], &own)).collect();
-    let whole = scopes
-        .iter()
-        .chain([instance.unwrap_or(name)])
-        .map(|it| with_namespaces(it));
+    let whole = scopes.iter().chain([name]).map(|it| with_namespaces(it));
     names.push(joined(whole) + suffix);
     let by_source: Vec<_> = sources.iter().map(|it| after(it, &names[0])).collect();
     names.extend(by_source.first().filter(|_| sources.len() == 1).cloned());

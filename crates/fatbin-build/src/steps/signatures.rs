@@ -122,7 +122,7 @@ impl<'a> Signatures<'a> {
             let description = self.compile(workshop, &questions.around(text, dialect, defaults))?;
             let further = Questions::raised_by(&description)
                 .map_err(|problem| workshop.unplanned(&self.doing(), &problem))?;
-            match further.filter(|further| *further != questions && round < MOST_ROUNDS) {
+            match further.filter(|further| further.go_beyond(&questions) && round < MOST_ROUNDS) {
                 Some(further) => (questions, round) = (further, round + 1),
                 None => return Ok(description),
             }

@@ -122,12 +122,20 @@ fn what_only_a_body_instantiates_and_what_a_lambda_captures_is_bound() {
         __global__ void add(int x) { total<Pair>.a += x; }
         template <class F> __global__ void each(F f) { f(); }
         struct Secret { int x; };
-        void start(int* out, Secret secret) { each<<<1, 1>>>([=] __device__ { *out = secret.x; }); }"#;
+        template <class F> struct With { F f; struct alignas(32) Size { int n; } size; };
+        template <class F> __global__ void wrapped(With<F> with) { with.f(); }
+        template <class F> void both(F f) { each<<<1, 1>>>(f); wrapped<<<1, 1>>>(With<F>{f}); }
+        void start(int* out, Secret secret) { both([=] __device__ { *out = secret.x; }); }"#;
     let project = Project::new(&[("k.cu", source)]);
     let mut build = Build::new();
     build.environment(project.environment("75"));
     let built = project.build_with(build.flag("--extended-lambda")).unwrap();
     assert_eq!(header(&built.rust, "Pair"), "size: 8, align: 8");
+    assert!(
+        built.rust.contains("{ size: 32, align: 32 }"),
+        "{}",
+        built.rust
+    );
     let user =
         "pub fn f() -> &'static fatbin::Variable<kernels::k::Pair> { &kernels::k::TOTAL_PAIR }";
     project.check(user).unwrap();

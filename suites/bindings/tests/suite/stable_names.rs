@@ -20,6 +20,7 @@ fn a_type_is_named_by_its_class_and_its_namespace() {
         template <class T> struct Span { T* data; int size; };
         template <class Element> struct Op { struct Params { Span<Element> in; }; };
         template <class Element> struct Alone { struct Size { int n; }; };
+        typedef short Element; __global__ void spelled(Span<Element>) {}
         namespace a { struct T { int x; }; } namespace b { struct T { float x; }; }
         __global__ void aaa(Op<double>::Params, b::T, Span<b::T>) {}
         __global__ void k(Op<float>::Params, Op<int>::Params, a::T, Span<a::T>, Alone<char>::Size) {}
@@ -31,7 +32,7 @@ fn a_type_is_named_by_its_class_and_its_namespace() {
     let user = "use kernels::k::*; use fatbin::ViewMut;
         pub fn f<'a>(p: OpF32Params<'a>, q: OpF64Params<'a>, s: SpanBT<'a>, _: ZipPlus<'a>)
             -> (ViewMut<'a, f32>, ViewMut<'a, f64>, ViewMut<'a, BT>) { (p.r#in.data, q.r#in.data, s.data) }
-        pub fn g(a: AT, b: BT, size: Size) -> (i32, f32, AloneCharSize) { (a.x, b.x, size) }";
+        pub fn g(a: AT, b: BT, size: Size, _: SpanI16<'_>) -> (i32, f32, AloneCharSize) { (a.x, b.x, size) }";
     project.check(user).unwrap();
     let refusal = project.check("pub use kernels::k::Params;").unwrap_err();
     assert!(refusal.contains("no `Params`"), "{refusal}");

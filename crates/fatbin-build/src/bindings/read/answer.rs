@@ -47,6 +47,10 @@ impl Answer {
         }
     }
 
+    pub(super) fn facts(&self) -> (u64, bool, &Initial) {
+        (self.align, self.is_signed, &self.initial)
+    }
+
     /// The type's name, with the classes and namespaces around it.
     pub fn name(&self) -> Option<CppName> {
         let function = CppName::of(&self.symbol).name;

@@ -35,6 +35,12 @@ impl Description {
     }
 
     pub(in crate::bindings) fn dwarf(&self) -> Result<Dwarf<'_>, String> {
+        let mut dwarf = self.as_answered()?;
+        dwarf.share_answers();
+        Ok(dwarf)
+    }
+
+    pub(super) fn as_answered(&self) -> Result<Dwarf<'_>, String> {
         let sections = self.sections.iter();
         Dwarf::read(&sections.map(|it| (&*it.name, &*it.bytes)).collect())
     }

@@ -12,7 +12,7 @@ pub(in crate::bindings) const DEEPEST: usize = 128;
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
 /// Where an entry is in `.debug_info`, which is how others refer to it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(in crate::bindings) struct EntryId(usize);
 
 /// A type, a member, a kernel, a parameter or a variable.
@@ -79,7 +79,7 @@ impl Entry<'_> {
 
 /// What one debug pass says.
 pub(in crate::bindings) struct Dwarf<'a> {
-    entries: HashMap<EntryId, Entry<'a>>,
+    pub(super) entries: HashMap<EntryId, Entry<'a>>,
     /// The entries of functions and of the variables outside them, by their symbols without tags.
     pub(super) symbols: BTreeMap<String, EntryId>,
 }
@@ -106,19 +106,7 @@ impl<'a> Dwarf<'a> {
                 answer.learn(&untag(symbol).symbol, bytes);
             }
         }
-        dwarf.share_answers();
         Ok(dwarf)
-    }
-
-    /// A lambda's type can have several entries. Its mangled name shows that they are one.
-    fn share_answers(&mut self) {
-        let mangled = |entry: &Entry<'a>| entry.recorded_name.filter(|it| it.starts_with(b"_Z"));
-        let entries = self.entries.values();
-        let answers = entries.filter_map(|entry| Some((mangled(entry)?, entry.answer.clone()?)));
-        let answers: HashMap<_, _> = answers.collect();
-        for entry in self.entries.values_mut().filter(|it| it.answer.is_none()) {
-            entry.answer = mangled(entry).and_then(|name| answers.get(name)).cloned();
-        }
     }
 
     /// The type that a question's first parameter points to.

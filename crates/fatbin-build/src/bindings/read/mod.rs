@@ -3,6 +3,7 @@
 mod answer;
 mod description;
 mod dwarf;
+mod likeness;
 mod questions;
 
 pub(super) use answer::{Answer, Initial};

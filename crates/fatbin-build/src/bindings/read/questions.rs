@@ -26,7 +26,7 @@ pub(crate) enum Defaults {
 }
 
 /// What is asked beyond the types of the parameters themselves.
-#[derive(Default, PartialEq, Eq)]
+#[derive(Default)]
 pub(crate) struct Questions {
     /// The statements that ask about the members of `T0`, by the number that selects them.
     insides: BTreeMap<u64, String>,
@@ -43,7 +43,7 @@ impl Questions {
 
     /// The questions for the next round, or `None` if every type has its answer.
     pub fn raised_by(description: &Description) -> Result<Option<Self>, String> {
-        let dwarf = description.dwarf()?;
+        let dwarf = description.as_answered()?;
         let mut walk = Walk {
             dwarf: &dwarf,
             seen: HashSet::new(),
@@ -52,19 +52,18 @@ impl Questions {
             is_open: false,
         };
         let mut questions = Self::default();
-        let entries = dwarf.symbols.iter();
-        let entries: Vec<_> = entries
-            .filter_map(|(symbol, &id)| Some((symbol, dwarf.get(id)?)))
-            .collect();
-        for parameter in entries.iter().flat_map(|(_, it)| dwarf.children(it)) {
-            if let Some((id, root)) = dwarf.core(parameter.of)
-                && let Some(identity) = root.answer.as_ref().and_then(|it| it.identity)
-            {
-                let statements = walk.root(id, root);
-                questions.insides.entry(identity).or_insert(statements);
-            }
+        let roots = dwarf
+            .entries
+            .iter()
+            .filter_map(|(&id, entry)| Some((entry.answer.as_ref()?.identity?, (id, entry))));
+        let mut roots: Vec<_> = roots.collect();
+        roots.sort_by_key(|&(identity, (id, _))| (identity, id));
+        for (identity, (id, root)) in roots {
+            let statements = || walk.root(id, root);
+            questions.insides.entry(identity).or_insert_with(statements);
         }
-        for (symbol, variable) in entries {
+        let symbols = dwarf.symbols.iter();
+        for (symbol, variable) in symbols.filter_map(|(it, &id)| Some((it, dwarf.get(id)?))) {
             if variable.tag == gimli::DW_TAG_variable
                 && is_the_users(symbol)
                 && !dwarf.is_const(variable.of)
@@ -77,6 +76,12 @@ impl Questions {
             }
         }
         Ok(walk.is_open.then_some(questions))
+    }
+
+    /// Whether these reach more types than `earlier` did.
+    pub fn go_beyond(&self, earlier: &Self) -> bool {
+        let count = |it: &Self| it.insides.values().flat_map(|text| text.lines()).count();
+        count(self) > count(earlier)
     }
 
     /// Preprocessed `text` with the questions before and after it.

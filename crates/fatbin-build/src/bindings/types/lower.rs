@@ -3,7 +3,6 @@
 use super::{Body, Definition, Number, POINTER_BYTES, Type, TypeId, Types, builtin};
 use crate::bindings::read::{Answer, DEEPEST, Dwarf, Entry, EntryId, Initial};
 use std::collections::HashMap;
-use std::fmt::Write;
 
 /// No GPU holds a larger value, and below this sums of sizes in bits cannot overflow.
 pub(super) const MOST_BYTES: u64 = 1 << 48;
@@ -138,8 +137,13 @@ impl<'a> Lowering<'a> {
             .facts
             .bytes
             .filter(|bytes| (1..=MOST_BYTES).contains(bytes))?;
-        let name = entry.name().unwrap_or(place);
         let answer = entry.answer.as_ref()?;
+        let path = answer.name();
+        // The debug information spells template arguments as their first use did, typedefs and all.
+        let name = match (entry.name(), &path) {
+            (Some(name), Some(path)) if name.contains('<') => &path.name,
+            (name, _) => name.unwrap_or(place),
+        };
         if let Some(ty) = self
             .builtin(entry, bytes, registry)
             .filter(|ty| is_alike(ty, answer))
@@ -148,7 +152,7 @@ impl<'a> Lowering<'a> {
             return Some(ty);
         }
         let next = TypeId(registry.definitions.len());
-        let identity = fingerprint(self.dwarf, at);
+        let identity = self.dwarf.fingerprint(at);
         let id = *registry
             .by_fingerprint
             .entry(identity.clone())
@@ -168,7 +172,7 @@ impl<'a> Lowering<'a> {
                 body: Body::Opaque,
                 align: answer.align,
                 initial: answer.initial.clone(),
-                path: answer.name(),
+                scopes: path.iter().flat_map(|it| it.scopes.clone()).collect(),
                 identity,
             });
             let body = match entry.tag {
@@ -252,41 +256,4 @@ fn enumeration(dwarf: &Dwarf<'_>, entry: &Entry<'_>, bytes: u64, answer: &Answer
     };
     let values = dwarf.children(entry).map(read).collect::<Option<_>>()?;
     Some(Body::Enum(number, values))
-}
-
-/// A text that is equal for two types exactly when they, and all that they hold or point to, have
-/// the same names, layouts and defaults. Entries are numbered as they are met, which also ends cycles.
-fn fingerprint(dwarf: &Dwarf<'_>, root: EntryId) -> String {
-    let mut order = vec![root];
-    let mut numbers = HashMap::from([(root, 0)]);
-    let mut text = String::new();
-    let mut next = 0;
-    while let Some(&id) = order.get(next) {
-        next += 1;
-        let Some(entry) = dwarf.get(id) else { continue };
-        let mut number = |&id: &EntryId| {
-            *numbers.entry(id).or_insert_with(|| {
-                order.push(id);
-                order.len() - 1
-            })
-        };
-        let links: Vec<_> = entry
-            .of
-            .iter()
-            .chain(&entry.children)
-            .map(&mut number)
-            .collect();
-        let _ = writeln!(
-            text,
-            "{} {:?} {:?} {:?} {links:?}",
-            entry.tag.0,
-            entry.name(),
-            entry.facts,
-            entry
-                .answer
-                .as_ref()
-                .map(|it| (it.align, it.is_signed, &it.initial, &it.symbol))
-        );
-    }
-    text
 }

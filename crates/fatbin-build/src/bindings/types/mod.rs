@@ -12,7 +12,6 @@ pub(super) use layout::{Field, FieldKind, Layout, Repr, Types};
 pub(super) use lower::{Lowering, Registry};
 pub(super) use spell::declaration;
 
-use super::cpp_name::CppName;
 use super::read::Initial;
 use fatbin_arch::ptx::{Class, Declaration};
 
@@ -143,8 +142,8 @@ pub(super) struct Definition {
     pub body: Body,
     pub align: u64,
     pub initial: Initial,
-    /// With the classes and namespaces around it and in its template arguments.
-    pub path: Option<CppName>,
+    /// The classes and namespaces around it, outermost first.
+    pub scopes: Vec<String>,
     /// Differs from that of every other type.
     pub identity: String,
 }
