@@ -1,5 +1,9 @@
 //! One old target keeps the build short; its PTX runs on every later GPU.
 
+#[path = "random/gpu_tests.rs"]
+mod gpu_tests;
+mod random;
+
 fn main() {
     fatbin_build::Build::new()
         .dir("cuda")
@@ -8,4 +12,8 @@ fn main() {
         .file_with("cuda/targets.cu", |file| file.only_archs("75,87-real"))
         .ptx("ptx/from_rust.ptx")
         .compile("kernels");
+
+    if cfg!(feature = "gpu") {
+        gpu_tests::write();
+    }
 }

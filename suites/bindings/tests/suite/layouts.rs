@@ -1,174 +1,163 @@
-//! Random structs have the same bytes in Rust as the host's C++ compiler gives them.
-//!
-//! Each side makes the structs from the same noise, and prints their members.
+//! Random structs are in Rust what nvcc says they are on the device, or the build is refused.
+
+#[path = "../../random/mod.rs"]
+mod random;
 
 use crate::project::{rustc, Project};
-use std::fmt::Write;
+use fatbin_build::Build;
+use random::nvcc::{Answers, Questions};
+use random::{Batch, Generated, Leaf, Record};
 use std::process::Command;
 
-const STRUCTS: usize = 60;
-const INTEGERS: [(&str, u32); 4] = [
-    ("signed char", 8),
-    ("short", 16),
-    ("int", 32),
-    ("long long", 64),
-];
+const TARGETS: &str = "80,90";
 
-struct Record {
-    definition: String,
-    /// The members to print, inherited ones too, all of them signed integers.
-    probes: Vec<String>,
+/// A bit-field has no offset, so nvcc is asked for its value in a struct that is made of `noise`.
+fn ask(batch: &Batch, noise: &[u8]) -> Answers {
+    let mut questions = Questions::default();
+    for record in &batch.records {
+        let n = record.index;
+        questions.add("type", n, &format!("sizeof(S{n})"));
+        questions.add("type", n, &format!("alignof(S{n})"));
+        for leaf in &record.leaves {
+            let path = &leaf.cpp()[1..];
+            match leaf.is_bit_field {
+                true => questions.add("leaves", n, &format!("((const S{n}*)noise)->{path}")),
+                false => questions.add("leaves", n, &format!("offsetof(S{n}, {path})")),
+            }
+            match leaf.is_active {
+                true => questions.add("default", n, &record.initial(leaf)),
+                false => questions.add("default", n, "0"),
+            }
+        }
+    }
+    questions.ask(&batch.definitions(), noise)
 }
 
-fn random_member(
-    random: &mut fastrand::Rng,
-    name: &str,
-    earlier: usize,
-    probes: &mut Vec<String>,
-) -> String {
-    let (integer, bits) = INTEGERS[random.usize(..INTEGERS.len())];
-    let (declaration, is_probed) = match random.u32(..12) {
-        0 if earlier > 0 => (format!("S{} {name};", random.usize(..earlier)), false),
-        1 => (
-            format!("{} {name};", ["float4", "char3", "int*"][random.usize(..3)]),
-            false,
-        ),
-        2 => (format!("{integer} {name}[{}];", random.u32(1..4)), false),
-        3 => (
-            format!("alignas({}) {integer} {name};", 8 << random.u32(..3)),
-            true,
-        ),
-        4 => (
-            format!("union {{ {integer} {name}; float other_{name}; }};"),
-            true,
-        ),
-        5 => (format!("{integer} {name} __attribute__((packed));"), true),
-        6..=8 => (
-            format!("{integer} {name} : {};", random.u32(1..=bits)),
-            true,
-        ),
-        _ => (format!("{integer} {name};"), true),
+/// The arguments of `against_nvcc::check` after the first.
+fn expectations(record: &Record, answers: &Answers) -> String {
+    let on = |topic| answers.on(topic, record.index);
+    let sample = |(leaf, &answer): (&Leaf, &i64)| match leaf.is_bit_field {
+        true => format!("({}, NOISE, 0),", leaf.widen(answer)),
+        false => format!("({}, &{:?}, {answer}),", leaf.value, leaf.bytes()),
     };
-    probes.extend(is_probed.then(|| name.to_owned()));
-    declaration
+    let samples: String = record.leaves.iter().zip(on("leaves")).map(sample).collect();
+    format!("{:?}, &{:?}, &[{samples}]", on("type"), on("default"))
 }
 
-fn random_record(random: &mut fastrand::Rng, earlier: &[Record]) -> Record {
-    let index = earlier.len();
-    let mut probes = Vec::new();
-    let members: String = (0..random.usize(..6))
-        .map(|n| random_member(random, &format!("m{index}_{n}"), index.min(12), &mut probes))
-        .collect();
-    let definition = match random.u32(..8) {
-        // nvcc and g++ themselves disagree about these members in packed structs.
-        0 if !members.contains('S') => {
-            format!("struct __attribute__((packed)) S{index} {{ {members} }};")
-        }
-        1 if !members.contains("alignas") => {
-            format!("#pragma pack(push, 2)\nstruct S{index} {{ {members} }};\n#pragma pack(pop)")
-        }
-        2 => format!("struct alignas(64) S{index} {{ {members} }};"),
-        3 if index > 0 => {
-            let base = random.usize(..index);
-            probes.extend_from_slice(&earlier[base].probes);
-            format!("struct S{index} : S{base} {{ {members} }};")
-        }
-        _ => format!("struct S{index} {{ {members} }};"),
+/// What differs between Rust and nvcc.
+fn faults(batch: &Batch) -> Result<String, String> {
+    let project = Project::new(&[("k.cu", &batch.source())]);
+    let environment = project.environment(TARGETS);
+    let built = project.build_with(Build::new().environment(environment).flag("-w"))?;
+    let largest = batch.records.iter().map(|record| record.most_bytes).max();
+    let mut noise = vec![0; largest.unwrap()];
+    random::numbers(0).fill(&mut noise);
+    let (generated, answers) = (Generated::new(&built.rust), ask(batch, &noise));
+    let check = |record| {
+        let binding = generated.binding(batch, record);
+        format!(
+            "against_nvcc::check({binding}, {});\n",
+            expectations(record, &answers)
+        )
     };
-    Record { definition, probes }
-}
-
-fn stdout_of(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
+    let program = format!(
+        "#[allow(unused)] mod binding {{ {} }}
+         mod against_nvcc {{ {} }}
+         #[allow(unused)] const NOISE: &[u8] = &{noise:?};
+         #[allow(unused)] fn main() {{ use binding::*; use kernels::k::*; {} }}",
+        include_str!("../../random/binding.rs"),
+        include_str!("../../random/against_nvcc.rs"),
+        batch.records.iter().map(check).collect::<String>()
     );
-    String::from_utf8(output.stdout).unwrap()
+    let executable = project.out_dir().join("check");
+    rustc(&project.out_dir(), &program, |command| {
+        command.arg("--crate-type=bin");
+        command.arg(format!("--emit=link={}", executable.display()));
+    })?;
+    let output = Command::new(executable).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let output = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(output.matches("checked\n").count(), batch.records.len());
+    Ok(output.replace("checked\n", ""))
 }
 
 #[test]
-fn random_structs_have_the_bytes_that_cpp_gives_them() {
-    let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().unwrap());
-    let mut random = fastrand::Rng::with_seed(seed);
-    let mut records = Vec::new();
-    for _ in 0..STRUCTS {
-        records.push(random_record(&mut random, &records));
-    }
-    let definitions: String = records
-        .iter()
-        .map(|record| record.definition.clone() + "\n")
-        .collect();
-    // Only some are passed by value, which is what reveals an alignment.
-    let kernels: String = (0..STRUCTS)
-        .map(|n| {
-            format!(
-                "__global__ void k{n}(S{n}*, {}) {{}}\n",
-                if n % 2 == 0 {
-                    format!("S{n}")
-                } else {
-                    "int".into()
-                }
-            )
-        })
-        .collect();
-    let project = Project::new(&[("k.cu", &(definitions.clone() + &kernels))]);
-    let generated = project.build("75").unwrap().rust;
-
-    let (mut cpp, mut rust) = (String::new(), String::new());
-    for (index, record) in records.iter().enumerate() {
-        let data = format!("S{index}Data");
-        let name = if generated.contains(&data) {
-            data
-        } else {
-            format!("S{index}")
-        };
-        let methods = generated.split(&format!("unsafe impl {name};")).nth(1);
-        let methods = methods
-            .and_then(|rest| rest.split('}').next())
-            .unwrap_or_default();
-        for member in &record.probes {
-            let label = format!("S{index}.{member}");
-            writeln!(
-                cpp,
-                "printf(\"{label} %lld\\n\", (long long)((S{index}*)noise)->{member});"
-            )
-            .unwrap();
-            let call = if methods.contains(&format!("fn {member},")) {
-                "()"
-            } else {
-                ""
-            };
-            writeln!(rust, "println!(\"{label} {{}}\", {{ read::<kernels::k::{name}>(&noise, 0).{member}{call} }});").unwrap();
+fn random_structs_are_what_nvcc_says() {
+    let mut report = String::new();
+    for (index, batch) in random::batches().enumerate() {
+        let faults = faults(&batch).unwrap_or_else(|refusal| refusal + "\n");
+        if !faults.is_empty() {
+            report += &format!("In batch {index}:\n{faults}");
         }
     }
-    let noise: Vec<_> = (0..4096).map(|_| random.u8(..).to_string()).collect();
-    let (noise, out) = (noise.join(","), project.out_dir());
-    let host = format!(
-        "#include <cstdio>
-         struct alignas(16) float4 {{ float x, y, z, w; }}; struct char3 {{ char x, y, z; }};
-         {definitions} alignas(64) unsigned char noise[] = {{ {noise} }}; int main() {{ {cpp} }}"
-    );
-    std::fs::write(out.join("host.cpp"), host).unwrap();
-    stdout_of(
-        Command::new("c++")
-            .current_dir(&out)
-            .args(["-w", "host.cpp", "-o", "from_cpp"]),
-    );
-    let user = format!(
-        "use fatbin::generated::read_member as read; fn main() {{ let noise = [{noise}]; {rust} }}"
-    );
-    rustc(&out, &user, |command| {
-        command.arg("--crate-type=bin");
-        command.arg(format!("--emit=link={}", out.join("from_rust").display()));
-    })
-    .unwrap();
+    assert!(report.is_empty(), "{report}");
+}
 
-    let [expected, found] =
-        ["from_cpp", "from_rust"].map(|name| stdout_of(&mut Command::new(out.join(name))));
-    assert_eq!(found.lines().count(), cpp.lines().count());
-    for (found, expected) in found.lines().zip(expected.lines()) {
-        assert_eq!(found, expected, "seed {seed}:\n{definitions}");
+/// Members as two targets see them. Most pairs have one size, so no parameter table tells them apart.
+const DIFFERENCES: [[&str; 2]; 8] = [
+    ["int a; float b;", "float b; int a;"],
+    ["int a; int b;", "int b; int a;"],
+    ["int a;", "unsigned a;"],
+    ["int a : 3; int b : 5;", "int a : 5; int b : 3;"],
+    ["int a; char b;", "int a; char b; char c;"],
+    ["short a[2][3];", "short a[3][2];"],
+    ["alignas(128) char a[128];", "char a[128];"],
+    ["float* a;", "int* a;"],
+];
+
+/// Where the `#if` stands, in a definition that has `BEFORE` and either `NEW` or `OLD`.
+const DEFINITIONS: [&str; 3] = [
+    "struct Varying {\nBEFORE\n#if __CUDA_ARCH__ >= 900\nNEW\n#else\nOLD\n#endif\n};",
+    "class\nalignas(64) Varying {\npublic: BEFORE\n#if __CUDA_ARCH__ >= 900\nNEW\n#else\nOLD\n#endif\n};",
+    "#if __CUDA_ARCH__ >= 900\n#define REST NEW\n#else\n#define REST OLD\n#endif\nstruct Varying { BEFORE REST };",
+];
+
+/// How the kernel's parameter leads to `Varying`, and a type between them.
+const ROUTES: [(&str, &str); 7] = [
+    ("Varying value", ""),
+    ("const Varying* value", ""),
+    (
+        "Outer value",
+        "struct Outer { char tag; Varying inner[2]; };",
+    ),
+    ("Outer* value", "struct Outer : Varying { char tag; };"),
+    ("Outer value", "struct Outer { Varying* inner; };"),
+    ("Outer* value", "union Outer { Varying inner; char tag; };"),
+    (
+        "Outer<Varying>* value",
+        "template <class T> struct Outer { T inner; };",
+    ),
+];
+
+#[test]
+fn random_structs_whose_members_depend_on_the_target_are_refused() {
+    let mut report = String::new();
+    for case in 0..DIFFERENCES.len().max(random::count() / 20) {
+        let mut random = random::numbers(case);
+        let batch = Batch::new(&mut random, 4);
+        let mut sides = DIFFERENCES[case % DIFFERENCES.len()];
+        random.shuffle(&mut sides);
+        // The lists' lengths have no common factor, so every combination comes up in time.
+        let (parameter, outer) = ROUTES[case % ROUTES.len()];
+        let varying = DEFINITIONS[case % DEFINITIONS.len()]
+            .replace("BEFORE", &format!("S{} before;", batch.records[3].index))
+            .replace("NEW", sides[0])
+            .replace("OLD", sides[1]);
+        let source = format!(
+            "{}{varying}\n{outer}\n\
+             __global__ void k({parameter}, void* out) {{ memcpy(out, &value, sizeof(value)); }}\n",
+            batch.definitions()
+        );
+        // A complaint of the compiler about the source could name it too.
+        let names_it = |error: &str| {
+            let names_a_type = error.contains("Varying") || error.contains("Outer");
+            names_a_type && error.contains("target") && !error.contains("): error")
+        };
+        match Project::new(&[("k.cu", &source)]).build(TARGETS) {
+            Err(error) if names_it(&error) => {}
+            Err(error) => report += &format!("{source}=> {error}\n\n"),
+            Ok(_) => report += &format!("{source}=> was accepted\n\n"),
+        }
     }
+    assert!(report.is_empty(), "{report}");
 }

@@ -1,6 +1,9 @@
 //! Values of every kind arrive intact, and every name launches the kernel that it should.
 
+mod layouts;
+mod meanings;
 mod names;
+mod padding;
 mod pointers;
 mod values;
 

@@ -283,9 +283,9 @@ fn bit_fields_and_unions() {
 #[test]
 fn an_opaque_type_has_the_right_stride() {
     let stream = stream();
-    let mut second = Shape::default();
+    let mut second = Shape { bytes: [0; 16] };
     second.bytes[8] = 3;
-    let shapes = stream.upload(&[Shape::default(), second]).unwrap();
+    let shapes = stream.upload(&[Shape { bytes: [0; 16] }, second]).unwrap();
     assert_writes!(
         stream,
         structs::Unmappable {
@@ -297,11 +297,11 @@ fn an_opaque_type_has_the_right_stride() {
 }
 
 #[test]
-fn a_parameter_that_the_debug_information_skips_shifts_no_other() {
+fn a_grid_constant_that_is_not_used_shifts_no_other_parameter() {
     let stream = stream();
-    let [a, b] = [1, 2].map(|id| Inner {
+    let [a, unused, b] = [1, 9, 2].map(|id| Inner {
         id,
         valid: Bool::TRUE,
     });
-    assert_writes!(stream, structs::Skips { a, arg2: [9; 4], b }, [1.0, 2.0]);
+    assert_writes!(stream, structs::Skips { a, unused, b }, [1.0, 2.0]);
 }
