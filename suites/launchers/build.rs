@@ -1,4 +1,4 @@
-//! A launcher that works, two that are built to fail, and separately compiled files.
+//! Launchers that work, and launchers that are built to fail.
 
 use fatbin_build::{Build, Environment};
 
@@ -13,10 +13,22 @@ fn main() {
         .dir("cuda/careless")
         .define("NAME", "fill_on_orin")
         .library("misbuilt");
-    // Other GPUs than Orin fall back to the PTX, in which the kernel has no body.
+    // Each kernel has its body in one of these images.
     Build::new()
-        .environment(Environment::process().with("FATBIN_ARCHS", "75,87-real"))
+        .environment(Environment::process().with("FATBIN_ARCHS", "75,87-real,90a"))
         .dir("cuda/hollow")
         .library("hollow");
+    Build::new()
+        .environment(Environment::process().with("FATBIN_ARCHS", "75"))
+        .dir("cuda/single")
+        .file_with("cuda/single/orin.cu", |file| file.only_archs("87-real"))
+        .allow_empty("spare")
+        .library("single");
+    Build::new()
+        .dir("cuda/streams")
+        .file_with("cuda/streams/per_thread.cu", |file| {
+            file.flag("--default-stream=per-thread")
+        })
+        .library("streams");
     Build::new().dir("cuda/linked").rdc(true).library("linked");
 }

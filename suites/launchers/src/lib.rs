@@ -12,9 +12,19 @@ pub mod misbuilt {
     fatbin::include_kernels!("misbuilt");
 }
 
-/// A kernel whose body is only in an image for another GPU.
+/// Kernels whose bodies are in one image each.
 pub mod hollow {
     fatbin::include_kernels!("hollow");
+}
+
+/// Built for one old target, for which some kernels have no body.
+pub mod single {
+    fatbin::include_kernels!("single");
+}
+
+/// Launchers that ignore the stream which they are given, or replay graphs.
+pub mod streams {
+    fatbin::include_kernels!("streams");
 }
 
 /// Two files with linked device code.
@@ -22,13 +32,33 @@ pub mod linked {
     fatbin::include_kernels!("linked");
 }
 
+/// A launcher that touches the first `count` of `values`, and nothing else.
+pub type Launcher =
+    unsafe extern "C" fn(values: *mut i32, value: i32, count: i32, stream: *mut c_void);
+
+macro_rules! launchers {
+    ($($name:ident)*) => {
+        unsafe extern "C" {$(
+            /// A [`Launcher`].
+            pub fn $name(values: *mut i32, value: i32, count: i32, stream: *mut c_void);
+        )*}
+    };
+}
+
+launchers! {
+    fill fill_on_orin fill_if_orin fill_if_hopper fill_by_delegate fill_by_namesake
+    guarded_by_chevrons guarded_and_swallowed guarded_by_configuration guarded_cooperatively
+    guarded_as_a_node stub_by_chevrons launch_the_harmless
+    orin_swallowed orin_given_up orin_or_another
+    add_as_told add_per_thread add_on_legacy add_on_its_own clear_per_thread
+    add_twice_by_graph clear_by_graph clear_and_copy_by_graph
+}
+
 unsafe extern "C" {
-    /// Writes `value` to the first `threads` elements.
-    pub fn fill(out: *mut i32, value: i32, threads: i32, stream: *mut c_void);
-    /// The same, in [`misbuilt`].
-    pub fn fill_on_orin(out: *mut i32, value: i32, threads: i32, stream: *mut c_void);
-    /// Like [`fill`], in [`hollow`].
-    pub fn fill_if_orin(out: *mut i32, value: i32, threads: i32, stream: *mut c_void);
     /// Doubles `count` values, from a kernel that a kernel launches.
     pub fn double_all(values: *mut i32, count: i32, stream: *mut c_void);
+    /// Launches an empty kernel, and returns `cudaGetLastError()`.
+    pub safe fn status_of_guarded() -> i32;
+    /// A new stream that is not in order with the legacy default stream.
+    pub safe fn non_blocking_stream() -> *mut c_void;
 }

@@ -1,15 +1,14 @@
 //! The static library.
 
-use super::objects::Object;
+use super::{coff, objects::Object, owner, shim::Shim};
 use crate::{
     Error, ErrorKind, Result,
     compile::{Context, Product},
-    digest::Key,
     paths::{self, Scratch},
     session::Session,
     toolkit::answer,
 };
-use std::{collections::BTreeSet, path::Path, process::Command};
+use std::{collections::BTreeMap, path::Path, process::Command};
 
 pub(super) fn object_name(context: &Context<'_>, index: usize) -> String {
     format!(
@@ -22,10 +21,12 @@ pub(super) fn object_name(context: &Context<'_>, index: usize) -> String {
     )
 }
 
+/// `products` are those of `objects`, then that of the device link, if any.
 pub(super) fn write(
     session: &mut Session<'_>,
     products: &[Product],
     objects: &[Object],
+    shim: &Shim,
 ) -> Result<()> {
     let (context, name) = (session.context, session.name);
     let scratch = Scratch::inside(&session.state)?;
@@ -47,15 +48,13 @@ pub(super) fn write(
         true => archiver.args(["/NOLOGO", &format!("/OUT:{file}")]),
         false => archiver.args(["crsD", &file]),
     };
-    for (index, product) in products.iter().enumerate() {
+    for (index, product) in products.iter().chain([&shim.object]).enumerate() {
         let object = object_name(context, index);
         paths::write(&scratch.0.join(&object), &product.code)?;
         archiver.arg(object);
     }
+    rewrite(session, objects, shim, &scratch.0)?;
     run(archiver, &scratch.0)?;
-    if !msvc {
-        keep_inline_code_private(session, objects, &scratch.0, &file)?;
-    }
 
     let folder = session.state.join("lib");
     session.deliver(folder.join(&file), &paths::read(&scratch.0.join(&file))?)?;
@@ -68,48 +67,52 @@ pub(super) fn write(
     Ok(())
 }
 
-/// A short name for this library that no other in a program has.
-fn owner(session: &Session<'_>) -> String {
-    let package = ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"]
-        .map(|name| session.build.environment.ambient(name).unwrap_or_default());
-    let key = Key::new("owner")
-        .parts(package.map(|it| it.as_encoded_bytes()))
-        .part(session.name);
-    format!("{:.12}", key.finish().to_string())
-}
-
-/// The linker keeps one copy of each template and inline function, kernels' stubs included. If
-/// two crates each have a `launch<float>` of their own, one would silently run the other's, so
-/// these symbols get a suffix that is this crate's.
-fn keep_inline_code_private(
-    session: &Session<'_>,
-    objects: &[Object],
-    folder: &Path,
-    archive: &str,
-) -> Result<()> {
+/// Points the objects in `folder` at the shim, and keeps their inline code private.
+fn rewrite(session: &Session<'_>, objects: &[Object], shim: &Shim, folder: &Path) -> Result<()> {
     let context = session.context;
-    let symbols: BTreeSet<_> = objects
-        .iter()
-        .flat_map(|object| &object.mergeable)
-        .collect();
-    if symbols.is_empty() {
-        return Ok(());
-    }
-    let suffix = owner(session);
-    let renames = symbols
-        .iter()
-        .map(|symbol| format!("{symbol} {symbol}.fatbin_{suffix}\n"));
-    paths::write(
-        &folder.join("renames"),
-        String::from_iter(renames).as_bytes(),
-    )?;
+    let mut for_all = shim.doors.clone();
+    let objcopy = if context.platform.is_msvc() {
+        None
+    } else {
+        // The linker keeps one copy of each template and inline function, kernels' stubs included.
+        // If two crates each have a `launch<float>` of their own, one would silently run the
+        // other's, so these symbols get a suffix that is this crate's.
+        let suffix = owner(session);
+        let mergeable = objects.iter().flat_map(|object| &object.mergeable);
+        for_all.extend(mergeable.map(|it| (it.clone(), format!("{it}.fatbin_{suffix}"))));
+        let mut locating = context.environment.command(&context.toolchain.host.path);
+        let found = answer(locating.arg("-print-prog-name=objcopy"));
+        Some(found.map_err(|said| failure("objcopy", &said))?)
+    };
 
-    let mut locating = context.environment.command(&context.toolchain.host.path);
-    let objcopy = answer(locating.arg("-print-prog-name=objcopy"))
-        .map_err(|said| failure("objcopy", &said))?;
-    let mut command = context.environment.command(objcopy.trim());
-    command.args(["-D", "--redefine-syms=renames", archive]);
-    run(command, folder)
+    let mut files = 0..;
+    for (index, object) in objects.iter().enumerate() {
+        let file = object.has_device_code.then(|| files.next()).flatten();
+        let registration = file.map(|file| shim.registration(file));
+        let renames: BTreeMap<_, _> = for_all
+            .iter()
+            .filter(|(old, _)| object.mentions(old))
+            .map(|(old, new)| (old.as_str(), new.as_str()))
+            .chain(registration.iter().map(|(old, new)| (*old, new.as_str())))
+            .collect();
+        let name = object_name(context, index);
+        match &objcopy {
+            _ if renames.is_empty() => {}
+            Some(objcopy) => {
+                let lines = renames.iter().map(|(old, new)| format!("{old} {new}\n"));
+                paths::write(&folder.join("renames"), String::from_iter(lines).as_bytes())?;
+                let mut command = context.environment.command(objcopy.trim());
+                command.args(["--redefine-syms=renames", &name]);
+                run(command, folder)?;
+            }
+            None => {
+                let renamed = coff::rename(&paths::read(&folder.join(&name))?, &renames)
+                    .ok_or_else(|| failure(&name, "it is not a COFF object"))?;
+                paths::write(&folder.join(&name), &renamed)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn run(mut command: Command, folder: &Path) -> Result<()> {

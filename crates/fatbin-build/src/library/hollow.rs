@@ -1,73 +1,140 @@
-//! Kernels whose body `#if __CUDA_ARCH__` removes on some targets.
+//! Which of a library's kernels have no body in which images.
 //!
-//! C++ launches them without a word, and the GPU records a run. A launcher may well avoid them
-//! where they are empty, so this is no build error: `verify` refuses the run if it happens.
+//! A launcher may well avoid them where they are empty, so this is no build error: the shim refuses
+//! the launch if it happens.
 
 use crate::{
-    Result,
+    Error, ErrorKind, FileOptions, Result,
     compile::{Recipe, Workshop},
-    error::list,
+    options::AllowedEmpty,
     paths,
 };
-use fatbin_arch::{Arch, Image, ptx::Ptx};
+use fatbin_arch::{
+    Arch, Image,
+    ptx::{self, Ptx},
+};
 use std::collections::BTreeMap;
 
-pub(super) struct Hollow {
-    pub symbol: String,
-    /// The images of its file.
+/// Stands between the PTX of one target and that of the next.
+const BETWEEN: u8 = 0;
+
+/// A source with device code.
+pub(super) struct File<'a> {
+    pub name: &'a str,
+    /// By target, so that a plain one comes before its special ones.
     pub images: Vec<Image>,
-    pub empty_in: Vec<Arch>,
+    /// The kernels that cannot run from all of them, each with the images that have its body.
+    pub gaps: BTreeMap<&'a str, Vec<Image>>,
 }
 
-/// From a file's PTX for each target, a line for each such kernel: its symbol, then where it is
-/// empty. This is stored with the object.
+/// What is stored with an object: a summary of its kernels. With rdc, a kernel's work may be in
+/// another file, so the PTX itself is kept for [`survey_linked`].
 pub(crate) fn survey(workshop: &Workshop<'_>, doing: &str) -> Result<Vec<u8>> {
     let files = workshop.left("ptx");
     let targets = files.iter().map(|file| paths::read(file));
     let targets = targets.collect::<Result<Vec<_>>>()?;
-    let mut kernels = BTreeMap::<&str, (bool, Vec<String>)>::new();
-    for text in &targets {
-        let ptx =
-            Ptx::parse(text).map_err(|error| workshop.unplanned(doing, &error.to_string()))?;
-        for kernel in ptx.kernels {
-            let (has_a_body, empty_in) = kernels.entry(kernel.symbol).or_default();
-            *has_a_body |= !kernel.is_empty;
-            empty_in.extend(kernel.is_empty.then(|| ptx.target.to_string()));
-        }
+    let flags = workshop.context.flags(&FileOptions::default())?;
+    if crate::flags::has(&flags, "rdc") {
+        return Ok(targets.join(&BETWEEN));
     }
-    kernels.retain(|_, (has_a_body, empty_in)| *has_a_body && !empty_in.is_empty());
-    let lines = kernels
-        .iter()
-        .map(|(symbol, (_, empty_in))| format!("{symbol} {}\n", empty_in.join(" ")));
-    Ok(String::from_iter(lines).into_bytes())
+    summary(&targets).map_err(|problem| workshop.unplanned(doing, &problem))
 }
 
-pub(super) fn read(recipe: &Recipe, survey: &[u8], warnings: &mut Vec<String>) -> Vec<Hollow> {
-    let survey = String::from_utf8_lossy(survey);
-    let kernel = |line: &str| {
-        let (symbol, archs) = line.split_once(' ')?;
-        let empty_in = archs
-            .split(' ')
-            .filter_map(|arch| arch.parse().ok())
-            .collect();
-        Some(Hollow {
-            symbol: symbol.to_owned(),
-            images: recipe.images.iter().collect(),
-            empty_in,
-        })
-    };
-    let kernels: Vec<_> = survey.lines().filter_map(kernel).collect();
-    if let [first, more @ ..] = &kernels[..] {
-        let more = if more.is_empty() {
-            String::new()
-        } else {
-            format!(", as are {} more on some target", more.len())
-        };
-        warnings.push(format!(
-            "{}: kernel `{}` is empty for target {}{more}. A launch there does nothing and reports success; only `verify` with CUPTI notices.\n\
-             Put `__trap();` in the `#else`, or leave the target out with `min_arch` or `only_archs`.",
-            recipe.name, first.symbol, list(&first.empty_in)
-        ));
+/// The summary for files that are linked together, from what [`survey`] gave for each.
+pub(super) fn survey_linked<'a>(
+    surveys: impl Iterator<Item = &'a [u8]>,
+) -> std::result::Result<Vec<u8>, String> {
+    let mut joined = BTreeMap::<_, Vec<u8>>::new();
+    for text in surveys.flat_map(|survey| survey.split(|&byte| byte == BETWEEN)) {
+        let mut lines = text.split(|&byte| byte == b'\n');
+        let target = lines.find(|line| line.starts_with(b".target"));
+        let arch = target.and_then(|line| line.trim_ascii().split(|&byte| byte == b',').next());
+        joined.entry(arch).or_default().extend(text);
     }
-    kernels
+    summary(&Vec::from_iter(joined.into_values()))
+}
+
+/// A line with the targets, then one for each kernel: its symbol, and for each target its [`Body`].
+fn summary(targets: &[Vec<u8>]) -> std::result::Result<Vec<u8>, String> {
+    let mut archs = Vec::new();
+    let mut kernels = BTreeMap::<&str, Vec<Option<ptx::Kernel<'_>>>>::new();
+    for (index, text) in targets.iter().enumerate() {
+        let ptx = Ptx::parse(text).map_err(|error| error.to_string())?;
+        archs.push(ptx.target.to_string());
+        for kernel in ptx.kernels {
+            let builds = kernels.entry(kernel.symbol).or_default();
+            builds.resize(targets.len(), None);
+            // Linked files can each have an instance of one template, and either may be kept.
+            if builds[index].as_ref().is_none_or(|first| !first.is_empty) {
+                builds[index] = Some(kernel);
+            }
+        }
+    }
+    let mut text = archs.join(" ") + "\n";
+    for (symbol, builds) in &mut kernels {
+        ptx::compare_targets(builds.iter_mut().flatten());
+        let bodies = builds.iter().map(|build| match build {
+            None => Body::Missing,
+            Some(kernel) if kernel.is_empty => Body::Empty,
+            Some(_) => Body::Present,
+        });
+        let bodies = String::from_iter(bodies.map(|body| char::from(body as u8)));
+        text += &format!("{symbol} {bodies}\n");
+    }
+    Ok(text.into_bytes())
+}
+
+#[derive(Clone, Copy)]
+#[repr(u8)]
+enum Body {
+    Missing = b'm',
+    Empty = b'e',
+    Present = b'p',
+}
+
+/// Reads the summary of each file. `allowed` must name only kernels that are among them.
+pub(super) fn files<'a>(
+    surveys: impl Iterator<Item = (&'a Recipe, &'a [u8])>,
+    allowed: &AllowedEmpty,
+) -> Result<Vec<File<'a>>> {
+    let (mut files, mut symbols) = (Vec::new(), Vec::new());
+    for (recipe, survey) in surveys {
+        let mut images = Vec::from_iter(recipe.images.iter());
+        images.sort_by_key(|image| (image.arch, image.kind));
+        let mut lines = str::from_utf8(survey).unwrap_or_default().lines();
+        let archs = lines.next().unwrap_or_default().split(' ');
+        let archs: Vec<Option<Arch>> = archs.map(|arch| arch.parse().ok()).collect();
+        let column = |image: &Image| {
+            let found = archs.iter().position(|&arch| arch == Some(image.arch));
+            found.ok_or_else(|| unsurveyed(recipe, image.arch))
+        };
+        let columns = images.iter().map(column).collect::<Result<Vec<_>>>()?;
+
+        let mut gaps = BTreeMap::new();
+        for (symbol, bodies) in lines.filter_map(|line| line.split_once(' ')) {
+            symbols.push(symbol);
+            let runs = |column: usize| {
+                let is = |body| bodies.as_bytes().get(column) == Some(&(body as u8));
+                is(Body::Present) || (is(Body::Empty) && allowed.covers(symbol))
+            };
+            let with_body = images.iter().zip(&columns).filter(|&(_, &at)| runs(at));
+            let with_body = Vec::from_iter(with_body.map(|(&image, _)| image));
+            if with_body.len() < images.len() {
+                gaps.insert(symbol, with_body);
+            }
+        }
+        let name = &recipe.name;
+        files.push(File { name, images, gaps });
+    }
+    allowed.check(&symbols).map(|()| files)
+}
+
+fn unsurveyed(recipe: &Recipe, arch: Arch) -> Error {
+    let cause = format!(
+        "the compile of {} left no PTX for sm_{arch}, so its empty kernels cannot be found",
+        recipe.name
+    );
+    Error::new(ErrorKind::Output, cause)
+        .help("unset FATBIN_WRAPPER, or use one that keeps nvcc's intermediate files")
+        .help("then run `cargo fatbin cache --clear`")
 }

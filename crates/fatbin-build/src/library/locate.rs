@@ -7,7 +7,11 @@ use crate::{
 use std::os::unix::fs::symlink;
 #[cfg(windows)]
 use std::os::windows::fs::symlink_file as symlink;
-use std::path::{Path, PathBuf};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 /// Beside the headers or under the top folder, in a toolkit, a conda environment or wheels; then
 /// where Debian and the HPC SDK keep them.
@@ -17,7 +21,10 @@ fn folders(context: &Context<'_>) -> Vec<PathBuf> {
         .includes
         .iter()
         .filter_map(|folder| folder.parent());
-    let tops: Vec<_> = beside_headers.chain([toolchain.top.as_path()]).collect();
+    let mut tops: Vec<_> = beside_headers.chain([toolchain.top.as_path()]).collect();
+    // A toolkit that can cross-compile has a folder here for each processor.
+    let targets = paths::children(&toolchain.top.join("targets"));
+    tops.extend(targets.iter().map(PathBuf::as_path));
     let mut folders: Vec<_> = ["lib64", "lib/x64", "lib"]
         .iter()
         .flat_map(|below| tops.iter().map(move |top| top.join(below)))
@@ -31,6 +38,9 @@ fn folders(context: &Context<'_>) -> Vec<PathBuf> {
         folders.push(format!("/usr/lib/{machine}-linux-gnu").into());
     }
     folders.push(toolchain.top.join("../../math_libs/lib64"));
+    if context.platform.foreign_target().is_some() {
+        folders.extend(given_to_rustc(context));
+    }
     // A stub has the driver's symbols for linking where no driver is installed.
     folders.extend(folders.clone().iter().map(|folder| folder.join("stubs")));
     let mut found = Vec::new();
@@ -45,8 +55,55 @@ fn folders(context: &Context<'_>) -> Vec<PathBuf> {
     found
 }
 
-/// The file of library `name`. Wheels have only the versioned name of a shared one.
-fn find(context: &Context<'_>, name: &str) -> Result<PathBuf> {
+/// The folders of the `-L` options in RUSTFLAGS.
+fn given_to_rustc(context: &Context<'_>) -> Vec<PathBuf> {
+    let flags = context.environment.ambient("CARGO_ENCODED_RUSTFLAGS");
+    let flags = flags.unwrap_or_default().to_string_lossy();
+    let flags = flags.replace("-L\x1f", "-L").replace("-C\x1f", "-C");
+    let folder = |flag: &str| {
+        let folder = flag.trim_start_matches("-Clink-arg=").strip_prefix("-L")?;
+        Some(context.root.join(folder.trim_start_matches("native=")))
+    };
+    flags.split('\x1f').filter_map(folder).collect()
+}
+
+/// The processor that an ELF file is for, or the first that is in an archive.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Processor([u8; 2]);
+
+impl Processor {
+    pub fn of(bytes: &[u8]) -> Option<Self> {
+        let header = bytes.strip_prefix(b"\x7fELF")?;
+        Some(Self(*header.get(14..)?.first_chunk()?))
+    }
+
+    fn of_library(path: &Path) -> Option<Self> {
+        let mut file = File::open(path).ok()?;
+        let mut take = |count| {
+            let mut bytes = Vec::new();
+            file.by_ref().take(count).read_to_end(&mut bytes).ok()?;
+            Some(bytes)
+        };
+        let start = take(8)?;
+        if start != b"!<arch>\n" {
+            return Self::of(&[start, take(12)?].concat());
+        }
+        // The first members are tables of symbols and of names.
+        loop {
+            let header = take(60)?;
+            let size = str::from_utf8(header.get(48..58)?).ok()?.trim();
+            let size = size.parse::<u64>().ok()?.next_multiple_of(2);
+            if let Some(processor) = Self::of(&take(size.min(20))?) {
+                return Some(processor);
+            }
+            take(size.saturating_sub(20))?;
+        }
+    }
+}
+
+/// The file of library `name`, but never one for another than `processor`. Wheels have only the
+/// versioned name of a shared one.
+fn find(context: &Context<'_>, name: &str, processor: Option<Processor>) -> Result<PathBuf> {
     let folders = folders(context);
     let rank = |file: &Path| {
         let file = paths::name(file);
@@ -69,8 +126,22 @@ fn find(context: &Context<'_>, name: &str) -> Result<PathBuf> {
             .filter_map(|file| Some((rank(&file)?, file)));
         ranked.min().map(|(_, file)| file)
     };
-    folders.iter().find_map(best_in).ok_or_else(|| {
+    let fits = |file: &PathBuf| {
+        processor.is_none_or(|ours| Processor::of_library(file).is_none_or(|its| its == ours))
+    };
+    let mut found = folders.iter().filter_map(best_in);
+    found.clone().find(fits).ok_or_else(|| {
         let searched = list(folders.iter().map(|folder| folder.display()));
+        if let Some(other) = found.next() {
+            let target = context.platform.foreign_target().unwrap_or("this machine");
+            let cause = format!(
+                "the toolkit has no library {name:?} for {target}: {} is for another processor (searched: {searched})",
+                other.display()
+            );
+            return Error::new(ErrorKind::Toolkit, cause)
+                .help("install the toolkit's cross package, such as cuda-cross-sbsa or cuda-cross-aarch64")
+                .help("or give the folder of the target's CUDA libraries with `-L FOLDER` in RUSTFLAGS");
+        }
         Error::new(ErrorKind::Toolkit, format!("the toolkit has no library {name:?} (searched: {searched})"))
             .help("give the name without `lib` or an ending, as in link(\"cublas\")")
             .help("install it into the same toolkit; conda and the wheels have a package for each library")
@@ -79,15 +150,20 @@ fn find(context: &Context<'_>, name: &str) -> Result<PathBuf> {
 
 /// Lets the device linker find the runtime that launches kernels from the GPU.
 pub(crate) fn device_runtime_flags(context: &Context<'_>) -> Result<Vec<String>> {
-    let library = find(context, "cudadevrt")?;
+    let library = find(context, "cudadevrt", None)?;
     Ok(vec![
         "-L".to_owned(),
         shell::listed_path(library.parent().unwrap_or(&library))?,
     ])
 }
 
-pub(super) fn link_directives(session: &Session<'_>) -> Result<Vec<String>> {
+pub(super) fn link_directives(
+    session: &Session<'_>,
+    processor: Option<Processor>,
+) -> Result<Vec<String>> {
     let (build, context) = (session.build, session.context);
+    // Only a cross build pays for opening the libraries.
+    let processor = context.platform.foreign_target().and(processor);
     let mut names: Vec<_> = build.libraries.iter().map(String::as_str).collect();
     names.extend(build.rdc.then_some("cudadevrt"));
     // Static by default, so that the program starts on a machine without CUDA.
@@ -98,7 +174,7 @@ pub(super) fn link_directives(session: &Session<'_>) -> Result<Vec<String>> {
     paths::create_folder(&links)?;
     let mut directives = vec![format!("rustc-link-search=native={}", links.display())];
     for name in names {
-        let library = find(context, name)?;
+        let library = find(context, name, processor)?;
         let folder = library.parent().unwrap_or(&library);
         directives.push(format!("rustc-link-search=native={}", folder.display()));
         // With no kind, a static library is left to the final link, and crates share one copy.

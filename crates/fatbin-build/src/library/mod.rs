@@ -1,12 +1,14 @@
 //! Host launchers: objects with the planned images, archived and linked into the crate.
 
 mod archive;
+mod coff;
 #[cfg(feature = "bindgen")]
 mod header;
 pub(crate) mod hollow;
 pub(crate) mod locate;
 mod objects;
 pub(crate) mod rust;
+mod shim;
 
 use crate::{
     Error, ErrorKind, Result, Step,
@@ -18,6 +20,7 @@ use crate::{
     sources::{Language, Source},
 };
 use objects::Object;
+use shim::Shim;
 use std::path::Path;
 
 /// The Rust for a build's headers, and the symbols of the functions in it.
@@ -62,27 +65,37 @@ pub(crate) fn build(session: &mut Session<'_>, sources: &[Source]) -> Result<()>
         .collect::<Result<Vec<_>>>()?;
     compile(session, &in_c)?;
 
-    let warnings = &mut session.outcome.warnings;
-    let hollow = recipes
-        .iter()
-        .zip(&products)
-        .flat_map(|(recipe, it)| hollow::read(recipe, &it.text, warnings));
-    let hollow = Vec::from_iter(hollow);
-
     if session.build.rdc {
         let linking = device_link(session, &recipes, &products)?;
         let linked = session.run(&[&linking])?;
         drop(linking);
         products.extend(linked);
     }
-    archive::write(session, &products, &objects)?;
-    let links = locate::link_directives(session)?;
+    // Linked files have one summary, which the device link made.
+    let linked = products.get(recipes.len());
+    let surveys = recipes
+        .iter()
+        .zip(&products)
+        .filter(|(recipe, _)| recipe.language == Language::Cuda)
+        .map(|(recipe, product)| (recipe, &linked.unwrap_or(product).text[..]));
+    let files = hollow::files(surveys, &session.build.allowed_empty)?;
+    let shim = Shim::build(session, &objects, &files)?;
+    archive::write(session, &products, &objects, &shim)?;
+    let links = locate::link_directives(session, locate::Processor::of(&shim.object.code))?;
     session.outcome.directives.extend(links);
 
     let isa = objects.iter().find_map(|object| object.isa);
     let of_files = recipes.iter().flat_map(|recipe| recipe.images.iter());
     let images = session.plan.images.iter().chain(of_files).collect();
-    let text = rust::library(session.name, &images, isa, &hollow, &declarations.rust);
+    let attach = shim::attach_symbol(&owner(session));
+    let text = rust::library(
+        session.name,
+        &images,
+        isa,
+        &files,
+        &attach,
+        &declarations.rust,
+    );
     paths::write(
         &session.out.join(format!("{}.rs", session.name)),
         text.as_bytes(),
@@ -112,6 +125,29 @@ fn declarations(session: &Session<'_>) -> Result<Declarations> {
         "`header` generates declarations with bindgen, which is not enabled",
     )
     .help("add `features = [\"bindgen\"]` to fatbin-build in [build-dependencies]"))
+}
+
+/// A short name for this library that no other in a program has.
+fn owner(session: &Session<'_>) -> String {
+    let package = ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"]
+        .map(|name| session.build.environment.ambient(name).unwrap_or_default());
+    let key = Key::new("owner")
+        .parts(package.map(|it| it.as_encoded_bytes()))
+        .part(session.name);
+    format!("{:.12}", key.finish().to_string())
+}
+
+/// The options among nvcc's `flags` that go to the host compiler.
+fn for_the_host(flags: &[String]) -> impl Iterator<Item = &str> {
+    let lists = flags.iter().enumerate().filter_map(|(index, flag)| {
+        let names = ["-Xcompiler", "--compiler-options"];
+        match names.iter().find_map(|name| flag.strip_prefix(name))? {
+            "" => flags.get(index + 1).map(String::as_str),
+            rest => rest.strip_prefix(['=', ' ']),
+        }
+    });
+    let options = lists.flat_map(|list| list.split([',', ' ']));
+    options.filter(|option| !option.is_empty())
 }
 
 /// What the host half of every object needs to link with Rust.
@@ -174,10 +210,10 @@ fn device_link<'a, 's: 'a>(
             }
             let said =
                 workshop.run(command.args(["-o", &workshop.argument("linked.o")?]), doing)?;
-            Ok((
-                Product::new(workshop.take(Path::new("linked.o"), doing)?, Vec::new()),
-                said,
-            ))
+            let object = workshop.take(Path::new("linked.o"), doing)?;
+            let summary = hollow::survey_linked(objects.iter().map(|it| &it.text[..]))
+                .map_err(|problem| workshop.unplanned(doing, &problem))?;
+            Ok((Product::new(object, summary), said))
         },
     ))
 }

@@ -22,6 +22,8 @@ pub(super) struct Object {
     /// The version of its PTX, if it has any.
     pub isa: Option<PtxIsa>,
     exported: BTreeSet<String>,
+    pub imported: BTreeSet<String>,
+    pub has_device_code: bool,
     /// C++ symbols that the linker would merge with any others of the same name.
     pub mergeable: BTreeSet<String>,
 }
@@ -43,7 +45,12 @@ impl Object {
         file: &impl object::Object<'a>,
         recipe: &Recipe,
     ) -> std::result::Result<Self, String> {
-        let mut object = Self::default();
+        let imported = file.symbols().filter(|symbol| symbol.is_undefined());
+        let mut object = Self {
+            imported: names(imported),
+            has_device_code: recipe.language == Language::Cuda,
+            ..Self::default()
+        };
         for symbol in file
             .symbols()
             .filter(|symbol| symbol.section_index().is_some())
@@ -59,7 +66,7 @@ impl Object {
                 object.exported.insert(name.to_owned());
             }
         }
-        if recipe.language == Language::Cuda {
+        if object.has_device_code {
             let section = SECTIONS
                 .iter()
                 .find_map(|name| file.section_by_name(name)?.data().ok());
@@ -79,6 +86,25 @@ impl Object {
     pub fn defines(&self, symbol: &str) -> bool {
         self.exported.contains(symbol)
     }
+
+    pub fn mentions(&self, symbol: &str) -> bool {
+        let sets = [&self.exported, &self.imported, &self.mergeable];
+        sets.iter().any(|set| set.contains(symbol))
+    }
+}
+
+fn names<'a>(symbols: impl Iterator<Item = impl ObjectSymbol<'a>>) -> BTreeSet<String> {
+    let names = symbols.filter_map(|symbol| symbol.name().ok());
+    names.map(str::to_owned).collect()
+}
+
+/// What an object defines for others, inline functions included.
+pub(super) fn globals(object: &[u8]) -> BTreeSet<String> {
+    let Ok(file) = File::parse(object) else {
+        return BTreeSet::new();
+    };
+    let symbols = object::Object::symbols(&file);
+    names(symbols.filter(|symbol| symbol.is_global() && !symbol.is_undefined()))
 }
 
 /// In C++ a definition with other parameters can be an overload, and compile without a word.

@@ -1,6 +1,7 @@
 //! Host launchers, built into libraries and linked into real programs.
 
 use crate::{cargo::Workspace, project::*};
+use std::process::Command;
 
 /// Each crate has a template of the same name, which the linker would merge.
 fn launcher(name: &str, value: u32) -> String {
@@ -119,7 +120,7 @@ fn objects_are_cached_and_follow_headers_that_only_the_host_reads() {
     let source = "#ifndef __CUDA_ARCH__\n#include \"host.h\"\nextern \"C\" int f() { return VALUE; }\n#endif\n";
     let project = Project::new(&[("cuda/k.cu", source), ("cuda/host.h", "#define VALUE 1\n")]);
     let build = || project.build().try_library("ops").unwrap();
-    assert_eq!(compiled(&build()), ["k.cu object"]);
+    assert_eq!(compiled(&build()), ["k.cu object", "launch shim object"]);
     project.write("cuda/host.h", "// a comment\n#define VALUE 1\n");
     project.write("cuda/k.cu", format!("// another\n{source}"));
     assert_eq!(compiled(&build()), [""; 0]);
@@ -137,24 +138,97 @@ fn objects_are_cached_and_follow_headers_that_only_the_host_reads() {
 }
 
 #[test]
-fn a_kernel_that_is_empty_in_the_fallback_is_reported_and_listed() {
-    let source = "extern \"C\" __global__ void special(int* x) {\n#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n*x = 1;\n#endif\n}\n__global__ void idle() {}";
+fn empty_kernels_are_listed_for_the_shim_unless_they_are_allowed() {
+    let source = "extern \"C\" __global__ void special(int* x) {\n#ifdef __CUDA_ARCH_FEAT_SM90_ALL\n*x = 1;\n#endif\n}\n\
+                  extern \"C\" __global__ void nowhere(int*) {}\n__global__ void idle() {}";
     let mut project = Project::new(&[("cuda/k.cu", source)]);
-    let warnings = project
-        .set("FATBIN_ARCHS", "90a")
-        .build()
-        .try_library("ops")
-        .unwrap()
-        .warnings;
-    assert_says(
-        &warnings[0],
-        &["`special` is empty for target 90.", "__trap"],
-    );
+    project.set("FATBIN_ARCHS", "90a");
+    let outcome = project.build().try_library("ops").unwrap();
+    assert_eq!(outcome.warnings, [""; 0]);
     let rust = project.read("target/out/ops.rs");
-    assert!(
-        rust.contains("symbol: \"special\"") && !rust.contains("idle"),
-        "{rust}"
+    assert_says(
+        &rust,
+        &["(\"special\", &[Image::sass(", "(\"nowhere\", &[])"],
     );
+    assert!(!rust.contains("idle"), "{rust}");
+
+    let allowing = |name| project.build().allow_empty(name).try_library("ops");
+    allowing("nowhere").unwrap();
+    assert!(!project.read("target/out/ops.rs").contains("nowhere"));
+    let refusal = allowing("nowher").unwrap_err().to_string();
+    assert_says(&refusal, &["names no kernel"]);
+}
+
+/// Links `library` into a C program, as the directives say, and gives what that prints.
+fn run_from_c(project: &Project, library: &fatbin_build::Outcome, main: &str) -> String {
+    project.write("main.c", main);
+    let mut cc = Command::new("cc");
+    cc.current_dir(&project.root).args(["main.c", "-o", "main"]);
+    for directive in &library.directives {
+        if let Some(folder) = directive.strip_prefix("rustc-link-search=native=") {
+            cc.args(["-L", folder]);
+        } else if let Some(name) = directive.strip_prefix("rustc-link-lib=static:+whole-archive=") {
+            cc.arg(format!("-Wl,--whole-archive,-l{name},--no-whole-archive"));
+        } else if let Some(name) = directive.strip_prefix("rustc-link-lib=") {
+            cc.arg(format!("-l{name}"));
+        }
+    }
+    succeed(&mut cc);
+    succeed(&mut Command::new(project.root.join("main")))
+}
+
+#[test]
+fn every_kind_of_call_goes_through_the_shim_which_needs_no_rust() {
+    let source = r#"
+        #include <cuda.h>
+        __global__ void kernel(int* x) { *x = 1; }
+        extern "C" int all(int use) {
+            if (!use) return 7;
+            cudaLaunchConfig_t configuration = {};
+            cudaGraphExec_t instance;
+            cudaGraphNodeParams node = {};
+            kernel<<<1, 1>>>(0);
+            cudaLaunchKernelEx(&configuration, kernel, nullptr);
+            cudaLaunchCooperativeKernel((void*)kernel, 1, 1, 0);
+            cudaMemcpy(0, 0, 0, cudaMemcpyDefault);
+            cudaMemset3DAsync({}, 0, {});
+            cudaGraphNodeSetParams(0, &node);
+            cudaGraphInstantiateWithParams(&instance, 0, 0);
+            cudaGraphExecUpdate(instance, 0, 0);
+            cudaGraphNodeSetEnabled(instance, 0, 0);
+            return cudaGraphLaunch(instance, 0);
+        }"#;
+    let project = Project::new(&[("cuda/k.cu", source)]);
+    let mut build = project.build();
+    let library = build.flag("--default-stream=per-thread").try_library("ops");
+    let library = library.unwrap();
+    let symbols = succeed(Command::new("nm").arg("-u").arg(&library.files[0]));
+    let (users, shims) = symbols.split_once("file1.o").unwrap();
+    let names = [
+        "cudaLaunch",
+        "cudaMemcpy",
+        "cudaMemset",
+        "cudaGraph",
+        "__cudaRegisterFunction",
+    ];
+    for name in names.map(|name| format!("U {name}")) {
+        assert!(!users.contains(&name) && shims.contains(&name), "{symbols}");
+    }
+    assert!(!users.contains("U __cudaLaunch"), "{symbols}");
+    let main = "#include <stdio.h>\nint all(int);\nint main() { printf(\"%d\", all(0)); }";
+    assert_eq!(run_from_c(&project, &library, main), "7");
+}
+
+/// It declares the stream as <iostream> does from gcc 13 on: with nothing that constructs it.
+#[test]
+fn the_standard_streams_work_with_an_older_cpp_runtime() {
+    let source = "#include <ostream>\nnamespace std { extern ostream cout; }\n\
+                  static int early = (std::cout << 4, 2);\n\
+                  extern \"C\" void greet() { std::cout << early << std::flush; }";
+    let project = Project::new(&[("cuda/greet.cpp", source)]);
+    let library = project.build().try_library("ops").unwrap();
+    let main = "void greet(void);\nint main() { greet(); }";
+    assert_eq!(run_from_c(&project, &library, main), "42");
 }
 
 #[cfg(not(feature = "bindgen"))]
@@ -232,11 +306,28 @@ fn a_cross_build_takes_its_compiler_and_layouts_from_the_target() {
         &project.read("target/out/kernels.rs"),
         &["pub letter: ::core::ffi::c_char", "pub wide: u32"],
     );
-    let library = project.build().try_library("ops").unwrap();
-    let header = succeed(
-        std::process::Command::new("readelf")
-            .arg("-h")
-            .arg(&library.files[0]),
+    let refusal = project.build().try_library("ops").unwrap_err().to_string();
+    assert_says(&refusal, &["\"cudart_static\" for aarch64", "RUSTFLAGS"]);
+
+    project.write("arm/runtime.c", "int cudaGetLastError(void) { return 0; }");
+    let folder = project.root.join("arm");
+    let script = "aarch64-linux-gnu-gcc -c runtime.c; ar crs libcudart_static.a runtime.o";
+    succeed(
+        Command::new("sh")
+            .args(["-ec", script])
+            .current_dir(&folder),
     );
-    assert_says(&header, &["AArch64"]);
+    project.set(
+        "CARGO_ENCODED_RUSTFLAGS",
+        format!("-L\x1f{}", folder.display()),
+    );
+    let library = project.build().try_library("ops").unwrap();
+    let searched = library.directives.join("\n");
+    assert_says(&searched, &[&format!("native={}", folder.display())]);
+    assert!(!searched.contains("cu13/lib"), "{searched}");
+    let header = succeed(Command::new("readelf").arg("-h").arg(&library.files[0]));
+    assert!(
+        header.contains("AArch64") && !header.contains("X86"),
+        "{header}"
+    );
 }

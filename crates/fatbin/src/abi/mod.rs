@@ -2,14 +2,15 @@
 
 mod arg;
 mod function;
-mod hollow;
 mod kernel;
 mod module;
 mod per_gpu;
+mod shim;
 
 pub(crate) use arg::sealed;
 pub use arg::{Arg, Params, Slots, Storage};
 pub(crate) use function::Function;
-pub use hollow::Hollow;
 pub use kernel::{Kernel, KernelInfo, Param};
 pub use module::{Module, load_all};
+pub(crate) use shim::Happening;
+pub use shim::{Notice, Observer, Source};

@@ -7,7 +7,7 @@ mod queue;
 pub use event::Event;
 pub use history::InFlight;
 pub(crate) use history::Watchlist;
-pub(crate) use queue::{Owner, Queue};
+pub(crate) use queue::{LEGACY, Owner, PER_THREAD, Queue};
 
 use crate::context::Context;
 use crate::error::Locate;

@@ -11,8 +11,8 @@ use std::sync::atomic::{
 };
 
 /// `CU_STREAM_LEGACY` and `CU_STREAM_PER_THREAD`, which are casts that bindgen cannot read.
-const LEGACY: CUstream = ptr::without_provenance_mut(1);
-const PER_THREAD: CUstream = ptr::without_provenance_mut(2);
+pub(crate) const LEGACY: CUstream = ptr::without_provenance_mut(1);
+pub(crate) const PER_THREAD: CUstream = ptr::without_provenance_mut(2);
 
 /// The driver's stream behind a [`Stream`](crate::Stream).
 ///
@@ -89,6 +89,11 @@ impl Queue {
     #[inline]
     pub fn is_default(&self) -> bool {
         self.handle.0 <= PER_THREAD
+    }
+
+    /// Whether it is known to take turns with the legacy default stream.
+    pub fn follows_legacy(&self) -> bool {
+        matches!(self.owner, Owner::Us) || self.is_default()
     }
 
     pub fn synchronize(&self) -> Result<()> {

@@ -1,37 +1,26 @@
-//! What a scope notes about the checked calls of C++ launchers.
+//! What a scope notes about C++ launchers: their checked calls, and what their shims tell.
 
 use super::log::Origin;
 use super::scope::with_log;
-use crate::Library;
-use crate::context::lock;
+use crate::abi::{Happening, Notice};
 use crate::stream::Queue;
-use std::ptr;
-use std::sync::{Arc, Mutex};
-
-/// Their kernels may run again outside a checked call, as in a graph.
-static WITH_HOLLOW_KERNELS: Mutex<Vec<&'static Library>> = Mutex::new(Vec::new());
-
-pub(super) fn with_hollow_kernels() -> Vec<&'static Library> {
-    lock(&WITH_HOLLOW_KERNELS).clone()
-}
+use crate::{Error, Library};
+use fatbin_sys::cuda;
+use std::sync::Arc;
 
 /// How far the scope's log had come when a call began.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Before {
     refusals: usize,
     traces: usize,
+    seen: u64,
 }
 
-pub(crate) fn before_call(library: &'static Library) -> Before {
-    if library.has_hollow_kernels() {
-        let mut known = lock(&WITH_HOLLOW_KERNELS);
-        if !known.iter().any(|&it| ptr::eq(it, library)) {
-            known.push(library);
-        }
-    }
+pub(crate) fn before_call() -> Before {
     with_log(|log| Before {
         refusals: log.refusals.len(),
         traces: log.traces.len(),
+        seen: log.seen_in_all,
     })
     .unwrap_or_default()
 }
@@ -45,12 +34,15 @@ pub(crate) fn note_call(
     before: Before,
 ) {
     with_log(|log| {
-        log.stream(queue).library_calls += u64::from(!captured && !failed);
+        let (counts, is_dark) = (!captured && !failed, log.seen_in_all == before.seen);
+        let touched = log.stream(queue);
+        touched.library_calls += u64::from(counts);
+        touched.unconfirmed_calls += u64::from(counts && is_dark);
         if failed {
             log.refusals.truncate(before.refusals);
         }
         let traces = log.traces.get_mut(before.traces..).unwrap_or_default();
-        // A launcher that runs a graph may have captured its other launches into it.
+        // A launcher that runs a graph may have captured other libraries' launches into it.
         if captured
             || traces
                 .iter()
@@ -65,4 +57,22 @@ pub(crate) fn note_call(
             trace.origin = Origin::Launcher(library);
         }
     });
+}
+
+/// A launch that the CUDA runtime accepted.
+pub(crate) fn note_seen(notice: &Notice) {
+    let (Ok(driver), Some(gpu)) = (fatbin_sys::driver(), notice.gpu()) else {
+        return;
+    };
+    let mut status = cuda::CU_STREAM_CAPTURE_STATUS_NONE;
+    // SAFETY: the launcher has just used the stream, and one integer is written.
+    let result = unsafe { driver.cuStreamIsCapturing(notice.stream, &mut status) };
+    // A failure is a crash, which the scope's wait reports.
+    let captured = result == cuda::CUDA_SUCCESS && status != cuda::CU_STREAM_CAPTURE_STATUS_NONE;
+    let replayed = notice.happening == Happening::Replayed;
+    with_log(|log| log.see(gpu, notice.kernel(), replayed, captured));
+}
+
+pub(crate) fn note_refusal(error: Error) {
+    with_log(|log| log.refusals.push(error));
 }

@@ -1,9 +1,9 @@
 //! What was issued within a scope. Plain data, which one thread fills without a lock.
 
 use super::Times;
-use crate::Library;
 use crate::abi::Function;
 use crate::stream::Queue;
+use crate::{Error, Library};
 use std::collections::BTreeMap;
 use std::ptr;
 use std::sync::Arc;
@@ -22,10 +22,15 @@ pub(crate) enum Outcome {
 pub(super) struct Log {
     pub tallies: Vec<Tally>,
     pub streams: Vec<Touched>,
+    /// The launches that libraries' shims told of.
+    pub seen: BTreeMap<Seen, u64>,
+    /// How many those are, and how many of them went into a graph and are not listed.
+    pub seen_in_all: u64,
+    pub seen_captured: u64,
+    /// The error of each launch by C++ code that did not happen.
+    pub refusals: Vec<Error>,
     /// The rest comes from CUPTI's callbacks.
     pub traces: Vec<Trace>,
-    /// The function and the code of each launch that the CUDA runtime refused.
-    pub refusals: Vec<(&'static str, i32)>,
     pub api_calls: BTreeMap<&'static str, Times>,
 }
 
@@ -37,11 +42,22 @@ pub(super) struct Tally {
     pub empty: u64,
 }
 
+/// A kernel that a library launched.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Seen {
+    pub gpu: usize,
+    /// There is none if it was not compiled into a library of ours.
+    pub symbol: Option<&'static str>,
+    pub replayed: bool,
+}
+
 /// A stream that was given work.
 pub(super) struct Touched {
     pub queue: Arc<Queue>,
     pub has_launches: bool,
     pub library_calls: u64,
+    /// Those of the calls in which no shim saw a launch.
+    pub unconfirmed_calls: u64,
 }
 
 /// A CUDA call that queued work. The GPU's records of that work carry its `correlation`.
@@ -56,7 +72,7 @@ pub(super) struct Trace {
 #[derive(Clone, Copy)]
 pub(super) enum Origin {
     Own(&'static Function),
-    /// One of ours that went into a graph, and so leaves no record.
+    /// One of ours, or of a library's, that went into a graph, and so leaves no record.
     Captured,
     /// A launch within a checked call, which must have a record as ours must.
     Launcher(&'static Library),
@@ -88,12 +104,39 @@ impl Log {
         }
     }
 
+    pub fn see(
+        &mut self,
+        gpu: usize,
+        symbol: Option<&'static str>,
+        replayed: bool,
+        captured: bool,
+    ) {
+        self.seen_in_all += 1;
+        if !captured {
+            let seen = Seen {
+                gpu,
+                symbol,
+                replayed,
+            };
+            return *self.seen.entry(seen).or_default() += 1;
+        }
+        self.seen_captured += 1;
+        // CUPTI's callbacks have just logged this launch: the runtime's call, and the driver's in it.
+        let correlation = self.traces.last().map(|trace| trace.correlation);
+        let latest = self.traces.iter_mut().rev();
+        latest
+            .take_while(|trace| Some(trace.correlation) == correlation)
+            .filter(|trace| matches!(trace.origin, Origin::Foreign))
+            .for_each(|trace| trace.origin = Origin::Captured);
+    }
+
     pub fn stream(&mut self, queue: &Arc<Queue>) -> &mut Touched {
         let is_it = |touched: &Touched| Arc::ptr_eq(&touched.queue, queue);
         let new = || Touched {
             queue: queue.clone(),
             has_launches: false,
             library_calls: 0,
+            unconfirmed_calls: 0,
         };
         find_or_push(&mut self.streams, is_it, new)
     }
@@ -120,7 +163,13 @@ impl Log {
             let touched = self.stream(&theirs.queue);
             touched.has_launches |= theirs.has_launches;
             touched.library_calls += theirs.library_calls;
+            touched.unconfirmed_calls += theirs.unconfirmed_calls;
         }
+        for (kernel, launches) in other.seen {
+            *self.seen.entry(kernel).or_default() += launches;
+        }
+        self.seen_in_all += other.seen_in_all;
+        self.seen_captured += other.seen_captured;
         self.traces.extend(other.traces);
         self.refusals.extend(other.refusals);
         for (name, times) in other.api_calls {

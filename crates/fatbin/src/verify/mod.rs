@@ -15,7 +15,7 @@ mod verdict;
 
 pub(crate) use cupti::while_not_starting;
 pub use cupti::{CuptiUnavailable, find_cupti};
-pub(crate) use launchers::{before_call, note_call};
+pub(crate) use launchers::{before_call, note_call, note_refusal, note_seen};
 pub(crate) use log::Outcome;
 pub(crate) use name::demangle;
 pub use report::{Activity, Report, Times};
@@ -31,7 +31,7 @@ use std::fmt;
 /// Who says that the kernels ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Witness {
-    /// The driver accepted our own launches, outside any graph capture, and finished them without a fault.
+    /// The driver accepted our launches and those of our libraries, outside any graph capture, and finished them without a fault.
     Driver,
     /// The GPU's own record of every kernel, ours or not, with times. It needs `libcupti`.
     Cupti,

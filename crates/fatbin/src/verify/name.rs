@@ -4,6 +4,7 @@ use cpp_demangle::{DemangleOptions, Symbol};
 
 /// A symbol that is not mangled, or cannot be demangled, is its own name.
 pub(crate) fn demangle(symbol: &str) -> String {
+    let symbol = without_file(symbol).unwrap_or(symbol);
     let options = DemangleOptions::new().no_params().no_return_type();
     // Without the prefix, a kernel called `f` would read as the type `float`.
     let mangled = symbol
@@ -12,6 +13,13 @@ pub(crate) fn demangle(symbol: &str) -> String {
         .flatten();
     let text = mangled.and_then(|mangled| mangled.demangle_with_options(&options).ok());
     text.unwrap_or_else(|| symbol.into())
+}
+
+/// With rdc, a static kernel is `__nv_static_`, a length, a name of that length for its file, and its
+/// symbol, with `_` between them.
+fn without_file(symbol: &str) -> Option<&str> {
+    let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
+    rest.get(length.parse().ok()?..)?.strip_prefix('_')
 }
 
 /// What a row of a report is called.
@@ -72,5 +80,7 @@ mod tests {
             assert!(!name.matches(wanted), "{wanted}");
         }
         assert_eq!(Name::of_symbol("f").text, "f");
+        let linked = "__nv_static_25__9c67c8cb_4_a_cu_3c7ab8be__Z2stPi";
+        assert_eq!(Name::of_symbol(linked).text, "st");
     }
 }

@@ -63,8 +63,8 @@ impl Report {
 
     /// How often kernels of this name ran, such as those of a C++ launcher or of cuBLAS.
     ///
-    /// Namespaces and template arguments can be left out. The driver witness sees only our own
-    /// launches, so for any other name it gives an error, "cannot observe", and never zero.
+    /// Namespaces and template arguments can be left out. The driver witness sees only our
+    /// launches and those of our libraries, so for any other name it gives an error, "cannot observe", and never zero.
     #[track_caller]
     pub fn launches_named(&self, name: &str) -> Result<u64> {
         let rows = self.kernels.iter().filter(|row| row.name.matches(name));
@@ -109,12 +109,13 @@ impl Report {
         &self.api_calls
     }
 
-    /// How many calls of C++ launchers gave no error while the witness could not see their kernels.
+    /// How many calls of C++ launchers showed the driver witness no launch. They may have run
+    /// another library's kernels, or none.
     pub fn unconfirmed_calls(&self) -> u64 {
         self.unconfirmed_calls
     }
 
-    /// How many of our launches went into a graph instead of running.
+    /// How many of our launches, and our libraries', went into a graph instead of running.
     pub fn captured_launches(&self) -> u64 {
         self.captured
     }

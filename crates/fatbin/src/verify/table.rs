@@ -34,7 +34,7 @@ impl fmt::Display for Report {
         let notes = [
             (
                 self.unconfirmed_calls,
-                "Calls of C++ launchers, unconfirmed because only CUPTI sees their kernels",
+                "Calls of C++ launchers that launched nothing, or what only CUPTI sees",
             ),
             (
                 self.captured,

@@ -1,6 +1,5 @@
 use crate::CuptiUnavailable;
 use crate::error::runtime_error;
-use fatbin_arch::Image;
 use std::fmt;
 
 /// Why [`Gpu::verify`](crate::Gpu::verify) cannot say that the kernels ran.
@@ -25,8 +24,6 @@ pub enum Unverified {
     Refused { call: &'static str, code: i32 },
     /// A launch in a checked call into `library` was accepted, and the GPU has no record of it.
     LauncherNotRecorded { library: &'static str },
-    /// A launcher ran a `kernel` whose body is compiled away in the `image` that the GPU uses.
-    EmptyBody { kernel: String, image: Image },
     /// CUPTI lost this many `records`.
     Dropped { records: u64 },
     /// A stream with unfinished launches is being captured, so it cannot be waited for.
@@ -56,7 +53,12 @@ impl fmt::Display for Unverified {
                     write!(f, "\n  {what}: {count}")?;
                 }
                 if let Some(reason) = without_cupti {
-                    write!(f, "\nGraphs and other libraries' kernels could not be seen: {reason}.")?;
+                    write!(
+                        f,
+                        "\nThe kernels of other libraries, such as cuBLAS, and their graphs could not be seen: {reason}.\n\
+                         If the closure runs only those, it needs CUPTI. {}",
+                        reason.advice()
+                    )?;
                 }
                 f.write_str(
                     "\nLaunch inside the closure. Another thread's launches count only within `Scope::enter`.",
@@ -79,11 +81,6 @@ impl fmt::Display for Unverified {
                 "the driver accepted a launch from the library `{library}`, and the GPU recorded no run\n\
                  Do not trust the results. If that launcher only captures a graph, call it outside `verify`."
             ),
-            Self::EmptyBody { kernel, image } => write!(
-                f,
-                "C++ code launched `{kernel}`, which is empty in {image}, the image that runs on this GPU\n\
-                 Its body is under `#if __CUDA_ARCH__`. If that allows this GPU, add it to FATBIN_ARCHS."
-            ),
             Self::Dropped { records } => write!(
                 f,
                 "CUPTI lost {records} records, so it cannot say what ran\n\
@@ -101,7 +98,7 @@ impl fmt::Display for Unverified {
             Self::NoCupti(reason) => write!(f, "the CUPTI witness cannot be used: {reason}\n{}", reason.advice()),
             Self::CannotObserve { kernel, reason } => write!(
                 f,
-                "cannot observe whether `{kernel}` ran: we did not launch it, and {reason}\n{}",
+                "cannot observe whether `{kernel}` ran: no launch of it was seen, and {reason}\n{}",
                 reason.advice()
             ),
         }

@@ -3,14 +3,14 @@
 use super::cupti::{Record, Tracing, Work};
 use super::log::{Log, Origin, Tally, Touched};
 use super::name::Name;
-use super::{Activity, CuptiUnavailable, Extras, Report, Times, Unverified, launchers};
+use super::{Activity, CuptiUnavailable, Extras, Report, Times, Unverified};
 use crate::abi::Function;
 use crate::context::Context;
 use crate::{Error, ErrorKind, Result};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ptr;
 use std::time::Duration;
-use std::{ptr, slice};
 
 /// The calls that queued work on one GPU, by correlation.
 type Origins = HashMap<u32, Origin>;
@@ -35,10 +35,15 @@ pub(super) fn judge(
     let origins: Origins = traces
         .map(|trace| (trace.correlation, trace.origin))
         .collect();
-    let library_calls = streams.iter().map(|touched| touched.library_calls).sum();
+    let has_calls = streams.iter().any(|touched| touched.library_calls > 0);
+    let (seen, seen_elsewhere): (Vec<_>, Vec<_>) = log
+        .seen
+        .iter()
+        .partition(|(kernel, _)| kernel.gpu == context.index);
+    let has_launchers = has_calls || !seen.is_empty();
 
     // Others' work may be on any stream, but waiting for them all would ruin a graph capture.
-    let has_foreign = library_calls > 0
+    let has_foreign = has_launchers
         || origins.values().any(|origin| {
             matches!(
                 origin,
@@ -48,8 +53,11 @@ pub(super) fn judge(
     let is_capturing = wait_for(&streams)?;
     if has_foreign && !is_capturing {
         context.synchronize()?;
-    } else if library_calls > 0 {
+    } else if has_launchers {
         return fail(Unverified::StillCapturing);
+    }
+    if let Some(refusal) = log.refusals.first() {
+        return Err(refusal.clone());
     }
 
     let mut report = Report {
@@ -59,14 +67,11 @@ pub(super) fn judge(
         copies: Vec::new(),
         api_calls: Vec::new(),
         unconfirmed_calls: 0,
-        captured: tallies.iter().map(|tally| tally.captured).sum(),
+        captured: log.seen_captured + tallies.iter().map(|it| it.captured).sum::<u64>(),
         empty: tallies.iter().map(|tally| tally.empty).sum(),
     };
     match tracing {
         Ok(tracing) => {
-            if let Some(&(call, code)) = log.refusals.first() {
-                return fail(Unverified::Refused { call, code });
-            }
             let records = tracing
                 .collect(|records| patience(&origins, records, extras))
                 .or_else(fail)?;
@@ -79,7 +84,7 @@ pub(super) fn judge(
                 extras,
             );
             check_recorded(&tallies, &report)?;
-            check_launchers(context, &origins, &records)?;
+            check_launchers(&origins, &records)?;
             if extras.api_calls {
                 let row =
                     |(name, times): (&&str, &Times)| Activity::plain(name, times.count(), *times);
@@ -88,18 +93,27 @@ pub(super) fn judge(
         }
         Err(_) => {
             let accepted = tallies.iter().filter(|tally| tally.accepted > 0);
+            let of_libraries = seen.iter().map(|&(kernel, &calls)| {
+                let name = Name::of_symbol(kernel.symbol.unwrap_or("(unnamed)"));
+                let row = Activity::foreign(name, kernel.replayed);
+                Activity { calls, ..row }
+            });
             report.kernels = accepted
                 .map(|tally| Activity::own(tally.function, tally.accepted))
+                .chain(of_libraries)
                 .collect();
-            report.unconfirmed_calls = library_calls;
+            report.unconfirmed_calls = streams.iter().map(|it| it.unconfirmed_calls).sum();
         }
     }
-    if report.kernels.is_empty() && report.unconfirmed_calls == 0 {
+    if report.kernels.is_empty() {
         let elsewhere = log.tallies.iter().filter(|tally| !is_here(tally));
         return fail(Unverified::NoKernelRan {
             captured: report.captured,
             empty: report.empty,
-            on_other_gpus: elsewhere.map(|tally| tally.accepted).sum(),
+            on_other_gpus: elsewhere
+                .map(|tally| tally.accepted)
+                .chain(seen_elsewhere.iter().map(|&(_, &launches)| launches))
+                .sum(),
             without_cupti: report.without_cupti,
         });
     }
@@ -161,6 +175,11 @@ fn add_records<'a>(
     let (mut kernels, mut copies) = (BTreeMap::new(), BTreeMap::new());
     for record in records {
         let row = match (origins.get(&record.correlation), &record.work) {
+            (Some(Origin::Graph | Origin::Copy), Work::Kernel(symbol))
+                if is_the_drivers(symbol) =>
+            {
+                continue;
+            }
             (Some(&origin), Work::Kernel(symbol)) => {
                 let own = match origin {
                     // Kernels that it launched in turn have its correlation, and other names.
@@ -186,6 +205,19 @@ fn add_records<'a>(
     report.copies = copies.into_values().collect();
 }
 
+/// The driver does some of a graph's fills and copies with kernels, such as `memset32`, `memcpy128`,
+/// `memcpy_post` and `memcpyDtoD2D_aligned`. Only their names tell them from the program's.
+fn is_the_drivers(symbol: &str) -> bool {
+    let rest = symbol
+        .strip_prefix("memset")
+        .or(symbol.strip_prefix("memcpy"));
+    rest.is_some_and(|rest| {
+        let starts = ["_post", "_pre_post", "DtoD", "D3Dto", "A2Dto", "A3Dto"];
+        rest.starts_with(|c: char| c.is_ascii_digit())
+            || starts.iter().any(|it| rest.starts_with(it))
+    })
+}
+
 fn check_recorded(tallies: &[&Tally], report: &Report) -> Result<()> {
     for tally in tallies {
         let kernel = tally.function.kernel;
@@ -206,7 +238,7 @@ fn check_recorded(tallies: &[&Tally], report: &Report) -> Result<()> {
     Ok(())
 }
 
-fn check_launchers(context: &Context, origins: &Origins, records: &[Record]) -> Result<()> {
+fn check_launchers(origins: &Origins, records: &[Record]) -> Result<()> {
     let recorded: HashSet<_> = records.iter().map(|record| record.correlation).collect();
     for (correlation, origin) in origins {
         if let (Origin::Launcher(library), false) = (origin, recorded.contains(correlation)) {
@@ -215,28 +247,29 @@ fn check_launchers(context: &Context, origins: &Origins, records: &[Record]) -> 
             });
         }
     }
-    // A kernel that is empty in its image is recorded like any other.
-    let any_library = launchers::with_hollow_kernels();
-    for record in records {
-        let libraries = match origins.get(&record.correlation) {
-            Some(Origin::Launcher(library)) => slice::from_ref(library),
-            Some(Origin::Foreign | Origin::Graph) => &any_library,
-            _ => continue,
-        };
-        if let Work::Kernel(symbol) = &record.work
-            && let Some(image) = libraries
-                .iter()
-                .find_map(|it| it.image_without_body(symbol, context))
-        {
-            return fail(Unverified::EmptyBody {
-                kernel: Name::of_symbol(symbol).text.to_string(),
-                image,
-            });
-        }
-    }
     Ok(())
 }
 
 fn fail<T>(reason: Unverified) -> Result<T> {
     Err(Error::new(ErrorKind::Unverified(reason)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_the_drivers;
+
+    #[test]
+    fn the_drivers_fills_and_copies_are_told_from_kernels_of_like_names() {
+        for symbol in [
+            "memset32",
+            "memcpy32_post",
+            "memcpy_post_faster",
+            "memcpyDtoD3D_aligned",
+        ] {
+            assert!(is_the_drivers(symbol), "{symbol}");
+        }
+        for symbol in ["memset_kernel", "memcpy_rows", "_Z8memset32Pi"] {
+            assert!(!is_the_drivers(symbol), "{symbol}");
+        }
+    }
 }

@@ -16,7 +16,7 @@ fn fill(stream: &Stream, values: &mut Buffer<i32>, value: i32) -> Result<()> {
 }
 
 #[test]
-fn cupti_sees_a_launchers_kernels_and_the_driver_says_that_it_cannot() -> Result<()> {
+fn only_cupti_can_say_that_a_kernel_did_not_run() -> Result<()> {
     let (gpu, stream) = open()?;
     let mut values = stream.zeros(8)?;
     let ((), seen) = gpu
@@ -30,15 +30,15 @@ fn cupti_sees_a_launchers_kernels_and_the_driver_says_that_it_cannot() -> Result
     );
     assert!(!seen.ran_named("another")? && seen.unconfirmed_calls() == 0);
 
-    let ((), unseen) = gpu
+    let ((), by_driver) = gpu
         .verifier()
         .witness(Witness::Driver)
         .run(|| fill(&stream, &mut values, 2))?;
-    println!("{unseen}");
-    assert_eq!(unseen.unconfirmed_calls(), 1);
+    println!("{by_driver}");
+    assert_eq!(by_driver.launches_named("fill_late")?, 1);
     assert!(
-        unseen
-            .ran_named("fill_late")
+        by_driver
+            .ran_named("another")
             .unwrap_err()
             .to_string()
             .starts_with("cannot observe")

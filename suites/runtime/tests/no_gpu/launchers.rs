@@ -1,6 +1,6 @@
 //! Checked calls of C++ launchers, with a stand-in for the CUDA runtime's last error.
 
-use crate::{message, on};
+use crate::{launch_once, message, on};
 use fake_driver::FakeDriver;
 use fatbin::arch::{Arch, Capability, Image};
 use fatbin::{Library, Result, Stream, Witness};
@@ -73,13 +73,16 @@ fn a_launcher_is_not_called_after_an_unseen_error_or_in_a_placeholder() {
 }
 
 #[test]
-fn without_cupti_a_call_is_unconfirmed_and_its_kernels_cannot_be_observed() {
+fn without_cupti_a_call_that_launches_nothing_is_not_verified() {
     on(FakeDriver::new(), |gpu, stream| {
-        let ((), report) = gpu
-            .verifier()
-            .witness(Witness::Driver)
-            .run(|| ignoring(0, stream))?;
-        assert_eq!((report.unconfirmed_calls(), report.kernels().len()), (1, 0));
+        let verifier = gpu.verifier().witness(Witness::Driver);
+        let text = message(verifier.run(|| ignoring(0, stream)));
+        assert!(
+            text.starts_with("no kernel ran") && text.contains("such as cuBLAS"),
+            "{text}"
+        );
+        let ((), report) = verifier.run(|| ignoring(0, stream).and(launch_once(stream)))?;
+        assert_eq!((report.unconfirmed_calls(), report.kernels().len()), (1, 1));
         assert!(
             message(report.ran_named("scale")).starts_with("cannot observe whether `scale` ran")
         );

@@ -4,6 +4,7 @@ use super::{Result, call};
 use crate::context::Handle;
 use crate::verify::log::{Origin, Trace};
 use crate::verify::scope::{is_watching, with_log};
+use crate::{Error, ErrorKind, Unverified};
 use fatbin_sys::cupti::*;
 use std::ffi::{CStr, c_void};
 use std::ptr;
@@ -136,7 +137,9 @@ pub(super) unsafe extern "C" fn on_call(
             }),
             // Callers of the driver see its result. Those of `<<<>>>` have to ask, and often do not.
             Some(&code) if domain == CUPTI_CB_DOMAIN_RUNTIME_API && function.launches() => {
-                log.refusals.push((function.name, code));
+                let call = function.name;
+                let kind = ErrorKind::Unverified(Unverified::Refused { call, code });
+                log.refusals.push(Error::new(kind));
             }
             _ => {}
         }

@@ -1,14 +1,21 @@
 //! Checked calls of C++ functions that launch kernels with `<<<>>>`.
 
-use crate::abi::Hollow;
+mod notice;
+mod order;
+mod progress;
+
+use crate::abi::{Observer, Source};
 use crate::context::Context;
 use crate::error::Locate;
 use crate::{Error, ErrorKind, Gpu, Integer, Result, Stream, View, ViewMut, diagnose, verify};
 use fatbin_arch::{Image, PtxIsa};
 use fatbin_sys::Code;
-use std::ffi::c_int;
+use progress::{Progress, with_progress};
+use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 use std::panic::Location;
+use std::ptr;
+use std::sync::atomic::AtomicBool;
 
 /// A library of C++ launchers that is linked into the program. The build generates a `static` for each.
 #[derive(Debug)]
@@ -17,7 +24,10 @@ pub struct Library {
     images: &'static [Image],
     isa: Option<PtxIsa>,
     last_error: unsafe extern "C" fn() -> c_int,
-    hollow: &'static [Hollow],
+    attach: Option<unsafe extern "C" fn(Observer, *const c_void)>,
+    sources: &'static [Source],
+    /// Whether a launcher has been seen to use streams of its own.
+    has_side_streams: AtomicBool,
 }
 
 impl Library {
@@ -39,35 +49,36 @@ impl Library {
             images,
             isa,
             last_error,
-            hollow: &[],
+            attach: None,
+            sources: &[],
+            has_side_streams: AtomicBool::new(false),
         }
     }
 
-    /// Names the kernels that are empty in some images, so that `verify` does not count those runs.
+    /// # Safety
+    ///
+    /// `attach` must be that of the library's launch shim, and `sources` those that it was made from.
+    #[doc(hidden)]
     #[must_use]
-    pub const fn with_hollow(self, hollow: &'static [Hollow]) -> Self {
-        Self { hollow, ..self }
+    pub const unsafe fn with_shim(
+        self,
+        attach: unsafe extern "C" fn(Observer, *const c_void),
+        sources: &'static [Source],
+    ) -> Self {
+        Self {
+            attach: Some(attach),
+            sources,
+            ..self
+        }
     }
 
-    pub(crate) fn has_hollow_kernels(&self) -> bool {
-        !self.hollow.is_empty()
-    }
-
-    /// The image that ran the kernel `symbol` in `context`, if the kernel is empty there.
-    pub(crate) fn image_without_body(&self, symbol: &str, context: &Context) -> Option<Image> {
-        self.hollow
-            .iter()
-            .filter(|kernel| kernel.symbol == symbol)
-            .find_map(|kernel| {
-                let image = diagnose(
-                    kernel.images,
-                    self.isa,
-                    &context.summary,
-                    context.driver_version,
-                )
-                .ok()?;
-                kernel.empty_in.contains(&image.arch).then_some(image)
-            })
+    /// Has the shim tell this crate of its launches. Generated code calls it before `main`.
+    #[doc(hidden)]
+    pub fn attach(&'static self) {
+        if let Some(attach) = self.attach {
+            // SAFETY: `with_shim` was promised it, and the shim only hands the pointer back.
+            unsafe { attach(notice::observe, ptr::from_ref(self).cast()) };
+        }
     }
 
     /// The name that the build gave it.
@@ -136,12 +147,14 @@ impl<'a> Call<'a> {
     /// The pointer for a launcher to read, after all earlier work that writes the memory.
     #[track_caller]
     pub fn input<T: 'a>(&self, memory: impl Into<View<'a, T>>) -> Result<*const T> {
+        with_progress(|progress| progress.note_buffer(false));
         memory.into().raw_on(self.stream)
     }
 
     /// The pointer for a launcher to write, after all earlier work that uses the memory.
     #[track_caller]
     pub fn output<T: 'a>(&self, memory: impl Into<ViewMut<'a, T>>) -> Result<*mut T> {
+        with_progress(|progress| progress.note_buffer(true));
         memory.into().raw_on(self.stream)
     }
 
@@ -165,9 +178,12 @@ impl<'a> Call<'a> {
 impl Stream {
     /// Calls a launcher of `library`, and returns the launch errors that it ignored.
     ///
-    /// The launcher must queue its work on [`Call::stream`]. On a stream from [`Gpu::stream`], the
-    /// legacy default stream is in order too. An error that the C++ took with `cudaGetLastError`
-    /// is gone, and is the launcher's to return: pass that to [`Call::check`].
+    /// Its kernels, copies and fills are in order with this stream, whichever stream it puts them
+    /// on. Another library that it calls, such as cuBLAS, must be given [`Call::stream`].
+    ///
+    /// The launch of a kernel that has no image for this GPU, or is empty there, is always an error.
+    /// Any other error that the C++ took with `cudaGetLastError` is the launcher's to handle or to
+    /// return: pass that to [`Call::check`].
     ///
     /// ```no_run
     /// # use std::ffi::c_void;
@@ -196,15 +212,16 @@ impl Stream {
         context.bind().at_caller()?;
         library.take_error(context, true).at_caller()?;
         let captured = verify::is_watching() && queue.is_capturing().at_caller()?;
-        let before = verify::before_call(library);
+        let before = verify::before_call();
         queue.history.note(&library.name, Location::caller());
-        let value = launcher(&Call {
+        let call = Call {
             stream: self,
             library,
             borrows: PhantomData,
-        });
+        };
+        let (value, served) = Progress::during(queue, library, || launcher(&call));
 
-        let launched = library.take_error(context, false).at_caller();
+        let launched = served.and(library.take_error(context, false)).at_caller();
         verify::note_call(
             library,
             queue,

@@ -1,17 +1,17 @@
 //! Launchers on a real GPU.
 
-use fatbin::{Buffer, ErrorKind, Gpu, Library, Result, Stream, Unverified};
-use std::ffi::c_void;
-use suite_launchers::{
-    careless, double_all, fill, fill_if_orin, fill_on_orin, hollow, linked, misbuilt,
-};
+mod empty;
+mod order;
+mod witnesses;
 
-type Fill = unsafe extern "C" fn(*mut i32, i32, i32, *mut c_void);
+use fatbin::{Buffer, ErrorKind, Gpu, Library, Result, Stream};
+use suite_launchers::{Launcher, careless, double_all, fill, fill_on_orin, linked, misbuilt};
 
+/// Calls `launcher` with all of `out`, and the value 7.
 fn call(
     stream: &Stream,
     library: &'static Library,
-    launcher: Fill,
+    launcher: Launcher,
     out: &mut Buffer<i32>,
 ) -> Result<()> {
     let threads = out.len() as i32;
@@ -61,24 +61,6 @@ fn an_ignored_lack_of_images_is_an_error() -> Result<()> {
     );
     assert!(error.to_string().contains("sm_87") && error.to_string().contains("FATBIN_ARCHS"));
     assert_eq!(stream.download(&out)?, [0; 8]);
-    Ok(())
-}
-
-#[test]
-fn a_kernel_without_its_body_does_not_count_as_run() -> Result<()> {
-    let (gpu, stream) = open()?;
-    let mut out = stream.zeros(8)?;
-    let error = gpu
-        .verify(|| call(&stream, &hollow::LIBRARY, fill_if_orin, &mut out))
-        .unwrap_err();
-    println!("{error}");
-    assert!(
-        matches!(
-            error.kind(),
-            ErrorKind::Unverified(Unverified::EmptyBody { .. })
-        ),
-        "{error}"
-    );
     Ok(())
 }
 
