@@ -21,50 +21,41 @@ use crate::{
 };
 use objects::Object;
 use shim::Shim;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// The Rust for a build's headers, and the symbols of the functions in it.
+/// What a build's headers give.
 #[derive(Default)]
 struct Declarations {
     rust: String,
+    /// Those of the functions in that Rust.
     symbols: Vec<String>,
+    /// What is included before each source: the headers, then the checks of their layouts.
+    forced: Vec<PathBuf>,
+}
+
+/// The user's sources, compiled.
+struct Compiled {
+    recipes: Vec<Recipe>,
+    products: Vec<Product>,
+    objects: Vec<Object>,
+    /// Which of them are C, and define functions of the header.
+    #[cfg_attr(not(feature = "bindgen"), expect(dead_code))]
+    in_c: Vec<usize>,
 }
 
 pub(crate) fn build(session: &mut Session<'_>, sources: &[Source]) -> Result<()> {
-    let headers = &session.build.headers;
-    let declarations = declarations(session)?;
-    // With the header before it, a definition that departs from its declaration does not compile.
-    let recipes = sources.iter().map(|source| {
-        session.recipe(
-            source,
-            if source.language == Language::C {
-                &[]
-            } else {
-                headers
-            },
-            true,
-        )
-    });
-    let recipes = recipes.collect::<Result<Vec<_>>>()?;
-    let mut products = compile(session, &recipes)?;
-    let objects = recipes
-        .iter()
-        .zip(&products)
-        .map(|(recipe, product)| Object::read(recipe, &product.code));
-    let objects = objects.collect::<Result<Vec<_>>>()?;
-    objects::check_definitions(&declarations.symbols, &objects)?;
-
-    // A header may be C++, so a C file is held to it only if it defines one of its functions.
-    let implements = |object: &Object| declarations.symbols.iter().any(|it| object.defines(it));
-    let in_c = sources
-        .iter()
-        .zip(&objects)
-        .filter(|(it, object)| it.language == Language::C && implements(object));
-    let in_c = in_c
-        .map(|(source, _)| session.recipe(source, headers, true))
-        .collect::<Result<Vec<_>>>()?;
-    compile(session, &in_c)?;
-
+    let (declarations, compiled) = if session.build.headers.is_empty() {
+        let none = Declarations::default();
+        compile_sources(session, sources, &none).map(|compiled| (none, compiled))?
+    } else {
+        compile_with_headers(session, sources)?
+    };
+    let Compiled {
+        recipes,
+        mut products,
+        objects,
+        ..
+    } = compiled;
     if session.build.rdc {
         let linking = device_link(session, &recipes, &products)?;
         let linked = session.run(&[&linking])?;
@@ -113,13 +104,66 @@ fn compile(session: &mut Session<'_>, recipes: &[Recipe]) -> Result<Vec<Product>
     session.run(&Vec::from_iter(as_jobs(&units)))
 }
 
-fn declarations(session: &Session<'_>) -> Result<Declarations> {
-    if session.build.headers.is_empty() {
-        return Ok(Declarations::default());
+fn compile_sources(
+    session: &mut Session<'_>,
+    sources: &[Source],
+    declarations: &Declarations,
+) -> Result<Compiled> {
+    // With the header before it, a definition that departs from its declaration does not compile.
+    let headers = &declarations.forced[..];
+    let is_c = |source: &Source| source.language == Language::C;
+    let recipes = sources
+        .iter()
+        .map(|source| session.recipe(source, if is_c(source) { &[] } else { headers }, true));
+    let recipes = recipes.collect::<Result<Vec<_>>>()?;
+    let products = compile(session, &recipes)?;
+    let objects = recipes
+        .iter()
+        .zip(&products)
+        .map(|(recipe, product)| Object::read(recipe, &product.code));
+    let objects = objects.collect::<Result<Vec<_>>>()?;
+    objects::check_definitions(&declarations.symbols, &objects)?;
+
+    // A header may be C++, so a C file is held to it only if it defines one of its functions.
+    let implements = |object: &Object| declarations.symbols.iter().any(|it| object.defines(it));
+    let in_c = (0..sources.len()).filter(|&at| is_c(&sources[at]) && implements(&objects[at]));
+    let in_c = Vec::from_iter(in_c);
+    let held = in_c
+        .iter()
+        .map(|&at| session.recipe(&sources[at], headers, true));
+    let held = held.collect::<Result<Vec<_>>>()?;
+    compile(session, &held)?;
+    Ok(Compiled {
+        recipes,
+        products,
+        objects,
+        in_c,
+    })
+}
+
+#[cfg(feature = "bindgen")]
+fn compile_with_headers(
+    session: &mut Session<'_>,
+    sources: &[Source],
+) -> Result<(Declarations, Compiled)> {
+    let mut headers = header::Headers::read(session)?;
+    loop {
+        let declarations = headers.declarations(session)?;
+        match compile_sources(session, sources, &declarations) {
+            Ok(compiled) => {
+                for &index in &compiled.in_c {
+                    headers.check_in_c(session, &sources[index])?;
+                }
+                session.outcome.warnings.extend(headers.warnings());
+                return Ok((declarations, compiled));
+            }
+            Err(error) => headers.recover(error)?,
+        }
     }
-    #[cfg(feature = "bindgen")]
-    return header::declarations(session);
-    #[cfg(not(feature = "bindgen"))]
+}
+
+#[cfg(not(feature = "bindgen"))]
+fn compile_with_headers(_: &mut Session<'_>, _: &[Source]) -> Result<(Declarations, Compiled)> {
     Err(Error::new(
         ErrorKind::Setting,
         "`header` generates declarations with bindgen, which is not enabled",

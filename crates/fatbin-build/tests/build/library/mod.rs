@@ -1,5 +1,8 @@
 //! Host launchers, built into libraries and linked into real programs.
 
+#[cfg(feature = "bindgen")]
+mod headers;
+
 use crate::{cargo::Workspace, project::*};
 use std::process::Command;
 
@@ -240,56 +243,6 @@ fn a_header_needs_the_bindgen_feature() {
         .try_library("ops")
         .unwrap_err();
     assert_says(&refusal.to_string(), &["features = [\"bindgen\"]"]);
-}
-
-#[cfg(feature = "bindgen")]
-#[test]
-fn definitions_are_held_to_the_header() {
-    let header = "#pragma once\n#include <driver_types.h>\n#ifdef __cplusplus\nint mangled(float);\nextern \"C\" {\n#endif\n\
-                  int scale(float a, cudaStream_t stream);\nint in_c(int);\n#ifdef __cplusplus\n}\n#endif\n";
-    let good = "int scale(float, cudaStream_t) { return 0; }\nint mangled(float) { return 0; }";
-    let project = Project::new(&[
-        ("cuda/api (1).h", header),
-        ("cuda/k.cu", good),
-        ("cuda/c.c", "int in_c(int x) { return x; }"),
-    ]);
-    let build = || project.build().header("cuda/api (1).h").try_library("ops");
-    build().unwrap();
-    assert_says(
-        &project.read("target/out/ops.rs"),
-        &[
-            "pub fn scale(a: f32, stream: cudaStream_t)",
-            "pub fn mangled(",
-        ],
-    );
-
-    let mut apart = project.build();
-    apart
-        .header("cuda/api (1).h")
-        .file_with("cuda/k.cu", |file| file.define("scale", "other"));
-    assert_says(
-        &apart.try_library("ops").unwrap_err().to_string(),
-        &["has its own scale"],
-    );
-
-    project.write("cuda/c.c", "int in_c(float x) { return x; }");
-    assert_says(
-        &build().unwrap_err().to_string(),
-        &["cuda/c.c:1", "conflicting types"],
-    );
-    project.write(
-        "cuda/k.cu",
-        "extern \"C\" int scale(double, cudaStream_t) { return 0; }",
-    );
-    assert_says(
-        &build().unwrap_err().to_string(),
-        &["cuda/k.cu(1): error", "scale"],
-    );
-    project.write("cuda/k.cu", "int scale(double, cudaStream_t) { return 0; }");
-    assert_says(
-        &build().unwrap_err().to_string(),
-        &["no source defines: _Z7mangledf, scale"],
-    );
 }
 
 #[cfg(feature = "cross-tests")]
