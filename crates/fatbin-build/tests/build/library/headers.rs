@@ -127,8 +127,7 @@ fn a_type_that_a_compile_reads_otherwise_stops_the_build() {
         ("defined(OWN)", "cuda/k.cpp"),
     ] {
         // The compilers' words are cut short after a few errors.
-        let step = if source.ends_with(".cu") { 8 } else { 4 };
-        for some in DIFFERENCES.chunks(step) {
+        for some in DIFFERENCES.chunks(4) {
             let body = Vec::from_iter(some.iter().map(|it| it.0)).join("\n");
             let project = Project::new(&[("api.h", &header(condition, &body)), (source, "")]);
             let mut build = project.build();
