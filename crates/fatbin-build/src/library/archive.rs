@@ -71,15 +71,15 @@ pub(super) fn write(
 fn rewrite(session: &Session<'_>, objects: &[Object], shim: &Shim, folder: &Path) -> Result<()> {
     let context = session.context;
     let mut for_all = shim.doors.clone();
+    // The linker keeps one copy of each template and inline function, kernels' stubs included. If
+    // two crates each have a `launch<float>` of their own, one would silently run the other's, so
+    // these symbols get a suffix that is this crate's.
+    let suffix = owner(session);
+    let mergeable = objects.iter().flat_map(|object| &object.mergeable);
+    for_all.extend(mergeable.map(|it| (it.clone(), format!("{it}.fatbin_{suffix}"))));
     let objcopy = if context.platform.is_msvc() {
         None
     } else {
-        // The linker keeps one copy of each template and inline function, kernels' stubs included.
-        // If two crates each have a `launch<float>` of their own, one would silently run the
-        // other's, so these symbols get a suffix that is this crate's.
-        let suffix = owner(session);
-        let mergeable = objects.iter().flat_map(|object| &object.mergeable);
-        for_all.extend(mergeable.map(|it| (it.clone(), format!("{it}.fatbin_{suffix}"))));
         let mut locating = context.environment.command(&context.toolchain.host.path);
         let found = answer(locating.arg("-print-prog-name=objcopy"));
         Some(found.map_err(|said| failure("objcopy", &said))?)

@@ -23,8 +23,9 @@ fn folders(context: &Context<'_>) -> Vec<PathBuf> {
         .filter_map(|folder| folder.parent());
     let mut tops: Vec<_> = beside_headers.chain([toolchain.top.as_path()]).collect();
     // A toolkit that can cross-compile has a folder here for each processor.
+    let is_cross = context.platform.foreign_target().is_some();
     let targets = paths::children(&toolchain.top.join("targets"));
-    tops.extend(targets.iter().map(PathBuf::as_path));
+    tops.extend(targets.iter().map(PathBuf::as_path).filter(|_| is_cross));
     let mut folders: Vec<_> = ["lib64", "lib/x64", "lib"]
         .iter()
         .flat_map(|below| tops.iter().map(move |top| top.join(below)))
@@ -38,7 +39,7 @@ fn folders(context: &Context<'_>) -> Vec<PathBuf> {
         folders.push(format!("/usr/lib/{machine}-linux-gnu").into());
     }
     folders.push(toolchain.top.join("../../math_libs/lib64"));
-    if context.platform.foreign_target().is_some() {
+    if is_cross {
         folders.extend(given_to_rustc(context));
     }
     // A stub has the driver's symbols for linking where no driver is installed.

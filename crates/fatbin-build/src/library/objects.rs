@@ -5,7 +5,10 @@ use crate::{
     sources::Language,
 };
 use fatbin_arch::{ImageKind, PtxIsa, container::Fatbinary};
-use object::{ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind, elf::STB_GNU_UNIQUE};
+use object::{
+    ComdatKind, ObjectComdat, ObjectSection, ObjectSymbol, SymbolFlags, SymbolKind,
+    elf::STB_GNU_UNIQUE,
+};
 use std::collections::BTreeSet;
 
 /// nvcc builds for its own operating system, so only that one's format need be compiled in.
@@ -66,6 +69,11 @@ impl Object {
                 object.exported.insert(name.to_owned());
             }
         }
+        // COFF marks the section instead. Names with `??_` are the compiler's own tables and strings.
+        let groups = file.comdats().filter(|it| it.kind() == ComdatKind::Any);
+        let names = groups.filter_map(|group| group.name().ok());
+        let names = names.filter(|name| name.starts_with('?') && !name.starts_with("??_"));
+        object.mergeable.extend(names.map(str::to_owned));
         if object.has_device_code {
             let section = SECTIONS
                 .iter()

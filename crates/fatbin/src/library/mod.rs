@@ -15,7 +15,10 @@ use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::ptr;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{
+    AtomicBool,
+    Ordering::{Acquire, Release},
+};
 
 /// A library of C++ launchers that is linked into the program. The build generates a `static` for each.
 #[derive(Debug)]
@@ -25,6 +28,7 @@ pub struct Library {
     isa: Option<PtxIsa>,
     last_error: unsafe extern "C" fn() -> c_int,
     attach: Option<unsafe extern "C" fn(Observer, *const c_void)>,
+    is_attached: AtomicBool,
     sources: &'static [Source],
     /// Whether a launcher has been seen to use streams of its own.
     has_side_streams: AtomicBool,
@@ -50,6 +54,7 @@ impl Library {
             isa,
             last_error,
             attach: None,
+            is_attached: AtomicBool::new(false),
             sources: &[],
             has_side_streams: AtomicBool::new(false),
         }
@@ -75,9 +80,12 @@ impl Library {
     /// Has the shim tell this crate of its launches. Generated code calls it before `main`.
     #[doc(hidden)]
     pub fn attach(&'static self) {
-        if let Some(attach) = self.attach {
+        if let Some(attach) = self.attach
+            && !self.is_attached.load(Acquire)
+        {
             // SAFETY: `with_shim` was promised it, and the shim only hands the pointer back.
             unsafe { attach(notice::observe, ptr::from_ref(self).cast()) };
+            self.is_attached.store(true, Release);
         }
     }
 
@@ -208,6 +216,8 @@ impl Stream {
         let (queue, context) = (&self.queue, self.queue.context);
         // Asked first, because CUB and others clear the error that a launch without an image leaves.
         library.image(context).at_caller()?;
+        // This may be running in another constructor, before the one that does it.
+        library.attach();
         // The runtime launches in the thread's current context.
         context.bind().at_caller()?;
         library.take_error(context, true).at_caller()?;

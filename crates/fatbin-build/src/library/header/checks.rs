@@ -283,28 +283,43 @@ fn item(model: &Model, index: usize) -> String {
                 return String::new();
             };
             let is_overload = |other: &Item| !other.is_type() && other.spelling != *spelling;
-            let among = match namesakes().any(is_overload) {
-                true => format!("fb_overload<{} >::", parameters.join(", ")),
-                false => String::new(),
+            let probe = |decoy: &str, picker: &str| {
+                format!(
+                    "{{ using namespace fb_{decoy}{index};
+::fb_check::fb_function{index}((decltype(::fb_check::{picker}::fb_pick({name}, 0)))0); }}\n"
+                )
             };
-            let body = format!(
-                "using namespace ::fb_check::fb_absent{index};
-::fb_check::fb_function{index}((decltype(::fb_check::{among}fb_pick({name}, 0)))0);\n"
+            let body = match (namesakes().any(is_overload), &parameters[..]) {
+                (false, _) => probe("some", "fb_with_some") + &probe("none", "fb_with_none"),
+                (true, []) => probe("none", "fb_with_none"),
+                (true, _) => probe("some", &format!("fb_with<{} >", parameters.join(", "))),
+            };
+            // A decoy is found beside the function only if it is inside the function's namespace.
+            let decoys = format!(
+                "namespace fb_some{index} {{ void {name}(...); }}
+namespace fb_none{index} {{ void {name}(int, ...); }}\n"
             );
-            (function(index, item, types, parameters), body)
+            (
+                function(index, item, types, parameters) + &beside(item, &decoys),
+                body,
+            )
         }
     };
-    let opening = String::from_iter(
-        item.namespaces
-            .iter()
-            .map(|it| format!("namespace {it} {{ ")),
-    );
-    let closing = "}".repeat(item.namespaces.len());
-    format!("{before}{opening}static inline void fb_item{index}() {{\n{body}}}{closing}\n")
+    before
+        + &beside(
+            item,
+            &format!("static inline void fb_item{index}() {{\n{body}}}\n"),
+        )
+}
+
+/// Puts `text` into the namespace of `item`.
+fn beside(item: &Item, text: &str) -> String {
+    let nest = |inner, name| format!("namespace {name} {{\n{inner}}}\n");
+    item.namespaces.iter().rev().fold(text.to_owned(), nest)
 }
 
 fn function(index: usize, item: &Item, types: &[Type], parameters: &[String]) -> String {
-    let (name, path) = (&item.name, item.path());
+    let path = item.path();
     let mut body = String::new();
     for (at, ty) in types.iter().enumerate() {
         let words = match at.checked_sub(1).and_then(|index| parameters.get(index)) {
@@ -324,7 +339,6 @@ fn function(index: usize, item: &Item, types: &[Type], parameters: &[String]) ->
     let other = assert("sizeof...(fb_T) == 0", &words);
     format!(
         "namespace fb_check {{
-namespace fb_absent{index} {{ void {name}(...); }}
 inline void fb_function{index}(void*) {{}}
 template <class... fb_T> void fb_function{index}(fb_function<fb_T...>*) {{\n{other}}}
 template <{declared}> void fb_function{index}(fb_function<{named}>*) {{\n{body}}}

@@ -160,10 +160,18 @@ template <class fb_T> struct fb_copied<fb_T, true>
     : fb_leaf<__is_trivially_constructible(fb_T, fb_T&&) &&
               (__is_trivially_constructible(fb_T, const fb_T&) || !__is_constructible(fb_T, const fb_T&))> {};
 
-// The function that a name means. A source need not see every one: then only `void(...)` is found.
-template <class fb_R, class... fb_T> extern fb_function<fb_R, fb_T...>* fb_pick(fb_R (*)(fb_T...), int);
-extern void* fb_pick(void (*)(...), long);
-template <class... fb_T> struct fb_overload {
+// The function that a name means. A source need not see every one, so the name is looked up beside
+// a decoy that these cannot deduce: `void(...)` if it has parameters, and `void(int, ...)` if not.
+struct fb_with_some {
+    template <class fb_R, class fb_S, class... fb_T>
+    static fb_function<fb_R, fb_S, fb_T...>* fb_pick(fb_R (*)(fb_S, fb_T...), int);
+    static void* fb_pick(void (*)(...), long);
+};
+struct fb_with_none {
+    template <class fb_R> static fb_function<fb_R>* fb_pick(fb_R (*)(), int);
+    static void* fb_pick(void (*)(int, ...), long);
+};
+template <class... fb_T> struct fb_with {
     template <class fb_R> static fb_function<fb_R, fb_T...>* fb_pick(fb_R (*)(fb_T...), int);
     static void* fb_pick(void (*)(...), long);
 };

@@ -45,7 +45,7 @@ fn definitions_are_held_to_the_header() {
 }
 
 /// Each line has a type whose two forms differ, and the words that must name it.
-const DIFFERENCES: [(&str, &str); 17] = [
+const DIFFERENCES: [(&str, &str); 18] = [
     (
         "struct Grown { int a; PICK(, int b;) };",
         "`Grown` has size 4",
@@ -107,6 +107,10 @@ const DIFFERENCES: [(&str, &str); 17] = [
         "template <class T> struct Box { T a; }; extern \"C\" void open(Box<PICK(int, float)>*);",
         "`a` of `Box<int>`",
     ),
+    (
+        "extern \"C\" void start(PICK(, int));",
+        "`start` has 0 parameters",
+    ),
     // nvcc reports this one before it looks at any type, so it is compiled alone.
     ("constexpr int tile = PICK(16, 32);", "`tile` is 16"),
 ];
@@ -127,7 +131,8 @@ fn a_type_that_a_compile_reads_otherwise_stops_the_build() {
         ("defined(OWN)", "cuda/k.cpp"),
     ] {
         // The compilers' words are cut short after a few errors.
-        for some in DIFFERENCES.chunks(4) {
+        let step = if source.ends_with(".cu") { 6 } else { 3 };
+        for some in DIFFERENCES[..17].chunks(step).chain([&DIFFERENCES[17..]]) {
             let body = Vec::from_iter(some.iter().map(|it| it.0)).join("\n");
             let project = Project::new(&[("api.h", &header(condition, &body)), (source, "")]);
             let mut build = project.build();
@@ -194,6 +199,9 @@ struct Opaque;
 extern "C" status_t run(const half_t*, other_half, Options, const Node&, Opaque*, Kind, stream_t);
 extern "C" Cell down(cudaError_t, int[3]) noexcept;
 namespace ops { int sum(int); float sum(float); void consume(Owner*); void consume(Owner); }
+#ifdef __CUDACC__
+namespace ops { template <class Any> Any sum(Any, Any); }
+#endif
 #ifndef __CUDA_ARCH__
 void for_the_host();
 #endif
