@@ -55,6 +55,8 @@ pub fn batches() -> impl Iterator<Item = Batch> {
 /// The structs of one file: `S0`, `S1` and so on. Each may hold or inherit earlier ones.
 pub struct Batch {
     pub records: Vec<Record>,
+    /// For each struct whose code has other offsets than nvcc says, a file with a kernel that takes it.
+    pub miscompiled: Vec<String>,
 }
 
 impl Batch {
@@ -66,11 +68,27 @@ impl Batch {
             for error in errors_of_nvcc(&record) {
                 questions.add("error", record.index, &error);
             }
+            for error in misalignments(&record) {
+                questions.add("misaligned", record.index, &error);
+            }
             records.push(record);
         }
-        let mut batch = Self { records };
+        let mut batch = Self {
+            records,
+            miscompiled: Vec::new(),
+        };
         let answers = questions.ask(&batch.definitions(), &[]);
-        let is_consistent = |&index: &usize| answers.on("error", index).iter().all(|&by| by == 0);
+        let is_zero = |topic, index| answers.on(topic, index).iter().all(|&by| by == 0);
+        let is_consistent =
+            |&index: &usize| is_zero("error", index) && is_zero("misaligned", index);
+        let miscompiled = batch.records.iter().filter(|record| {
+            !is_zero("error", record.index) && record.needs.iter().all(is_consistent)
+        });
+        let source = |record| {
+            let (definitions, n) = (batch.excerpt(record), record.index);
+            format!("{PRELUDE}{definitions}__global__ void k(S{n}*) {{}}")
+        };
+        batch.miscompiled = miscompiled.map(source).collect();
         batch.records.retain(|record| {
             record
                 .needs
@@ -142,11 +160,10 @@ impl Batch {
 }
 
 /// Expressions that should all be zero. With some mixtures of packing and bases, nvcc's code uses
-/// other sizes and offsets than its `sizeof` and `offsetof` give, or misaligned addresses.
+/// other sizes and offsets than its `sizeof` and `offsetof` give.
 fn errors_of_nvcc(record: &Record) -> Vec<String> {
     let name = format!("S{}", record.index);
     let pointer = format!("(({name}*)somewhere)");
-    let distance = |address: String| format!("((char*)({address}) - somewhere)");
     let mut errors = vec![format!(
         "{} - sizeof({name})",
         distance(format!("{pointer} + 1"))
@@ -156,9 +173,18 @@ fn errors_of_nvcc(record: &Record) -> Vec<String> {
         let used = distance(format!("&{pointer}->{path}"));
         errors.push(format!("{used} - offsetof({name}, {path})"));
     }
-    for base in &record.bases {
-        let offset = distance(format!("&static_cast<S{base}&>(*{pointer})"));
-        errors.push(format!("({offset} | alignof({name})) % alignof(S{base})"));
-    }
     errors
+}
+
+/// Likewise. nvcc's code for a base that packing has misaligned crashes.
+fn misalignments(record: &Record) -> impl Iterator<Item = String> + '_ {
+    let name = format!("S{}", record.index);
+    record.bases.iter().map(move |base| {
+        let offset = distance(format!("&static_cast<S{base}&>(*({name}*)somewhere)"));
+        format!("({offset} | alignof({name})) % alignof(S{base})")
+    })
+}
+
+fn distance(address: String) -> String {
+    format!("((char*)({address}) - somewhere)")
 }

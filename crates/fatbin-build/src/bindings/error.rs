@@ -25,6 +25,13 @@ pub(crate) enum BindError {
         arch: Arch,
         problem: String,
     },
+    /// nvcc's code uses another layout for a type than its `sizeof` and `offsetof` give.
+    Miscompiled {
+        source: String,
+        name: String,
+        bytes: u64,
+        stride: u64,
+    },
     /// A cubin's parameter table contradicts the PTX that it was made from.
     Table {
         source: String,
@@ -80,6 +87,18 @@ impl fmt::Display for BindError {
                 "{source} compiled for target {arch}, but its compile with -G, which gives the \
                  types, is of no use: {problem}.\n\
                  Look for a flag that changes debug information, or try another toolkit."
+            ),
+            Self::Miscompiled {
+                source,
+                name,
+                bytes,
+                stride,
+            } => write!(
+                f,
+                "nvcc contradicts itself about `{name}` in {source}: its size is {bytes} bytes, and \
+                 the code for the GPU takes it to be {stride}.\n\
+                 That happens where packing meets inheritance. Make the base class a member, or \
+                 remove the packing."
             ),
             Self::Table {
                 source,

@@ -71,6 +71,14 @@ pub(super) fn bind<'a>(
         for part in &unit.parts {
             let dwarf = part.description.dwarf();
             let dwarf = dwarf.map_err(|problem| unusable(source, unit.arch, problem))?;
+            if let Some((name, bytes, stride)) = dwarf.miscompiled() {
+                return Err(BindError::Miscompiled {
+                    source: source.to_owned(),
+                    name: name.to_owned(),
+                    bytes,
+                    stride,
+                });
+            }
             read.push((unit, part, dwarf));
         }
     }

@@ -83,16 +83,21 @@ pub(super) fn of_kernel(kernel: &Kernel, overloads: &BTreeSet<&[String]>) -> Wis
         ]
     };
     // Beside fewer overloads it had a shorter name, which must not pass to one that is added.
-    let (mut telling, mut earlier) = (None, BTreeSet::from([None]));
+    let (mut telling, mut earlier) = (None, BTreeSet::from([None::<BTreeSet<usize>>]));
     for other in overloads.iter().filter(|other| *other != parameters) {
-        let add = |telling: &Option<BTreeSet<usize>>| {
-            let differing = (0..parameters.len()).filter(|&at| other.get(at) != parameters.get(at));
-            Some(differing.chain(telling.iter().flatten().copied()).collect())
-        };
-        telling = add(&telling);
-        earlier.extend(Vec::from_iter(
-            earlier.iter().take(MOST_COMBINATIONS).map(add),
-        ));
+        let differing = (0..parameters.len()).filter(|&at| other.get(at) != parameters.get(at));
+        let differing = BTreeSet::from_iter(differing);
+        telling.get_or_insert_with(BTreeSet::new).extend(&differing);
+        let widened = earlier.iter().take(MOST_COMBINATIONS).map(|it| {
+            Some(
+                differing
+                    .iter()
+                    .chain(it.iter().flatten())
+                    .copied()
+                    .collect(),
+            )
+        });
+        earlier.extend(Vec::from_iter(widened));
     }
     earlier.remove(&telling);
     Wishes {

@@ -187,16 +187,6 @@ macro_rules! __enum {
             }
         }
 
-        impl $crate::generated::BitField for $name {
-            fn from_low_bits(bits: u64, width: u32) -> Self {
-                Self($crate::generated::BitField::from_low_bits(bits, width))
-            }
-
-            fn low_bits(self) -> u64 {
-                $crate::generated::BitField::low_bits(self.0)
-            }
-        }
-
         $crate::__plain_data!(unsafe $name);
         $crate::__assert_sizes!([$name, $bytes;]);
     };
@@ -206,7 +196,7 @@ macro_rules! __enum {
 ///
 /// | `PLACE` | `T` |
 /// |---|---|
-/// | `bits(first, width)` | an integer or an enum; the sign is extended if that, or the enum's number, is signed |
+/// | `bits(first, width)` | an integer, whose sign is extended |
 /// | `bytes(offset)` | device data with no padding |
 #[doc(hidden)]
 #[macro_export]
@@ -264,7 +254,7 @@ pub fn zero_gaps<T: DeviceData>(
     end
 }
 
-/// The type of a bit-field: an integer of at most 64 bits, or an enum.
+/// The type of a bit-field: an integer of at most 64 bits.
 pub trait BitField {
     /// The value that the low `width` of `bits` stand for.
     fn from_low_bits(bits: u64, width: u32) -> Self;
@@ -332,12 +322,6 @@ pub unsafe fn write_member<T: DeviceData>(bytes: &mut [u8], offset: usize, value
 mod tests {
     use super::*;
 
-    crate::__enum! {
-        unsafe { size: 4 }
-        /// `enum Slope : int`
-        pub struct Slope(i32) { Down = -1, Up = 1, }
-    }
-
     crate::__data! {
         unsafe { size: 1, align: 1, default: none }
         /// `struct Cell`
@@ -352,7 +336,7 @@ mod tests {
     crate::__accessors! {
         unsafe impl Cell;
         /// `Slope slope : 2`
-        pub fn slope, with_slope: Slope = bytes.bits(0, 2);
+        pub fn slope, with_slope: i32 = bytes.bits(0, 2);
         /// `int signed_rest : 3`
         pub fn signed_rest, with_signed_rest: i32 = bytes.bits(2, 3);
         /// `unsigned rest : 3`
@@ -376,7 +360,7 @@ mod tests {
     #[test]
     fn a_default_has_the_given_bytes_even_if_a_member_has_none() {
         let Options { cell, gain } = Options::default();
-        assert_eq!((cell.slope(), gain), (Slope::Down, 1.0));
+        assert_eq!((cell.slope(), gain), (-1, 1.0));
     }
 
     #[test]
@@ -392,12 +376,9 @@ mod tests {
 
     #[test]
     fn bit_fields_of_signed_types_keep_their_sign() {
-        let cell = Cell { bytes: [0] }.with_slope(Slope::Down);
+        let cell = Cell { bytes: [0] }.with_slope(-1);
         assert_eq!(cell.bytes, [0b11]);
         let cell = cell.with_signed_rest(-2).with_rest(6);
-        assert_eq!(
-            (cell.slope(), cell.signed_rest(), cell.rest()),
-            (Slope::Down, -2, 6)
-        );
+        assert_eq!((cell.slope(), cell.signed_rest(), cell.rest()), (-1, -2, 6));
     }
 }

@@ -93,6 +93,22 @@ fn random_structs_are_what_nvcc_says() {
     assert!(report.is_empty(), "{report}");
 }
 
+#[test]
+fn structs_about_which_nvcc_contradicts_itself_are_refused() {
+    let known = "struct __attribute__((packed)) B { alignas(16) float f; char c; short d[4]; __device__ B() {} };
+                 struct S : B { int y : 29; char z; };
+                 __global__ void k(S*) {}";
+    let random = random::batches().flat_map(|batch| batch.miscompiled);
+    let mut report = String::new();
+    for source in random.chain([known.to_owned()]) {
+        match Project::new(&[("k.cu", &source)]).build("90-real") {
+            Err(error) if error.contains("nvcc contradicts itself") => {}
+            other => report += &format!("{source}\n=> {:?}\n\n", other.map(drop)),
+        }
+    }
+    assert!(report.is_empty(), "{report}");
+}
+
 /// Members as two targets see them. Most pairs have one size, so no parameter table tells them apart.
 const DIFFERENCES: [[&str; 2]; 8] = [
     ["int a; float b;", "float b; int a;"],

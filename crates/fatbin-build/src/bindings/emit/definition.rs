@@ -5,17 +5,17 @@ use super::{Writer, lifetime};
 use crate::bindings::identifier::{Scope, verbatim};
 use crate::bindings::read::Initial;
 use crate::bindings::tree::{Form, Placed, Use};
-use crate::bindings::types::{Body, Definition, Field, FieldKind, Layout, Number, Repr};
+use crate::bindings::types::{Body, Field, FieldKind, Layout, Number, Repr};
 
 /// What tells the macro of a `T{}` that is not all zeros.
-fn default(definition: &Definition) -> String {
-    match &definition.initial {
+fn default(initial: &Initial, layout: &Layout) -> String {
+    match initial {
         Initial::Bytes(bytes) if bytes.iter().any(|&byte| byte != 0) => {
             format!(", default: b\"{}\"", bytes.escape_ascii())
         }
         Initial::Bytes(_) => String::new(),
         // An opaque type may hold a pointer to a member, whose null is not zero.
-        Initial::Trivial if !matches!(definition.body, Body::Opaque) => String::new(),
+        Initial::Trivial if !layout.has_opaque() => String::new(),
         Initial::Trivial | Initial::Unknown => ", default: none".to_owned(),
     }
 }
@@ -44,7 +44,7 @@ impl Writer<'_> {
                 self.out.line(format!(
                     "unsafe {{ size: {size}, align: {}{} }}",
                     layout.align,
-                    default(definition)
+                    default(&definition.initial, layout)
                 ));
                 self.out.doc(match layout.borrows() {
                     true => format!("{cpp} in memory, where its pointers are plain addresses."),

@@ -5,6 +5,9 @@ use crate::bindings::cpp_name::CppName;
 /// The namespace of `questions.cuh`, as it stands in symbols.
 pub(super) const QUESTION: &str = "10fatbin_ask";
 
+/// No other number in the code of `stride` is as large.
+pub(super) const FAR_ADDRESS: u64 = 1 << 52;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(in crate::bindings) struct Answer {
     pub align: u64,
@@ -13,6 +16,8 @@ pub(in crate::bindings) struct Answer {
     pub initial: Initial,
     /// A symbol that holds the type's mangled name, and so tells it from all others.
     pub symbol: String,
+    /// How far apart the generated code takes two elements to be.
+    pub stride: Option<u64>,
     /// Selects the questions about its members, if a kernel takes it.
     pub(super) identity: Option<u64>,
 }
@@ -23,7 +28,7 @@ pub(in crate::bindings) enum Initial {
     /// There is no `T{}`, or only running it would tell, or it holds an address.
     #[default]
     Unknown,
-    /// It was not evaluated, but it runs no constructor.
+    /// It runs no constructor and no initialiser.
     Trivial,
     Bytes(Vec<u8>),
 }
@@ -38,6 +43,8 @@ impl Answer {
             self.initial = Initial::Bytes(bytes.to_vec());
         } else if function.starts_with("6numberI") {
             self.identity = numbers().next();
+        } else if function.starts_with("6strideI") {
+            self.stride = numbers().next();
         } else if let [align, is_signed, is_trivial] = numbers().collect::<Vec<_>>()[..] {
             (self.align, self.is_signed) = (align, is_signed != 0);
             self.symbol = symbol.to_owned();

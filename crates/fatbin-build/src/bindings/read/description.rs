@@ -2,7 +2,10 @@
 //!
 //! ptxas would only copy them into a cubin, and refuses much that the optimiser would have removed.
 
-use super::{Dwarf, answer::QUESTION};
+use super::{
+    Dwarf,
+    answer::{FAR_ADDRESS, QUESTION},
+};
 use crate::bindings::cpp_name::{CppName, is_the_users};
 use crate::bindings::symbol::untag;
 use fatbin_arch::cubin::Cubin;
@@ -31,6 +34,8 @@ impl Description {
             let line = str::from_utf8(line).ok().filter(|it| it.contains(QUESTION));
             sections.extend(line.and_then(answer));
         }
+        let strides = format!("{QUESTION}6strideI");
+        sections.extend(memmem::find_iter(ptx, &strides).filter_map(|at| stride(ptx, at)));
         Ok(Self { sections })
     }
 
@@ -107,6 +112,22 @@ fn answer(line: &str) -> Option<Section> {
     Some(Section {
         name: format!("_Z{function}"),
         bytes,
+    })
+}
+
+/// What a function returns beyond `FAR_ADDRESS`, if `at` is in the symbol of its definition.
+fn stride(ptx: &[u8], at: usize) -> Option<Section> {
+    let start = memchr::memrchr2(b' ', b'\n', &ptx[..at])? + 1;
+    let line = &ptx[memchr::memrchr(b'\n', &ptx[..start])?..start];
+    memmem::find(line, ".func".as_bytes())?;
+    let body = at + memchr::memchr2(b'{', b';', &ptx[at..])?;
+    (ptx[body] == b'{').then_some(())?;
+    let text = str::from_utf8(&ptx[start..body + memchr::memchr(b'}', &ptx[body..])?]).ok()?;
+    let mut numbers = text.split([' ', '\t', ';']).filter_map(number);
+    let stride = numbers.find(|&it| it > FAR_ADDRESS)? - FAR_ADDRESS;
+    Some(Section {
+        name: text.split_once('(')?.0.trim_end().to_owned(),
+        bytes: stride.to_le_bytes().into(),
     })
 }
 

@@ -174,6 +174,21 @@ impl<'a> Dwarf<'a> {
         core.is_none_or(|(_, it)| it.answer.is_some() || it.facts.bytes.unwrap_or(0) == 0)
     }
 
+    /// A type that nvcc's code lays out otherwise than nvcc says: its name, size and stride.
+    pub fn miscompiled(&self) -> Option<(&str, u64, u64)> {
+        let sizes = self.entries.values().filter_map(|entry| {
+            let stride = entry.answer.as_ref()?.stride?;
+            Some((
+                entry.name().unwrap_or("{ ... }"),
+                entry.facts.bytes?,
+                stride,
+            ))
+        });
+        sizes
+            .filter(|(_, bytes, stride)| bytes != stride)
+            .min_by_key(|&(name, bytes, _)| (bytes, name))
+    }
+
     /// Whether a class has no member, and inherits none.
     pub(super) fn is_empty(&self, class: &Entry<'a>) -> bool {
         self.children(class).all(|member| {

@@ -48,6 +48,8 @@ template <class T> DEVICE const void* facts(T*) {
     static const Number answer[] = {alignof(T), Signed<T>::value, __is_trivially_constructible(T)};
     return answer;
 }
+// Unlike a constant, this is computed from the layout that the code is made with.
+template <class T> DEVICE const void* stride(T*) { return (T*)FAR_ADDRESS + 1; }
 template <class T> DEVICE const void* number(T*) {
     static const Number answer[] = {identity<T>()};
     return answer;
@@ -57,7 +59,8 @@ template <class T> constexpr DEVICE int ignore(const T&) { return 0; }
 template <class T> constexpr DEVICE int evaluate() { return fatbin_ask::ignore(T{}); }
 template <class T,
           typename Only<(sizeof(T) <= LARGEST_VALUE) && __is_literal_type(T)>::type = 0,
-          typename Only<__is_constructible(T)>::type = 0, class = decltype(T{}), int = evaluate<T>()>
+          typename Only<__is_constructible(T) && !__is_trivially_constructible(T)>::type = 0,
+          class = decltype(T{}), int = evaluate<T>()>
 DEVICE const void* value(T*, int) {
     static constexpr T answer{};
     return &answer;
@@ -68,6 +71,7 @@ template <class T>
 using IfDefined = typename Only<(__is_class(T) || __is_union(T) || __is_enum(T)) && sizeof(T)>::type;
 template <class T, IfDefined<T> = 0> DEVICE void ask(int) {
     fatbin_ask::facts((T*)0);
+    fatbin_ask::stride((T*)0);
     fatbin_ask::value((T*)0, 0);
 }
 template <class T> DEVICE void ask(long) {}

@@ -3,6 +3,7 @@
 //! A type may have no name that can be written, so it is reached from a kernel's parameter or a
 //! variable, member by member. The debug information of one round gives the paths for the next.
 
+use super::answer::FAR_ADDRESS;
 use super::{DEEPEST, Description, Dwarf, Entry, EntryId};
 use crate::bindings::cpp_name::{CppName, UNNAMED, is_the_users};
 use std::collections::{BTreeMap, HashSet};
@@ -121,6 +122,7 @@ impl Questions {
             .replace("DIALECT", extensions)
             .replace("DEVICE", device)
             .replace("FUNCTION", function)
+            .replace("FAR_ADDRESS", &FAR_ADDRESS.to_string())
             .replace("LARGEST_VALUE", &largest.to_string())
             .replace("INSIDES", &insides);
         let (mut stand_ins, mut asked) = (String::new(), String::new());
