@@ -52,6 +52,7 @@ launchers! {
     orin_swallowed orin_given_up orin_or_another
     add_as_told add_per_thread add_on_legacy add_on_its_own clear_per_thread
     add_twice_by_graph clear_by_graph clear_and_copy_by_graph
+    add_in_halves add_thrice_by_nodes add_by_per_thread_graph
 }
 
 unsafe extern "C" {

@@ -52,3 +52,41 @@ extern "C" void clear_and_copy_by_graph(int* values, int, int count, cudaStream_
         cudaMemcpyAsync(values + count / 2, values, half, cudaMemcpyDeviceToDevice, own);
     });
 }
+
+// Forks and joins by itself, as a launcher that overlaps its kernels does.
+extern "C" void add_in_halves(int* values, int amount, int count, cudaStream_t stream) {
+    const cudaStream_t side = non_blocking_stream();
+    cudaEvent_t event;
+    cudaEventCreate(&event);
+    cudaEventRecord(event, stream);
+    cudaStreamWaitEvent(side, event);
+    add_late<<<1, count / 2, 0, stream>>>(values + count / 2, amount);
+    add_late<<<1, count / 2, 0, side>>>(values, amount);
+    cudaEventRecord(event, side);
+    cudaStreamWaitEvent(stream, event);
+    cudaEventDestroy(event);
+    cudaStreamDestroy(side);
+}
+
+// Of its two launches of a graph with a kernel and a child graph, one has the kernel disabled.
+extern "C" void add_thrice_by_nodes(int* values, int amount, int count, cudaStream_t stream) {
+    void* arguments[] = {&values, &amount};
+    const cudaKernelNodeParams parameters = {(void*)add_late, 1, dim3(count), 0, arguments};
+    cudaGraph_t child, graph;
+    cudaGraphNode_t inner, kernel, outer;
+    cudaGraphExec_t instance;
+    cudaGraphExecUpdateResultInfo result;
+    cudaGraphCreate(&child, 0);
+    cudaGraphAddKernelNode(&inner, child, nullptr, 0, &parameters);
+    cudaGraphCreate(&graph, 0);
+    cudaGraphAddKernelNode(&kernel, graph, nullptr, 0, &parameters);
+    cudaGraphAddChildGraphNode(&outer, graph, &kernel, 1, child);
+    cudaGraphInstantiate(&instance, graph, 0);
+    cudaGraphExecUpdate(instance, graph, &result);
+    cudaGraphLaunch(instance, stream);
+    cudaGraphNodeSetEnabled(instance, kernel, 0);
+    cudaGraphLaunch(instance, stream);
+    cudaGraphExecDestroy(instance);
+    cudaGraphDestroy(graph);
+    cudaGraphDestroy(child);
+}

@@ -25,6 +25,7 @@ fn work_on_the_per_thread_stream_is_in_order() -> Result<()> {
     let (_, stream) = open()?;
     assert_eq!(between_others(&stream, add_per_thread)?, 121);
     assert_eq!(between_others(&stream, clear_per_thread)?, 7);
+    assert_eq!(between_others(&stream, add_by_per_thread_graph)?, 121);
     Ok(())
 }
 
@@ -41,6 +42,7 @@ fn work_on_the_legacy_stream_is_in_order_with_any_stream() -> Result<()> {
 #[test]
 fn work_on_the_launchers_own_stream_is_in_order() -> Result<()> {
     assert_eq!(between_others(&open()?.1, add_on_its_own)?, 121);
+    assert_eq!(between_others(&open()?.1, add_in_halves)?, 121);
     Ok(())
 }
 

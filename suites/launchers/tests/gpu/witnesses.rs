@@ -41,10 +41,13 @@ fn a_graph_of_fills_and_copies_is_not_verified() {
 #[test]
 fn both_witnesses_count_a_launchers_kernels_by_name() -> Result<()> {
     for witness in [Witness::Driver, Witness::Cupti] {
-        let launchers: [(Launcher, _); 3] = [
+        let launchers: [(Launcher, _); 6] = [
             (add_as_told, 1),
             (add_per_thread, 1),
             (add_twice_by_graph, 2),
+            (add_in_halves, 2),
+            (add_thrice_by_nodes, 3),
+            (add_by_per_thread_graph, 1),
         ];
         for (launcher, launches) in launchers {
             let report = verified(witness, launcher)?;
