@@ -4,6 +4,7 @@ use crate::{Error, ErrorKind, Result};
 use std::{
     collections::{BTreeMap, BTreeSet},
     ffi::{OsStr, OsString},
+    fmt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     str::FromStr,
@@ -11,7 +12,7 @@ use std::{
 };
 
 /// The variables that a build reads, and that the tools it starts receive.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Environment {
     variables: BTreeMap<OsString, OsString>,
     watched: Arc<Mutex<BTreeSet<String>>>,
@@ -128,6 +129,13 @@ impl Environment {
         // Diagnostics are recognised by their English words.
         command.env("LC_ALL", "C").env("VSLANG", "1033");
         command
+    }
+}
+
+/// Shows no variable: build scripts print their `Build`, and a CI's variables hold its tokens.
+impl fmt::Debug for Environment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Environment").finish_non_exhaustive()
     }
 }
 
