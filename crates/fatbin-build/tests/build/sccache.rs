@@ -100,7 +100,7 @@ fn a_second_machine_takes_its_compiles_from_redis() {
             .set("FATBIN_CACHE", project.home.path().join(name))
             .set("FATBIN_WRAPPER", "sccache");
         let outcome = project.build().try_compile("kernels").unwrap();
-        assert_eq!(compiled(&outcome).len(), 3, "our own cache is empty");
+        assert_eq!(compiled(&outcome).len(), 4, "our own cache is empty");
         assert!(contents(&outcome) == plain);
         let statistics = succeed(sccache().arg("--show-stats"));
         assert_says(&statistics, &["redis"]);
@@ -111,8 +111,8 @@ fn a_second_machine_takes_its_compiles_from_redis() {
     };
     assert_eq!(
         on_a_machine("first"),
-        (0, 6),
-        "cicc and ptxas, for two images and the signatures"
+        (0, 4),
+        "cicc and ptxas, for two images"
     );
-    assert_eq!(on_a_machine("second"), (6, 0));
+    assert_eq!(on_a_machine("second"), (4, 0));
 }
