@@ -59,7 +59,7 @@ impl Error {
         move |error| {
             let next_step = match error.kind() {
                 io::ErrorKind::NotFound => "check the path; a relative one starts at Cargo.toml",
-                io::ErrorKind::StorageFull => "free some disk space",
+                _ if is_full_disk(&error) => "the disk is full: free some disk space",
                 _ => "check the path and its permissions",
             };
             Self::new(
@@ -97,6 +97,13 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+pub(crate) fn is_full_disk(error: &io::Error) -> bool {
+    matches!(
+        error.kind(),
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded
+    )
+}
 
 /// The items with commas between them.
 pub(crate) fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {

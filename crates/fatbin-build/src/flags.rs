@@ -107,15 +107,20 @@ fn checked(flags: Vec<String>, origin: &str) -> Result<Vec<String>> {
     Ok(without(&flags, "t threads jobserver x"))
 }
 
+/// The flags that the build script gives, as nvcc gets them.
+pub(crate) fn given(flags: &[String]) -> Result<Vec<String>> {
+    checked(flags.to_vec(), "given to `flag`")
+}
+
 /// The build script's flags between those of nvcc's variables.
-pub(crate) fn complete(environment: &Environment, given: &[String]) -> Result<Vec<String>> {
+pub(crate) fn complete(environment: &Environment, flags: &[String]) -> Result<Vec<String>> {
     let [before, after] = VARIABLES.map(|variable| {
         checked(
             shell::words(&environment.text(variable).unwrap_or_default()),
             &format!("from {variable}"),
         )
     });
-    Ok([before?, checked(given.to_vec(), "given to `flag`")?, after?].concat())
+    Ok([before?, given(flags)?, after?].concat())
 }
 
 /// Whether the flags say to read a file as CUDA, whatever its name.
@@ -131,12 +136,29 @@ fn for_the_host(flags: &[String]) -> Vec<String> {
         .collect()
 }
 
-/// Whether the code will record the lines that it came from.
+/// Whether the code may record the lines that it came from. The host's `-f` options can, as
+/// sanitizers do, so all count but those that are known not to.
 pub(crate) fn record_lines(flags: &[String]) -> bool {
+    const BLIND: &str = "-fPI -fpi -fno- -fopenmp -fvisibility -fsigned -funsigned -ffast-math \
+                         -ffunction-sections -fdata-sections -fexceptions -fstack-protector";
+    let records = |flag: &String| match flag.as_bytes() {
+        [b'-', b'f', ..] => !BLIND.split(' ').any(|known| flag.starts_with(known)),
+        [b'-', b'g', ..] | b"--coverage" => true,
+        _ => false,
+    };
     has(flags, "G device-debug lineinfo generate-line-info g debug")
-        || for_the_host(flags)
-            .iter()
-            .any(|flag| flag.starts_with("-g"))
+        || for_the_host(flags).iter().any(records)
+}
+
+/// The macros that the flags define, each as `NAME=value`.
+pub(crate) fn macros(flags: &[String]) -> Vec<String> {
+    let all = [flags, &for_the_host(flags)].concat();
+    values(&all, "D define-macro").map(str::to_owned).collect()
+}
+
+/// The flags that can name a file, a folder or a program.
+pub(crate) fn without_macros(flags: &[String]) -> Vec<String> {
+    without(flags, "D define-macro U undefine-macro")
 }
 
 /// The flags for the pass that only describes signatures. Those left out tune machine code: nvcc

@@ -74,14 +74,18 @@ pub enum Why {
     FileChanged(String),
     /// A file has a new modification time, which line information records.
     FileTouched,
-    /// A header appeared or vanished where the compiler would look.
+    /// A file appeared or vanished where the compiler would look.
     HeadersMoved,
     /// The flags, macros or targets changed.
     SettingsChanged,
     /// The toolkit, the host compiler or one of their variables changed.
     ToolchainChanged,
-    /// A header asks `__has_include`, which only the preprocessor can answer.
+    /// It can look for headers in places that only the preprocessor knows.
     AsksForHeaders,
+    /// Its text holds the date or the time.
+    ReadsTheClock,
+    /// The host compiler reads a file for it that is no header, as for `.incbin`.
+    EmbedsFiles,
 }
 
 /// What one step did, and why.
@@ -120,10 +124,14 @@ impl fmt::Display for Why {
             Self::FileTouched => {
                 f.write_str("line information records file times, and one changed")
             }
-            Self::HeadersMoved => f.write_str("a header appeared or vanished on the search path"),
+            Self::HeadersMoved => f.write_str("a file appeared or vanished on the search path"),
             Self::SettingsChanged => f.write_str("flags, macros or targets changed"),
             Self::ToolchainChanged => f.write_str("a compiler or its variables changed"),
-            Self::AsksForHeaders => f.write_str("it uses __has_include"),
+            Self::AsksForHeaders => {
+                f.write_str("only the preprocessor knows where it looks for headers")
+            }
+            Self::ReadsTheClock => f.write_str("its text holds the date or the time"),
+            Self::EmbedsFiles => f.write_str("the host compiler reads other files for it"),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Paths and files: resolving, shortening and writing them.
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result, error};
 use std::{
     fs, io,
     path::{Component, Path, PathBuf},
@@ -86,6 +86,22 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     }
     path.parent().map_or(Ok(()), create_folder)?;
     replace(path, &[bytes]).map_err(Error::io("write", path))
+}
+
+/// Fails if `folder` cannot take `bytes` more. Tools report a full disk badly or not at all, and
+/// only a write sees quotas as well. `doing` completes "cannot ...".
+pub(crate) fn require_room(folder: &Path, bytes: usize, doing: &str) -> Result<()> {
+    let trial = folder.join(unique_name());
+    let written = fs::write(&trial, vec![0; bytes]);
+    drop(fs::remove_file(trial));
+    match written {
+        Err(error) if error::is_full_disk(&error) => {
+            let folder = folder.display();
+            let cause = format!("cannot {doing}: the disk that holds {folder} is full: {error}");
+            Err(Error::new(ErrorKind::Io, cause).help("free some disk space"))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {

@@ -43,6 +43,19 @@ impl Platform {
         (machine(target) != machine(host)).then_some(target)
     }
 
+    /// The names under which the cc crate looks for a variable such as `CXX`, in its order.
+    pub fn spellings(&self, variable: &str) -> Vec<String> {
+        let here = env!("FATBIN_BUILD_TRIPLE");
+        let (target, host) = self.triples.as_ref().map_or((here, here), |(t, h)| (t, h));
+        let kind = if target == host { "HOST" } else { "TARGET" };
+        vec![
+            format!("{variable}_{target}"),
+            format!("{variable}_{}", target.replace(['-', '.'], "_")),
+            format!("{kind}_{variable}"),
+            variable.to_owned(),
+        ]
+    }
+
     /// cc, set up to name this platform's C++ compiler and archiver.
     pub fn cc(&self) -> cc::Build {
         let mut cc = cc::Build::new();

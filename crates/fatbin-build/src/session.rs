@@ -41,6 +41,10 @@ pub(crate) struct Session<'a> {
     pub read: BTreeSet<(String, bool)>,
     /// The folders that the user added to the search for headers.
     pub searched: BTreeSet<String>,
+    /// Files that the compilers may have looked for, and that may not exist.
+    pub sought: BTreeSet<String>,
+    /// Whether `read` is complete.
+    pub knows_all_inputs: bool,
     /// Set when a file changed under a compiler, so that the steps may disagree.
     torn: bool,
     scheduler: Scheduler,
@@ -79,6 +83,7 @@ pub(crate) fn run(
         // Cargo gives this folder to one script at a time, so these are from a killed build.
         Scratch::remove_all(&state);
     }
+    let mut restless = None;
     for _ in 0..ATTEMPTS {
         let mut outcome = Outcome::default();
         let context = Context::new(build, &plan.toolkit, &state, &mut outcome.warnings)?;
@@ -93,6 +98,8 @@ pub(crate) fn run(
             outcome,
             read: BTreeSet::new(),
             searched: BTreeSet::new(),
+            sought: BTreeSet::new(),
+            knows_all_inputs: true,
             torn: false,
             scheduler: Scheduler::new(&build.environment)?,
             progress: &mut *progress,
@@ -104,13 +111,18 @@ pub(crate) fn run(
         if result.is_err() || session.outcome.steps.iter().any(|step| step.why.is_some()) {
             context.cache.trim();
         }
-        if !session.torn {
-            return result.map(|()| session.finish(goal));
+        if !session.torn && !context.cache.is_sealed() {
+            return result.and_then(|()| session.finish(goal));
         }
+        restless = context.files.last_changed();
     }
+    let restless = restless.unwrap_or_else(|| "a source or header".into());
     Err(Error::new(
         ErrorKind::Source,
-        format!("a source or header changed during each of {ATTEMPTS} compiles"),
+        format!(
+            "{} changed during each of {ATTEMPTS} compiles",
+            restless.display()
+        ),
     )
     .help("stop whatever keeps writing to it, and build again"))
 }
@@ -201,7 +213,16 @@ impl Session<'_> {
         } = made;
         self.outcome.warnings.extend(warnings);
         match read {
-            Read::Files(Inputs { files, text, .. }) => {
+            Read::Files(inputs) => {
+                let Inputs {
+                    files,
+                    sought,
+                    text,
+                    is_complete,
+                    ..
+                } = *inputs;
+                self.sought.extend(sought);
+                self.knows_all_inputs &= is_complete;
                 self.read
                     .extend(files.into_iter().map(|it| (it.path, it.own)));
                 product.source = text;
@@ -218,9 +239,9 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn finish(mut self, goal: Goal) -> Outcome {
+    fn finish(mut self, goal: Goal) -> Result<Outcome> {
         if goal != Goal::Fatbinaries {
-            let directives = crate::cargo::directives(&self);
+            let directives = crate::cargo::directives(&mut self)?;
             self.outcome.directives.extend(directives);
         }
         let mut seen = BTreeSet::new();
@@ -228,7 +249,7 @@ impl Session<'_> {
         self.outcome
             .warnings
             .retain(|warning| seen.insert(warning.clone()));
-        self.outcome
+        Ok(self.outcome)
     }
 }
 

@@ -16,11 +16,15 @@ use std::{
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, SystemTime},
 };
 
 /// Part of every key. Raise it when an entry's layout or meaning changes.
-const FORMAT: &str = "fatbin cache 5";
+const FORMAT: &str = "fatbin cache 7";
 const DEFAULT_LIMIT_MIB: u64 = 5 * 1024;
 /// No entry is written or read above this size.
 const LARGEST_ENTRY: u64 = 2 << 30;
@@ -32,6 +36,7 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 pub struct Cache {
     folder: PathBuf,
     limit: u64,
+    sealed: Arc<AtomicBool>,
 }
 
 /// How full a cache is.
@@ -72,6 +77,7 @@ impl Cache {
         Ok(Self {
             folder,
             limit: mebibytes.saturating_mul(1 << 20),
+            sealed: Arc::default(),
         })
     }
 
@@ -178,9 +184,18 @@ impl Cache {
         read(&mut Reader(body))
     }
 
+    /// Stores nothing from now on, because this build's keys no longer say what its tools read.
+    pub(crate) fn seal(&self) {
+        self.sealed.store(true, Ordering::Relaxed);
+    }
+
+    pub(crate) fn is_sealed(&self) -> bool {
+        self.sealed.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn put(&self, key: Digest, record: Writer) {
         let body = record.finish();
-        if (body.len() as u64) < self.limit.min(LARGEST_ENTRY) {
+        if !self.is_sealed() && (body.len() as u64) < self.limit.min(LARGEST_ENTRY) {
             drop(paths::replace(
                 &self.path(key),
                 &[&checksum(key, &body).0, &body],

@@ -78,7 +78,7 @@ pub(crate) fn or_exit(result: Result<Outcome>) {
 const CFGS: [&str; 3] = ["fatbin_target", "fatbin_target_from", "fatbin_toolkit_from"];
 
 /// The directives of a finished build, without their `cargo::`.
-pub(crate) fn directives(session: &Session<'_>) -> Vec<String> {
+pub(crate) fn directives(session: &mut Session<'_>) -> Result<Vec<String>> {
     let [target, target_from, toolkit_from] = CFGS;
     let cfg = |name, value: String| format!("rustc-cfg={name}=\"{value}\"");
     let archs = session.plan.archs();
@@ -98,10 +98,10 @@ pub(crate) fn directives(session: &Session<'_>) -> Vec<String> {
         };
         directives.extend(minors.map(|minor| cfg(toolkit_from, format!("{major}.{minor}"))));
     }
-    let watched = watch::paths(session).into_iter();
+    let watched = watch::paths(session)?.into_iter();
     directives.extend(watched.map(|path| format!("rerun-if-changed={}", path.display())));
     directives.extend(header_export(session));
-    directives
+    Ok(directives)
 }
 
 /// A package with a `links` key hands its header folders to those that depend on it.

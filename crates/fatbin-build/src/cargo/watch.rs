@@ -1,34 +1,195 @@
 //! The files and folders whose change must run the build script again.
+//!
+//! Cargo compares modification times. It follows a link to a file without looking at the link,
+//! but in a folder it looks at both, all the way down. It would run the script for ever over a
+//! path that is missing, or that a build writes to.
 
-use crate::{compile::folder_of, paths, session::Session};
-use std::{collections::BTreeSet, path::PathBuf};
+use crate::{Result, compile::folder_of, engine::way, paths, session::Session};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
-/// Files for edits; folders for a new source, or a new header that would be found first.
-pub(super) fn paths(session: &Session<'_>) -> BTreeSet<PathBuf> {
-    let (build, context) = (session.build, session.context);
-    let read = session.read.iter().map(|(path, _)| PathBuf::from(path));
-    let files = read.chain(context.toolchain.programs.iter().cloned());
+/// What the kernel makes up has the time of each look at it.
+const MADE_UP: [&str; 3] = ["/proc", "/sys", "/dev"];
 
-    let beside_own = session
-        .read
-        .iter()
-        .filter(|(_, own)| *own)
-        .map(|(path, _)| folder_of(path));
-    // The package's root changes with every commit, so it is watched only when it was added.
-    let incidental = beside_own
-        .chain(session.searched.iter().map(String::as_str))
-        .map(PathBuf::from);
-    let incidental = incidental.filter(|folder| {
-        paths::resolve(&context.root.join(folder)).is_ok_and(|it| !context.root.starts_with(it))
-    });
+struct Watch<'a, 's> {
+    session: &'a Session<'s>,
+    paths: BTreeSet<PathBuf>,
+    /// The folders among them, resolved.
+    folders: BTreeSet<PathBuf>,
+    /// Those on the way to the user's files and folders.
+    links: BTreeSet<PathBuf>,
+    /// What would matter if it came to exist.
+    missing: BTreeSet<PathBuf>,
+}
 
-    // Cargo would run the script for ever over a path that is missing, or that a build writes to.
-    let is_still = |path: &PathBuf| {
-        paths::resolve(path)
-            .is_ok_and(|it| !it.starts_with(&session.out) && !session.out.starts_with(it))
+/// Files for edits; folders for a new source, a new header or a link that is turned.
+pub(super) fn paths(session: &mut Session<'_>) -> Result<BTreeSet<PathBuf>> {
+    let (context, toolchain) = (session.context, &session.context.toolchain);
+    let mut watch = Watch {
+        session,
+        paths: BTreeSet::new(),
+        folders: BTreeSet::new(),
+        links: BTreeSet::new(),
+        missing: BTreeSet::new(),
     };
-    let all = files.chain(incidental).chain(build.folders.iter().cloned());
-    all.map(|path| context.root.join(path))
-        .filter(is_still)
-        .collect()
+    for folder in &session.build.folders {
+        // The package's root changes with every commit, so it is watched only when it was added.
+        watch.folder(folder, true);
+    }
+    let own = session.read.iter().filter(|(_, own)| *own);
+    let searched = session.searched.iter().map(String::as_str);
+    for folder in BTreeSet::from_iter(own.map(|(path, _)| folder_of(path)).chain(searched)) {
+        watch.folder(Path::new(folder), false);
+    }
+    for (path, own) in &session.read {
+        watch.file(Path::new(path), *own);
+    }
+    for program in &toolchain.programs {
+        watch.file(program, false);
+    }
+    for path in &toolchain.named {
+        watch.file(Path::new(path), true);
+    }
+    let sought = session
+        .sought
+        .iter()
+        .filter(|it| !toolchain.provides(it, true));
+    for path in sought.filter(|it| !MADE_UP.iter().any(|top| Path::new(it).starts_with(top))) {
+        match context.files.identity(path) {
+            Some(found) if found.is_file => watch.file(Path::new(path), true),
+            Some(_) => {}
+            None => watch.expect(Path::new(path)),
+        }
+    }
+
+    let unseen = Vec::from_iter(watch.links.clone().into_iter().filter(|it| !watch.link(it)));
+    let mut paths = watch.paths;
+    #[cfg(unix)]
+    paths.insert(lookout(&session.state.join("missing"), &watch.missing)?);
+    if !(unseen.is_empty() && session.knows_all_inputs) {
+        paths.insert(session.state.join("never-written"));
+    }
+    for link in unseen {
+        session.outcome.warnings.push(format!(
+            "cargo cannot see whether the link {} is turned, since its folder holds cargo's \
+             output, so the build script runs every time; move the link into a folder of its own",
+            link.display()
+        ));
+    }
+    Ok(paths)
+}
+
+impl Watch<'_, '_> {
+    fn root(&self) -> &Path {
+        &self.session.context.root
+    }
+
+    fn is_output(&self, resolved: &Path) -> bool {
+        resolved.starts_with(&self.session.out)
+    }
+
+    fn follow(&mut self, path: &Path) {
+        let stops = way::stops(self.root(), path).into_iter();
+        let links = stops.filter(|(_, it)| it.is_symlink());
+        self.links.extend(links.map(|(link, _)| link));
+    }
+
+    fn file(&mut self, path: &Path, own: bool) {
+        let absolute = self.root().join(path);
+        if paths::resolve(&absolute).is_ok_and(|it| !self.is_output(&it)) {
+            self.paths.insert(absolute);
+        }
+        if own {
+            self.follow(path);
+        }
+    }
+
+    fn expect(&mut self, path: &Path) {
+        let absolute = self.root().join(path);
+        let nearest = absolute.ancestors().find_map(|it| paths::resolve(it).ok());
+        match nearest {
+            Some(it) if self.is_output(&it) || self.covers(&it) => {}
+            // To make a link takes a privilege there.
+            Some(it) if cfg!(windows) => _ = self.take(&it, false),
+            _ => _ = self.missing.insert(absolute),
+        }
+    }
+
+    fn covers(&self, resolved: &Path) -> bool {
+        resolved.ancestors().any(|it| self.folders.contains(it))
+    }
+
+    fn folder(&mut self, path: &Path, be_it_the_root: bool) {
+        self.follow(path);
+        let absolute = self.root().join(path);
+        let Ok(resolved) = paths::resolve(&absolute) else {
+            return self.expect(path);
+        };
+        let holds = |inner: &Path| inner.starts_with(&resolved);
+        let is_apart =
+            !(holds(self.root()) || holds(&self.session.out) || self.is_output(&resolved));
+        if !self.take(&absolute, be_it_the_root) && is_apart {
+            // A link in it leads to the output. The folders beside that link can be watched.
+            let below = paths::children(&resolved).into_iter();
+            for child in below.filter(|it| it.is_dir() && !it.is_symlink()) {
+                self.folder(&child, false);
+            }
+        }
+    }
+
+    /// Watches a folder, if that can be done.
+    fn take(&mut self, absolute: &Path, be_it_the_root: bool) -> bool {
+        let Session { context, state, .. } = self.session;
+        let possible = |resolved: &PathBuf| match be_it_the_root {
+            _ if self.is_output(resolved) || !resolved.is_dir() => false,
+            true => !context.files.leads_to(resolved, state),
+            false => self.covers(resolved) || context.can_watch(resolved),
+        };
+        let Some(resolved) = paths::resolve(absolute).ok().filter(possible) else {
+            return false;
+        };
+        self.paths.insert(absolute.to_owned());
+        self.folders.insert(resolved);
+        true
+    }
+
+    /// Makes cargo see a link itself. `false` if it cannot, and must.
+    fn link(&mut self, link: &Path) -> bool {
+        let parent = link.parent().unwrap_or(link);
+        if self.is_output(link) || self.covers(parent) {
+            return true;
+        }
+        if link.is_dir() {
+            // One that cannot be watched is the way to the package or its output, as /home can be.
+            self.take(link, false);
+            return true;
+        }
+        if !link.exists() {
+            return true;
+        }
+        self.take(parent, parent == self.root())
+    }
+}
+
+/// Fills `folder` with a link to each missing path. Cargo passes over a link that leads nowhere,
+/// and finds it newer than the last run as soon as it leads somewhere.
+#[cfg(unix)]
+fn lookout(folder: &Path, missing: &BTreeSet<PathBuf>) -> Result<PathBuf> {
+    use crate::Error;
+    use std::{fs, time::UNIX_EPOCH};
+    drop(fs::remove_dir_all(folder));
+    paths::create_folder(folder)?;
+    for (index, path) in missing.iter().enumerate() {
+        // Only a name that no file can have is refused here.
+        drop(std::os::unix::fs::symlink(
+            path,
+            folder.join(index.to_string()),
+        ));
+    }
+    fs::File::open(folder)
+        .and_then(|it| it.set_modified(UNIX_EPOCH))
+        .map_err(Error::io("set the time of", folder))?;
+    Ok(folder.to_owned())
 }

@@ -76,6 +76,13 @@ pub(super) fn failure(doing: &str, exit: &Exit, said: &str, scratch: &Path) -> E
         .iter()
         .find(|(signs, ..)| signs.iter().all(|sign| said.contains(sign)));
     match known {
+        Some((_, ErrorKind::Io, next_step)) => {
+            let cause = format!(
+                "cannot {doing}: the disk that holds {} is full",
+                scratch.display()
+            );
+            Error::new(ErrorKind::Io, cause).help(*next_step)
+        }
         Some((_, kind, next_step)) => {
             let first_lines = lines[..lines.len().min(4)].join("\n");
             Error::new(*kind, format!("cannot {doing}:\n{first_lines}")).help(*next_step)

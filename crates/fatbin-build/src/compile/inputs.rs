@@ -1,25 +1,24 @@
-//! The files that a unit read, and whether they are still what they were.
+//! What the preprocessor's output depends on, and whether that is still what it was.
+//!
+//! The preprocessor names the files that it read, but not those that it looked for in vain or
+//! passed over. So the names in every folder where it can look count too.
 
-use super::{Text, directives::Directives, encoding};
+use super::{
+    Context, Recipe, Text,
+    mentions::{self, Mentions},
+};
 use crate::{
-    Error, ErrorKind, Result, Why,
+    Result, Why,
     cache::{Reader, Writer},
     digest::{Digest, Key},
+    engine::{Files, Looks, Tree},
     paths,
 };
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    fs,
-    path::{Path, PathBuf},
-    sync::{Arc, Mutex},
-    thread,
-    time::{Duration, SystemTime},
+    path::Path,
+    sync::Arc,
 };
-
-const LARGEST_SOURCE: u64 = 256 << 20;
-
-/// File times come from a clock that may lag the real one by a timer tick.
-const CLOCK_TICK: Duration = Duration::from_millis(16);
 
 /// One file that the compiler read, spelled as it spelled it.
 #[derive(Clone)]
@@ -30,14 +29,45 @@ pub(crate) struct Input {
     digest: Digest,
 }
 
+/// Why the same files need not give the same result.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Doubt {
+    /// Not every place where the preprocessor looks is known.
+    Unfollowed,
+    /// A searched folder changed while the build ran.
+    Unsettled,
+    Clock,
+    /// The host compiler read a file that is not in the text.
+    Embeds,
+}
+
+impl Doubt {
+    const ALL: [Self; 4] = [Self::Unfollowed, Self::Unsettled, Self::Clock, Self::Embeds];
+
+    fn why(self) -> Why {
+        match self {
+            Self::Unfollowed => Why::AsksForHeaders,
+            Self::Unsettled => Why::HeadersMoved,
+            Self::Clock => Why::ReadsTheClock,
+            Self::Embeds => Why::EmbedsFiles,
+        }
+    }
+}
+
 /// What a unit's result depends on in the file system.
 #[derive(Clone)]
 pub(crate) struct Inputs {
     pub files: Vec<Input>,
-    /// Which other files of the same names exist where the compiler looks.
-    rivals: Digest,
-    asks_for_headers: bool,
+    /// Files that it may have looked for, and that no listing answers for.
+    pub sought: Vec<String>,
+    /// Where it can have looked.
+    folders: Vec<String>,
+    /// Of what there was to find.
+    findings: Digest,
     times: Digest,
+    pub(super) doubts: Vec<Doubt>,
+    /// Whether `files` has all that were read. If not, there is a doubt too.
+    pub is_complete: bool,
     /// What the preprocessor made of them, for an image.
     pub text: Option<Text>,
 }
@@ -53,254 +83,299 @@ impl Inputs {
         writer
             .list(self.text.as_slice(), |writer, text| text.write(writer))
             .list(&self.files, file)
-            .bytes(self.rivals)
+            .texts(&self.sought)
+            .texts(&self.folders)
+            .bytes(self.findings)
             .bytes(self.times)
-            .number(self.asks_for_headers.into())
+            .list(&self.doubts, |writer, &doubt| writer.number(doubt as u64))
     }
 
     pub fn read(reader: &mut Reader<'_>) -> Option<Self> {
-        let text = reader.list(Text::read)?.pop();
-        let files = reader.list(|it| {
-            Some(Input {
-                path: it.text()?,
-                own: it.number()? != 0,
-                digest: it.digest()?,
-            })
-        })?;
         Some(Self {
-            files,
-            rivals: reader.digest()?,
+            text: reader.list(Text::read)?.pop(),
+            files: reader.list(|it| {
+                Some(Input {
+                    path: it.text()?,
+                    own: it.number()? != 0,
+                    digest: it.digest()?,
+                })
+            })?,
+            sought: reader.texts()?,
+            folders: reader.texts()?,
+            findings: reader.digest()?,
             times: reader.digest()?,
-            asks_for_headers: reader.number()? != 0,
-            text,
-        })
-    }
-}
-
-/// One build's view of the file system. Units share most headers, so each is read once.
-pub(crate) struct Files {
-    root: PathBuf,
-    started: SystemTime,
-    digests: Memo<Option<Digest>>,
-    verdicts: Memo<Result<Arc<Directives>>>,
-    listings: Memo<Arc<Vec<String>>>,
-}
-
-#[derive(Default)]
-struct Memo<T>(Mutex<HashMap<String, T>>);
-
-impl<T: Clone> Memo<T> {
-    fn new() -> Self {
-        Self(Mutex::default())
-    }
-
-    fn get(&self, key: &str, make: impl FnOnce() -> T) -> T {
-        let mut known = self.0.lock().expect("no panic under this lock");
-        match known.get(key) {
-            Some(value) => value.clone(),
-            None => known.entry(key.to_owned()).or_insert_with(make).clone(),
-        }
-    }
-}
-
-impl Files {
-    pub fn new(root: &Path) -> Self {
-        // After this pause, any write is stamped later than `started`.
-        let started = SystemTime::now();
-        thread::sleep(CLOCK_TICK);
-        Self {
-            root: root.to_owned(),
-            started,
-            digests: Memo::new(),
-            verdicts: Memo::new(),
-            listings: Memo::new(),
-        }
-    }
-
-    pub fn digest(&self, path: &str) -> Option<Digest> {
-        self.digests.get(path, || {
-            Some(Digest::of(&fs::read(self.root.join(path)).ok()?))
+            doubts: reader.list(|it| Doubt::ALL.get(it.number()? as usize).copied())?,
+            is_complete: true,
         })
     }
 
-    /// Refuses one of the user's files if the compiler would misread it.
-    pub fn examine(&self, path: &str) -> Result<Arc<Directives>> {
-        self.verdicts.get(path, || {
-            let absolute = self.root.join(path);
-            let size = fs::metadata(&absolute)
-                .map_err(Error::io("read", &absolute))?
-                .len();
-            if size > LARGEST_SOURCE {
-                let cause =
-                    format!("{path} has {size} bytes; the limit for a source is {LARGEST_SOURCE}");
-                return Err(Error::new(ErrorKind::Source, cause)
-                    .help("split it, or upload its data at run time"));
-            }
-            let bytes = paths::read(&absolute)?;
-            encoding::check(path, &bytes)?;
-            Ok(Arc::new(Directives::of(&bytes)))
-        })
-    }
+    /// Records the files that were `read`, each with whether it is the user's own, and those
+    /// `embedded`. `None` if one has changed since the build began: the steps may then disagree.
+    pub(super) fn record(
+        context: &Context<'_>,
+        recipe: &Recipe,
+        read: BTreeMap<String, bool>,
+        embedded: &[String],
+    ) -> Result<Option<Self>> {
+        let (files, mut doubts) = (&context.files, Vec::new());
+        let mut search = BTreeSet::from_iter(recipe.search.iter().cloned());
+        search.extend(context.toolchain.search.iter().flatten().cloned());
+        let beside = read.keys().map(|path| folder_of(path).to_owned());
+        let folders = BTreeSet::from_iter(beside.chain(search.iter().cloned()));
+        let folders = Vec::from_iter(folders);
+        let trees = trees(files, &folders);
+        let mut followed = trees.is_some() && context.toolchain.search.is_some();
+        let trees = trees.unwrap_or_default();
 
-    /// Records files, each with whether it is the user's own. `None` if one has changed since
-    /// the build began: what the compiler read is then unknown.
-    pub fn record(
-        &self,
-        read: Vec<(String, bool)>,
-        search: &[String],
-        text: Option<Text>,
-    ) -> Result<Option<Inputs>> {
-        let (mut read, mut asks_for_headers) = (BTreeMap::from_iter(read), false);
-        for (path, _) in read.clone().into_iter().filter(|(_, own)| *own) {
-            if !self.root.join(&path).is_file() {
-                return Ok(None);
-            }
-            let directives = self.examine(&path)?;
-            asks_for_headers |= directives.asks_for_headers;
-            // gcc passes over a `#pragma once` header that is the twin of one it has read, and
-            // leaves no marker. An edit ends the likeness, so what is named counts as read.
-            for name in &directives.included {
-                let folders = [folder_of(&path)]
-                    .into_iter()
-                    .chain(search.iter().map(String::as_str));
-                let mut places = folders.map(|folder| format!("{folder}/{name}"));
-                if let Some(named) = places.find(|place| self.root.join(place).is_file()) {
-                    read.entry(named).or_insert(true);
-                }
-            }
-        }
-        let mut files = Vec::new();
-        for (path, own) in read {
+        let (mut inputs, mut mentions) = (Vec::new(), Vec::new());
+        mentions.push((".", Arc::new(Mentions::of(recipe.macros.as_bytes()))));
+        for (path, &own) in &read {
             // The digest first: only a file that is unchanged after it was taken is as compiled.
-            let digest = self.digest(&path).filter(|_| !self.changed(&path));
-            let Some(digest) = digest else {
+            let digest = files.digest(path);
+            if files.changed(path) {
                 return Ok(None);
+            }
+            // A line marker in the source itself can name any file.
+            let Some(digest) = digest else {
+                followed = false;
+                continue;
             };
-            files.push(Input { path, own, digest });
+            if own {
+                mentions.push((folder_of(path), context.mentions(path)?));
+            }
+            let path = path.clone();
+            inputs.push(Input { path, own, digest });
         }
-        let rivals = self.rivals(&files, search);
-        let digest = self.digest_of_all(&rivals);
-        let appeared = rivals.iter().any(|rival| self.changed(rival));
-        Ok((!appeared).then(|| Inputs {
-            rivals: digest,
-            times: self.times(files.iter().map(|it| &it.path)),
-            files,
-            asks_for_headers,
-            text,
-        }))
-    }
-
-    /// The files' sizes and modification times, which ptxas writes into line information.
-    pub fn times<'a>(&self, paths: impl Iterator<Item = &'a String>) -> Digest {
-        paths
-            .fold(Key::new("times"), |key, path| {
-                key.stamp(&self.root.join(path))
-            })
-            .finish()
-    }
-
-    /// Why a result made from `inputs` may no longer hold.
-    pub fn objection(
-        &self,
-        inputs: &Inputs,
-        search: &[String],
-        records_lines: bool,
-    ) -> Option<Why> {
-        if let Some(file) = inputs
-            .files
+        let outputs = trees.iter().flat_map(|tree| &tree.outputs);
+        let outputs = Vec::from_iter(outputs.map(|(name, _)| name.as_str()));
+        followed &= !mentions
             .iter()
-            .find(|it| self.digest(&it.path) != Some(it.digest))
+            .any(|(_, it)| it.embeds || it.builds_an_unlisted_name(&outputs));
+        let sought = sought(context, &mentions, &search, &folders, &outputs, &inputs);
+        let twins = twins(context, &inputs, &trees, &sought);
+        let read = inputs.len();
+        inputs.extend(twins);
+        inputs.extend(embedded.iter().filter_map(|path| {
+            let (path, digest) = (path.clone(), files.digest(path)?);
+            Some(Input {
+                path,
+                own: true,
+                digest,
+            })
+        }));
+
+        let mut recorded = Self {
+            times: times(context, inputs.iter().map(|it| &it.path)),
+            files: inputs,
+            sought,
+            folders,
+            findings: Digest::of(&[]),
+            doubts: Vec::new(),
+            is_complete: true,
+            text: None,
+        };
+        recorded.findings = recorded.find(context).unwrap_or(recorded.findings);
+        let unmarked = recorded.files[read..].iter().map(|it| &it.path);
+        if recorded
+            .folders
+            .iter()
+            .chain(unmarked)
+            .any(|it| files.changed(it))
         {
+            return Ok(None);
+        }
+        doubts.extend((!followed).then_some(Doubt::Unfollowed));
+        if trees.iter().any(|tree| files.may_have_changed(tree))
+            || recorded.folders.iter().any(|it| files.may_have_moved(it))
+            || recorded.sought.iter().any(|it| files.changed(it))
+        {
+            doubts.push(Doubt::Unsettled);
+        }
+        Ok(Some(Self { doubts, ..recorded }))
+    }
+
+    /// Why a result that was made from these may no longer hold.
+    pub(super) fn objection(&self, context: &Context<'_>, records_lines: bool) -> Option<Why> {
+        let differs = |it: &&Input| context.files.digest(&it.path) != Some(it.digest);
+        if let Some(file) = self.files.iter().find(differs) {
             return Some(Why::FileChanged(file.path.clone()));
         }
-        if self.digest_of_all(&self.rivals(&inputs.files, search)) != inputs.rivals {
+        if let Some(doubt) = self.doubts.last() {
+            return Some(doubt.why());
+        }
+        if self.find(context) != Some(self.findings) {
             return Some(Why::HeadersMoved);
         }
-        if records_lines && self.times(inputs.files.iter().map(|it| &it.path)) != inputs.times {
-            return Some(Why::FileTouched);
+        (records_lines && times(context, self.files.iter().map(|it| &it.path)) != self.times)
+            .then_some(Why::FileTouched)
+    }
+
+    /// All that decides which files a search finds, and which of them it passes over.
+    fn find(&self, context: &Context<'_>) -> Option<Digest> {
+        let files = &context.files;
+        // gcc names a system header by its resolved path, so where a folder leads counts.
+        let is_absolute = |path: &str| Path::new(path).is_absolute();
+        let movable = !self.files.iter().any(|it| it.own && is_absolute(&it.path));
+        let mut key = Key::new("findings");
+        for folder in &self.folders {
+            key = match files.folder(folder) {
+                Some(resolved) if movable && !is_absolute(folder) => {
+                    key.path(&paths::route(&context.root, &resolved).join("."))
+                }
+                Some(resolved) => key.path(&resolved),
+                None => key.part(""),
+            };
         }
-        inputs.asks_for_headers.then_some(Why::AsksForHeaders)
+        let exists = |path: &String| files.identity(path).is_some_and(|it| it.is_file);
+        let mut copies = HashMap::<Digest, Vec<&str>>::new();
+        let mut alike = Vec::new();
+        for file in &self.files {
+            let looks = |path| files.metadata(path).map(|it| Looks::of(&it));
+            let earlier = copies.entry(file.digest).or_default();
+            alike.extend(
+                earlier
+                    .iter()
+                    .map(|it| u8::from(looks(it) == looks(&file.path))),
+            );
+            earlier.push(&file.path);
+        }
+        let key = key
+            .parts(trees(files, &self.folders)?.iter().map(|tree| tree.digest))
+            .part(Vec::from_iter(self.sought.iter().map(exists).map(u8::from)))
+            .part(alike);
+        Some(key.finish())
     }
+}
 
-    /// Contents count too: gcc records a system header by its resolved path, and a link on the
-    /// way to it may since have been turned.
-    fn digest_of_all(&self, paths: &BTreeSet<String>) -> Digest {
-        let contents = paths.iter().filter_map(|path| self.digest(path));
-        Key::new("rivals").parts(paths).parts(contents).finish()
+/// The fewest listings that cover `folders`. `None` if one cannot be made.
+fn trees(files: &Files, folders: &[String]) -> Option<Vec<Arc<Tree>>> {
+    let mut resolved = Vec::from_iter(folders.iter().filter_map(|it| files.folder(it)));
+    resolved.sort_by_key(|folder| folder.as_os_str().len());
+    let mut trees = Vec::<(Arc<Path>, Arc<Tree>)>::new();
+    for folder in resolved {
+        if !trees
+            .iter()
+            .any(|(_, tree)| tree.folders.contains(&*folder))
+        {
+            trees.push((folder.clone(), files.tree(&folder)?));
+        }
     }
+    // In an order that does not depend on where the package lies.
+    let mut trees = Vec::from_iter(trees.into_iter().map(|(_, tree)| tree));
+    trees.sort_by_key(|tree| tree.digest.0);
+    Some(trees)
+}
 
-    fn changed(&self, path: &str) -> bool {
-        let Some(at) = fs::metadata(self.root.join(path))
-            .ok()
-            .and_then(|it| last_change(&it))
-        else {
-            return true;
+/// Where the mentioned names that leave the listings would be. In a folder that cargo cannot
+/// watch as a whole, every name counts.
+fn sought(
+    context: &Context<'_>,
+    mentions: &[(&str, Arc<Mentions>)],
+    search: &BTreeSet<String>,
+    folders: &[String],
+    outputs: &[&str],
+    inputs: &[Input],
+) -> Vec<String> {
+    let is_unwatched = |folder: &&String| {
+        let resolved = context.files.folder(folder);
+        !context.toolchain.provides(folder, true)
+            && resolved.is_some_and(|it| !context.can_watch(&it))
+    };
+    let unwatched = Vec::from_iter(folders.iter().filter(is_unwatched).map(String::as_str));
+    // A forced header is first looked for in the root.
+    let mut sought = context.toolchain.forced.clone();
+    let mut seek = |name: &str, places: &mut dyn Iterator<Item = &str>, always: bool| {
+        if name.starts_with('/') {
+            sought.insert(name.to_owned());
+        } else if always || mentions::leaves_listings(name, outputs) {
+            sought.extend(places.map(|folder| format!("{folder}/{name}")));
+        } else {
+            sought.extend(unwatched.iter().map(|folder| format!("{folder}/{name}")));
+        }
+    };
+    for (beside, mentions) in mentions {
+        for name in &mentions.here {
+            let mut places = search.iter().map(String::as_str).chain([*beside]);
+            seek(name, &mut places, mentions.embeds);
+        }
+        for name in &mentions.anywhere {
+            seek(
+                name,
+                &mut folders.iter().map(String::as_str),
+                mentions.embeds,
+            );
+        }
+    }
+    for input in inputs {
+        seek(
+            &paths::name(Path::new(&input.path)),
+            &mut [].into_iter(),
+            false,
+        );
+    }
+    sought.retain(|path| !path.contains(char::is_control));
+    Vec::from_iter(sought)
+}
+
+/// gcc passes over a `#pragma once` header with the size, time and content of one that it has
+/// read, and leaves no marker. An edit would end the likeness, so all such files count as read.
+fn twins(
+    context: &Context<'_>,
+    inputs: &[Input],
+    trees: &[Arc<Tree>],
+    sought: &[String],
+) -> Vec<Input> {
+    let files = &context.files;
+    let outside = sought.iter().filter_map(|path| {
+        let metadata = files.metadata(path).filter(|it| it.is_file())?;
+        Some((Looks::of(&metadata), context.root.join(path)))
+    });
+    let outside = Vec::from_iter(outside);
+    let mut twins = BTreeMap::new();
+    for input in inputs {
+        let Some(metadata) = files.metadata(&input.path).filter(|it| it.len() > 0) else {
+            continue;
         };
-        // A time in the future comes from another machine's clock, and says nothing.
-        self.started < at && at <= SystemTime::now() + CLOCK_TICK
-    }
-
-    /// Every file that an `#include` which found one of `files` could also have found. The
-    /// directive's spelling is not known, so each tail of the path is tried in each folder.
-    fn rivals(&self, files: &[Input], search: &[String]) -> BTreeSet<String> {
-        let beside_own = files
-            .iter()
-            .filter(|it| it.own)
-            .map(|it| folder_of(&it.path));
-        let folders: BTreeSet<_> = search
-            .iter()
-            .map(String::as_str)
-            .chain(beside_own)
-            .chain(["/usr/local/include"])
-            .collect();
-        let mut tails = HashMap::<&str, Vec<&str>>::new();
-        for Input { path, .. } in files {
-            let mut tail = path.as_str();
-            while let Some((first, rest)) = tail.split_once(std::path::is_separator) {
-                tails.entry(first).or_default().push(tail);
-                tail = rest;
+        let listed = trees.iter().flat_map(|tree| tree.lookalikes(&metadata));
+        let outside = outside.iter().filter(|it| it.0 == Looks::of(&metadata));
+        for other in listed.chain(outside.map(|(_, path)| path)) {
+            let path = paths::within(&context.root, other);
+            let path = path.to_string_lossy().into_owned();
+            let is_itself = || {
+                files.identity(&path) == files.identity(&input.path)
+                    && other.canonicalize().ok()
+                        == context.root.join(&input.path).canonicalize().ok()
+            };
+            if !is_itself() && files.digest(&path) == Some(input.digest) {
+                let own = !context.toolchain.provides(&path, true);
+                twins.insert(
+                    path.clone(),
+                    Input {
+                        path,
+                        own,
+                        ..*input
+                    },
+                );
             }
-            tails.entry(tail).or_default().push(tail);
         }
-        let mut rivals = BTreeSet::new();
-        for folder in folders {
-            let names = self.listings.get(folder, || {
-                let names = paths::children(&self.root.join(folder));
-                Arc::new(
-                    names
-                        .iter()
-                        .map(|path| paths::name(path))
-                        .chain(["..".to_owned()])
-                        .collect(),
-                )
-            });
-            let candidates = names
-                .iter()
-                .filter_map(|name| tails.get(name.as_str()))
-                .flatten();
-            let candidates = candidates.map(|tail| format!("{folder}/{tail}"));
-            rivals.extend(candidates.filter(|candidate| self.root.join(candidate).is_file()));
-        }
-        rivals
     }
+    twins.into_values().collect()
+}
+
+/// The files' sizes and modification times, which ptxas writes into line information, and their
+/// content, which it can quote.
+pub(super) fn times<'a>(context: &Context<'_>, paths: impl Iterator<Item = &'a String>) -> Digest {
+    let stamp = |key: Key, path: &String| {
+        let key = key.stamp(&context.root.join(path));
+        key.parts(context.files.digest(path))
+    };
+    paths.fold(Key::new("times"), stamp).finish()
 }
 
 pub(crate) fn folder_of(path: &str) -> &str {
-    path.rsplit_once(std::path::is_separator)
-        .map_or(".", |(folder, _)| folder)
-}
-
-/// On Unix this is the status time, which tools that preserve modification times cannot set.
-fn last_change(metadata: &fs::Metadata) -> Option<SystemTime> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        let since_epoch = Duration::new(
-            metadata.ctime().try_into().ok()?,
-            metadata.ctime_nsec().try_into().ok()?,
-        );
-        Some(SystemTime::UNIX_EPOCH + since_epoch)
+    match path.rsplit_once(std::path::is_separator) {
+        Some(("", _)) => &path[..1],
+        Some((folder, _)) => folder,
+        None => ".",
     }
-    #[cfg(not(unix))]
-    metadata.modified().ok()
 }

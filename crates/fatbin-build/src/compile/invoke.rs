@@ -5,15 +5,18 @@ use super::{
     records::Answer,
 };
 use crate::{
-    Error, ErrorKind, Result, Step, Work, flags, library::hollow, paths, plan::gencode,
-    sources::Language,
+    Error, ErrorKind, Result, Step, Work, flags, library::hollow, nvcc::assembler, paths,
+    plan::gencode, sources::Language,
 };
 use fatbin_arch::{Arch, Image};
-use std::{path::Path, process::Command};
+use std::{fs, path::Path, process::Command};
 
 pub(super) struct Compiled {
     pub answer: Answer,
     pub work: Work,
+    /// The files that the host compiler read apart from the text. `None` if there may be some,
+    /// and it cannot be asked.
+    pub embedded: Option<Vec<String>>,
 }
 
 impl Unit<'_> {
@@ -87,7 +90,12 @@ impl Unit<'_> {
             }
             _ => self.run(workshop, workshop.nvcc(), "-E", "unit.ii")?,
         };
-        Ok((self.kept_text(workshop)?, said))
+        let text = self.kept_text(workshop)?;
+        // So that what is kept after a compile is the compile's own.
+        for file in workshop.left("ii") {
+            fs::remove_file(&file).map_err(Error::io("remove", &file))?;
+        }
+        Ok((text, said))
     }
 
     pub(super) fn kept_text(&self, workshop: &Workshop<'_>) -> Result<Preprocessed> {
@@ -102,7 +110,7 @@ impl Unit<'_> {
             text.files
                 .retain(|file, _| workshop.context.root.join(file).is_file());
         }
-        if text.files.is_empty() && self.recipe.language == Language::Cuda {
+        if !text.has_markers || (text.files.is_empty() && self.recipe.language == Language::Cuda) {
             return Err(workshop.unplanned(
                 &self.doing(),
                 "the preprocessor did not say which headers it read",
@@ -111,9 +119,14 @@ impl Unit<'_> {
         Ok(text)
     }
 
-    /// With `in_stages`, stops at the PTX to ask the cache. That costs a first build a few
-    /// percent, and a wrapper does its own staging.
-    pub(super) fn compile(&self, workshop: &Workshop<'_>, in_stages: bool) -> Result<Compiled> {
+    /// `earlier` is the text that the preprocessor gave a moment ago. With one, this stops at the
+    /// PTX to ask the cache. That would cost a first build a few percent, and a wrapper does its
+    /// own staging.
+    pub(super) fn compile(
+        &self,
+        workshop: &Workshop<'_>,
+        earlier: Option<&Preprocessed>,
+    ) -> Result<Compiled> {
         let (cache, doing) = (&workshop.context.cache, self.doing());
         let built = |product, said: &str| {
             let answer = Answer {
@@ -123,19 +136,32 @@ impl Unit<'_> {
             Compiled {
                 answer,
                 work: Work::Built,
+                embedded: Some(Vec::new()),
             }
         };
         let Some(arch) = self.arch() else {
-            let mut command = workshop.wrapped_nvcc();
+            // A wrapper would neither pass on the assembler's list, nor see an edit to such a file.
+            let may_embed = earlier.is_some_and(Preprocessed::may_embed);
+            let direct = workshop.context.wrapper.is_none() || may_embed;
+            let asks = direct && workshop.context.toolchain.has_gnu_assembler;
+            let mut command = if direct {
+                workshop.nvcc()
+            } else {
+                workshop.wrapped_nvcc()
+            };
+            command.args(asks.then_some(assembler::ASK));
             command.args(
                 (workshop.grant.slots > 1).then(|| format!("--threads={}", workshop.grant.slots)),
             );
             let said = self.run(workshop, command, "-c", "unit.o")?;
             let object = workshop.take(Path::new("unit.o"), &doing)?;
             let hollow = hollow::survey(workshop, &doing)?;
-            return Ok(built(Product::new(object, hollow), &said));
+            return Ok(Compiled {
+                embedded: self.embedded(workshop, earlier)?,
+                ..built(Product::new(object, hollow), &said)
+            });
         };
-        if !(in_stages && workshop.context.wrapper.is_none()) {
+        if earlier.is_none() || self.records_lines || workshop.context.wrapper.is_some() {
             let said = self.run(workshop, workshop.wrapped_nvcc(), "-cubin", "unit.cubin")?;
             let (cubin, ptx) = (workshop.take_cubin(&doing)?, self.take_ptx(workshop, arch)?);
             let compiled = built(Product::new(cubin, ptx), &said);
@@ -157,7 +183,41 @@ impl Unit<'_> {
             }
         };
         answer.warnings.splice(..0, warnings);
-        Ok(Compiled { answer, work })
+        Ok(Compiled {
+            answer,
+            work,
+            embedded: Some(Vec::new()),
+        })
+    }
+
+    fn embedded(
+        &self,
+        workshop: &Workshop<'_>,
+        earlier: Option<&Preprocessed>,
+    ) -> Result<Option<Vec<String>>> {
+        let root = &workshop.context.root;
+        let may_embed = || match earlier {
+            Some(text) => Ok(text.may_embed()),
+            None => self.kept_text(workshop).map(|text| text.may_embed()),
+        };
+        let Ok(list) = fs::read(workshop.folder().join(assembler::LIST)) else {
+            return Ok((!may_embed()?).then(Vec::new));
+        };
+        let mut files = assembler::listed(&String::from_utf8_lossy(&list));
+        files.retain(|file| {
+            paths::resolve(&root.join(file)).is_ok_and(|it| !it.starts_with(workshop.folder()))
+        });
+        // It always lists the source's bare name, which is a file if the source is in the root.
+        let source = paths::name(Path::new(&self.recipe.name));
+        if files.contains(&source) && !may_embed()? {
+            files.retain(|file| *file != source);
+        }
+        // Only a compile straight from the source takes a precompiled header, and in silence.
+        let plain = earlier.filter(|_| self.recipe.language != Language::Cuda);
+        let headers = plain.into_iter().flat_map(|text| text.files.keys());
+        let precompiled = headers.map(|header| format!("{header}.gch"));
+        files.extend(precompiled.filter(|it| root.join(it).is_file()));
+        Ok(Some(files))
     }
 
     fn remember_assembly(&self, workshop: &Workshop<'_>, answer: &Answer) {

@@ -3,10 +3,10 @@
 pub(crate) mod declarations;
 mod derived;
 mod diagnostics;
-mod directives;
 mod encoding;
 mod inputs;
 mod invoke;
+mod mentions;
 mod preprocessed;
 mod process;
 mod recipe;
@@ -27,6 +27,7 @@ pub(crate) use workshop::Workshop;
 use crate::{
     Build, Cache, Environment, Error, ErrorKind, FileOptions, Result, Step, Toolkit, Why, Work,
     digest::Digest,
+    engine::{Files, Memo},
     flags,
     paths::{self, Scratch},
     platform::Platform,
@@ -34,7 +35,15 @@ use crate::{
     shell,
     toolkit::Toolchain,
 };
-use std::path::{Path, PathBuf};
+use mentions::Mentions;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    thread,
+};
+
+const LARGEST_SOURCE: u64 = 256 << 20;
 
 /// A step that the cache may answer, or else the scheduler runs.
 pub(crate) trait Job: Sync {
@@ -59,7 +68,7 @@ pub(crate) struct Made {
 /// What a step took from the user's files.
 pub(crate) enum Read {
     Nothing,
-    Files(Inputs),
+    Files(Box<Inputs>),
     /// A file changed while the compiler ran.
     Unknown,
 }
@@ -76,10 +85,12 @@ pub(crate) struct Context<'a> {
     pub includes: Vec<PathBuf>,
     /// Flags that `FATBIN_DEBUG` and `rdc` stand for.
     implied_flags: Vec<String>,
-    /// Header folders from the host compiler's variables.
+    /// The user's header folders from the host compiler's variables and options.
     search: Vec<String>,
     wrapper: Option<PathBuf>,
-    files: inputs::Files,
+    pub files: Arc<Files>,
+    mentions: Memo<Result<Arc<Mentions>>>,
+    state: PathBuf,
     generated: PathBuf,
     scratch: Scratch,
 }
@@ -97,8 +108,31 @@ impl<'a> Context<'a> {
         shell::path(&root)?;
         shell::path(state)?;
         let flags = flags::complete(environment, &build.options.flags)?;
+        let of_files = build
+            .files
+            .iter()
+            .map(|(_, options)| flags::given(&options.flags));
+        let of_files = of_files.collect::<Result<Vec<_>>>()?;
 
-        let mut search = Vec::new();
+        // The build's own folders come first, so that they do not count as changes.
+        let cache = Cache::for_build(environment, state.join("cache"), warnings)?;
+        let scratch = Scratch::inside(&scratch_parent(environment, state)?)?;
+        let outputs = [state, cache.folder()].into_iter().flat_map(paths::resolve);
+        let files = Arc::new(Files::new(&root, outputs.collect()));
+        // The longest listing that a build is likely to need, made while the compilers answer.
+        let ahead = files.clone();
+        drop(thread::Builder::new().spawn(move || ahead.tree(Path::new("/usr/include"))));
+        let toolchain = Toolchain::new(
+            toolkit,
+            environment,
+            &platform,
+            &flags,
+            &of_files,
+            build.rdc,
+        )?;
+
+        let listed = toolchain.search.iter().flatten();
+        let mut search = Vec::from_iter(listed.filter(|it| !toolchain.provides(it, true)).cloned());
         for variable in ["CPATH", "CPLUS_INCLUDE_PATH", "C_INCLUDE_PATH"] {
             let folders = environment
                 .setting(variable)
@@ -111,13 +145,15 @@ impl<'a> Context<'a> {
         implied_flags.extend(build.rdc.then(|| "-rdc=true".to_owned()));
         Ok(Self {
             environment,
-            toolchain: Toolchain::new(toolkit, environment, &platform, &flags)?,
-            cache: Cache::for_build(environment, state.join("cache"), warnings)?,
+            toolchain,
+            cache,
             includes: crate::cargo::exported_headers(build)?,
             wrapper: wrapper(environment)?,
-            files: inputs::Files::new(&root),
+            files,
+            mentions: Memo::default(),
+            state: state.to_owned(),
             generated: paths::route(&root, &state.join("generated")),
-            scratch: Scratch::inside(&scratch_parent(environment, state)?)?,
+            scratch,
             root,
             platform,
             implied_flags,
@@ -136,7 +172,31 @@ impl<'a> Context<'a> {
 
     /// Refuses one of the user's files if a compiler would misread it.
     pub fn examine(&self, path: &str) -> Result<()> {
-        self.files.examine(path).map(drop)
+        self.mentions(path).map(drop)
+    }
+
+    fn mentions(&self, path: &str) -> Result<Arc<Mentions>> {
+        self.mentions.get(path, || {
+            let absolute = self.root.join(path);
+            let size = fs::metadata(&absolute)
+                .map_err(Error::io("read", &absolute))?
+                .len();
+            if size > LARGEST_SOURCE {
+                let cause =
+                    format!("{path} has {size} bytes; the limit for a source is {LARGEST_SOURCE}");
+                return Err(Error::new(ErrorKind::Source, cause)
+                    .help("split it, or upload its data at run time"));
+            }
+            let bytes = paths::read(&absolute)?;
+            encoding::check(path, &bytes)?;
+            Ok(Arc::new(Mentions::of(&bytes)))
+        })
+    }
+
+    /// Whether cargo can watch all of a resolved folder. The package changes with every commit,
+    /// and the output with every build.
+    pub fn can_watch(&self, folder: &Path) -> bool {
+        !self.root.starts_with(folder) && !self.files.leads_to(folder, &self.state)
     }
 
     /// Writes a file for nvcc to read. Its content is in its path, so it is never stale.

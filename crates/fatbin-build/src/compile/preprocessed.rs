@@ -20,6 +20,8 @@ pub(super) struct Preprocessed {
     pub bytes: Vec<u8>,
     /// Every file that was read, and whether it is one of the system's headers.
     pub files: BTreeMap<String, bool>,
+    /// Whether it says where its lines came from, as it does unless a flag forbids that.
+    pub has_markers: bool,
     /// The lines that are neither empty nor markers.
     code: Vec<u8>,
     /// Each stretch of `code` whose lines follow one another in one file.
@@ -69,6 +71,7 @@ impl Preprocessed {
             (number, follows) = (number + 1, has_code);
         }
         Self {
+            has_markers: !file.is_empty(),
             bytes,
             files,
             code,
@@ -107,6 +110,31 @@ impl Preprocessed {
             })
     }
 
+    /// Whether a string in it has the form of `__DATE__`, `__TIME__` or `__TIMESTAMP__`.
+    pub fn holds_the_time(&self) -> bool {
+        const FORMS: [&[u8]; 3] = [b"Aaa ?0 0000", b"00:00:00", b"Aaa Aaa ?0 00:00:00"];
+        let fits = |(form, byte): (&u8, &u8)| match form {
+            b'A' => byte.is_ascii_uppercase(),
+            b'a' => byte.is_ascii_lowercase(),
+            b'0' => byte.is_ascii_digit(),
+            b'?' => true,
+            _ => form == byte,
+        };
+        memchr::memchr_iter(b'"', &self.code).any(|at| {
+            let string = &self.code[at + 1..];
+            let has = |form: &&[u8]| string.len() > form.len() && form.iter().zip(string).all(fits);
+            FORMS.iter().any(has)
+        })
+    }
+
+    /// Whether it may tell an assembler to read a file.
+    pub fn may_embed(&self) -> bool {
+        let words: [&[u8]; 4] = [b"incbin", b"INCBIN", b".include", b".INCLUDE"];
+        words
+            .iter()
+            .any(|word| memmem::find(&self.code, word).is_some())
+    }
+
     /// Which line of code stands at this place. It stays the same when comments move the code.
     pub fn index_of(&self, file: &str, line: u64) -> Option<u64> {
         let ends = self
@@ -142,7 +170,7 @@ struct Marker {
 
 impl Marker {
     fn read(line: &[u8]) -> Option<Self> {
-        let text = std::str::from_utf8(line).ok()?;
+        let text = String::from_utf8_lossy(line);
         let msvc = text.strip_prefix("#line ");
         let (number, rest) = msvc.or(text.strip_prefix("# "))?.split_once(" \"")?;
         let (file, flags) = rest.rsplit_once('"')?;
@@ -206,6 +234,14 @@ mod tests {
             "s = R\"x(a\n\nb)x\";\n",
             false
         ));
+    }
+
+    #[test]
+    fn the_time_is_known_by_its_form() {
+        let holds =
+            |text: &str| Preprocessed::read(format!("f({text:?});").into()).holds_the_time();
+        assert!(["Jan  1 2027", "23:59:01", "Fri Jan 15 23:59:01 2027"].map(holds) == [true; 3]);
+        assert!(["January", "1:2:3", "%02d:%02d:%02d"].map(holds) == [false; 3]);
     }
 
     #[test]

@@ -28,6 +28,8 @@ pub(crate) struct Recipe {
     pub(super) text_settings: Digest,
     /// Where headers are looked for, apart from the toolkit's and the compiler's own folders.
     pub search: Vec<String>,
+    /// Every macro that comes from outside the source, as a directive.
+    pub(super) macros: String,
 }
 
 impl Recipe {
@@ -55,6 +57,11 @@ impl Recipe {
             search.push(shell::path(&folder)?);
         }
         search.extend(flags::include_folders(&flags));
+        // Noted now, so that a folder which takes the place of one of them is told from it.
+        let listed = context.toolchain.search.iter().flatten();
+        for folder in search.iter().chain(listed) {
+            context.files.folder(folder);
+        }
 
         let mut prelude = String::new();
         for (name, value) in &options.defines {
@@ -91,6 +98,10 @@ impl Recipe {
             )
             .finish();
 
+        let given = flags::macros(&[&flags[..], &arguments].concat());
+        let given = given.iter().chain(&context.toolchain.macros);
+        let macros = String::from_iter(given.map(|it| format!("#define {it}\n"))) + &prelude;
+
         let mut input = name.clone();
         if !prelude.is_empty() {
             forced.insert(0, context.generate("settings.h", &prelude)?);
@@ -117,6 +128,7 @@ impl Recipe {
             text_arguments: arguments,
             text_settings,
             search,
+            macros,
         })
     }
 }

@@ -2,7 +2,8 @@
 //! preprocessed text, the same PTX.
 
 use super::{
-    Context, Job, Lookup, Made, Read, Recipe, Text, Workshop, diagnostics,
+    Context, Inputs, Job, Lookup, Made, Read, Recipe, Text, Workshop, diagnostics,
+    inputs::{self, Doubt},
     preprocessed::Preprocessed,
     records::{Answer, Conditional, History},
 };
@@ -24,7 +25,7 @@ pub(crate) struct Unit<'a> {
     pub(super) step: Step,
     /// The recipe's flags, and this step's.
     pub(super) flags: Vec<String>,
-    records_lines: bool,
+    pub(super) records_lines: bool,
     /// What decides the product apart from the text.
     compiler: Key,
     settings: Digest,
@@ -37,7 +38,8 @@ pub(crate) struct Unit<'a> {
 impl<'a> Unit<'a> {
     pub fn new(context: &Context<'_>, recipe: &'a Recipe, step: Step) -> Self {
         let flags = Self::flags(context, recipe, step);
-        let records_lines = flags::record_lines(&flags);
+        let records_lines = context.toolchain.records_lines
+            || flags::record_lines(&[&context.toolchain.arguments[..], &flags].concat());
         let settings = Key::new("settings")
             .parts(&flags)
             .part(&recipe.name)
@@ -49,7 +51,10 @@ impl<'a> Unit<'a> {
             flags,
             records_lines,
             compiler: settings.clone().part(context.toolchain.identity),
-            settings: settings.part(recipe.text_settings).finish(),
+            settings: settings
+                .part(recipe.text_settings)
+                .parts(context.toolchain.search.iter().flatten())
+                .finish(),
             source: context
                 .files
                 .digest(&recipe.name)
@@ -95,7 +100,7 @@ impl<'a> Unit<'a> {
             .part("text")
             .part(text.digest(self.records_lines));
         let read = self.files_behind(context, text).map(|(path, _)| path);
-        self.anywhere_and_here(key.parts(self.records_lines.then(|| context.files.times(read))))
+        self.anywhere_and_here(key.parts(self.records_lines.then(|| inputs::times(context, read))))
     }
 
     /// Each with whether it is the user's own. The files that we generate are covered by the settings.
@@ -154,7 +159,7 @@ impl<'a> Unit<'a> {
 
     fn why_unknown(&self, context: &Context<'_>) -> Why {
         match &self.history {
-            Some(last) if last.toolchain != context.toolchain.identity => Why::ToolchainChanged,
+            Some(last) if last.toolchain != context.toolchain.tools => Why::ToolchainChanged,
             Some(last) if last.source != self.source => Why::FileChanged(self.recipe.name.clone()),
             Some(last) if last.settings != self.settings => Why::SettingsChanged,
             _ => Why::NotCached,
@@ -172,18 +177,67 @@ impl<'a> Unit<'a> {
                 .any(|key| Conditional::load(&context.cache, key).is_some())
     }
 
-    /// Records the files behind `text`, if none has changed since the build began.
-    fn inputs(&self, context: &Context<'_>, text: &Preprocessed) -> Result<Read> {
+    /// Records the files behind `text` and those `embedded`, if none has changed since the build
+    /// began.
+    fn inputs(
+        &self,
+        context: &Context<'_>,
+        text: &Preprocessed,
+        embedded: Option<&[String]>,
+    ) -> Result<Read> {
         let read = self
             .files_behind(context, text)
             .map(|(path, own)| (path.clone(), own))
             .collect();
+        let recorded = Inputs::record(context, self.recipe, read, embedded.unwrap_or_default())?;
+        let Some(mut inputs) = recorded else {
+            return Ok(Read::Unknown);
+        };
         let is_image = matches!(self.step, Step::Image(_));
-        let kept = is_image.then(|| Text::keep(context, text)).transpose()?;
-        Ok(context
-            .files
-            .record(read, &self.recipe.search, kept)?
-            .map_or(Read::Unknown, Read::Files))
+        inputs.text = is_image.then(|| Text::keep(context, text)).transpose()?;
+        inputs
+            .doubts
+            .extend(text.holds_the_time().then_some(Doubt::Clock));
+        inputs.doubts.extend(
+            embedded
+                .is_none_or(|it| !it.is_empty())
+                .then_some(Doubt::Embeds),
+        );
+        inputs.is_complete = embedded.is_some();
+        Ok(Read::Files(Box::new(inputs)))
+    }
+
+    /// Compiles, and stores the answer under the text that it was made from. Also returns whether
+    /// it holds only for this place.
+    fn build(
+        &self,
+        workshop: &Workshop<'_>,
+        earlier: Option<Preprocessed>,
+    ) -> Result<(bool, Answer, Read, Work)> {
+        let context = workshop.context;
+        let compiled = self
+            .compile(workshop, earlier.as_ref())
+            .map_err(|error| self.explain(workshop, error))?;
+        // Plain nvcc keeps the very text that it compiled. Any other was made apart from the
+        // compile, and stands for it only if nothing moved in between.
+        let is_kept = context.wrapper.is_none() && self.recipe.language == Language::Cuda;
+        let text = match earlier.filter(|_| !is_kept) {
+            Some(text) => text,
+            None => self.kept_text(workshop)?,
+        };
+        let read = self.inputs(context, &text, compiled.embedded.as_deref())?;
+        let here = self.tells_its_place(&compiled.answer.product.text);
+        let is_harmless = |doubt: &Doubt| match doubt {
+            Doubt::Unfollowed => true,
+            Doubt::Unsettled | Doubt::Clock => is_kept,
+            Doubt::Embeds => false,
+        };
+        if matches!(&read, Read::Files(inputs) if inputs.doubts.iter().all(is_harmless)) {
+            let key = self.text_keys(context, &text)[usize::from(here)];
+            compiled.answer.product.store(&context.cache);
+            compiled.answer.store_for_text(&context.cache, key, &text);
+        }
+        Ok((here, compiled.answer, read, compiled.work))
     }
 
     fn remember(&self, workshop: &Workshop<'_>, time: Duration, work: Work) {
@@ -197,7 +251,7 @@ impl<'a> Unit<'a> {
                 workshop.peak_memory.get(),
             ),
         };
-        let toolchain = context.toolchain.identity;
+        let toolchain = context.toolchain.tools;
         let history = History {
             time,
             memory,
@@ -221,11 +275,7 @@ impl Job for Unit<'_> {
             .into_iter()
             .filter_map(|key| Conditional::load(&context.cache, key))
         {
-            if let Some(objection) =
-                context
-                    .files
-                    .objection(&known.inputs, &self.recipe.search, self.records_lines)
-            {
+            if let Some(objection) = known.inputs.objection(context, self.records_lines) {
                 why = objection;
             } else if let Some((Answer { product, warnings }, inputs)) =
                 known.accept(&context.cache)
@@ -234,7 +284,7 @@ impl Job for Unit<'_> {
                     product,
                     warnings,
                     work: Work::Reused,
-                    read: Read::Files(inputs),
+                    read: Read::Files(Box::new(inputs)),
                 }));
             }
         }
@@ -256,29 +306,11 @@ impl Job for Unit<'_> {
                 .zip(self.text_keys(context, text))
                 .find_map(load)?;
             answer.warnings.splice(..0, diagnostics::messages(said));
-            Some((here, answer, self.inputs(context, text)))
+            Some((here, answer, self.inputs(context, text, Some(&[]))))
         });
         let (here, answer, read, work) = match known {
             Some((here, answer, read)) => (here, answer, read?, Work::Preprocessed),
-            None => {
-                let compiled = self
-                    .compile(workshop, earlier.is_some() && !self.records_lines)
-                    .map_err(|error| self.explain(workshop, error))?;
-                let text =
-                    earlier.map_or_else(|| self.kept_text(workshop), |(text, _)| Ok(text))?;
-                let read = self.inputs(context, &text)?;
-                let product = &compiled.answer.product;
-                let here = self.tells_its_place(&product.text);
-                if matches!(read, Read::Files(_)) {
-                    product.store(cache);
-                    compiled.answer.store_for_text(
-                        cache,
-                        self.text_keys(context, &text)[usize::from(here)],
-                        &text,
-                    );
-                }
-                (here, compiled.answer, read, compiled.work)
-            }
+            None => self.build(workshop, earlier.map(|(text, _)| text))?,
         };
         if let Read::Files(inputs) = &read {
             answer.store_for_inputs(cache, self.files_keys()[usize::from(here)], inputs);

@@ -3,16 +3,22 @@
 use super::{Context, diagnostics, process};
 use crate::{
     Error, ErrorKind, Result, flags,
+    nvcc::products,
     paths::{self, Scratch},
     schedule::Grant,
     shell,
 };
 use std::{
-    cell::Cell,
+    cell::{Cell, RefCell},
     fs,
     path::{Path, PathBuf},
     process::Command,
 };
+
+/// The room that must be left after a tool has run: more than it frees by removing its temporary
+/// files. If it gave no reason for a failure, those may have been large.
+const ROOM: usize = 128 << 10;
+const ROOM_AFTER_A_MYSTERY: usize = 16 << 20;
 
 /// A fresh folder, so that no earlier output can pass for a tool's own.
 pub(crate) struct Workshop<'a> {
@@ -22,6 +28,8 @@ pub(crate) struct Workshop<'a> {
     scratch: Scratch,
     /// The same folder as nvcc is told of it.
     route: PathBuf,
+    /// The files in it that no tool wrote.
+    provided: RefCell<Vec<PathBuf>>,
 }
 
 impl<'a> Workshop<'a> {
@@ -34,6 +42,7 @@ impl<'a> Workshop<'a> {
             peak_memory: Cell::new(0),
             scratch,
             route,
+            provided: RefCell::default(),
         })
     }
 
@@ -50,6 +59,7 @@ impl<'a> Workshop<'a> {
     pub fn provide(&self, name: &str, bytes: &[u8]) -> Result<String> {
         let path = self.folder().join(name);
         fs::write(&path, bytes).map_err(Error::io("write", &path))?;
+        self.provided.borrow_mut().push(path);
         self.argument(name)
     }
 
@@ -68,7 +78,9 @@ impl<'a> Workshop<'a> {
 
     /// nvcc behind the user's launcher, if there is one.
     pub fn wrapped_nvcc(&self) -> Command {
-        let Some(wrapper) = &self.context.wrapper else {
+        // Its own cache would not see an edit to a file of options.
+        let is_safe = self.context.toolchain.named.is_empty();
+        let Some(wrapper) = self.context.wrapper.as_ref().filter(|_| is_safe) else {
             return self.nvcc();
         };
         // A launcher may start a server that outlives this folder, so it keeps the user's TMPDIR.
@@ -80,23 +92,65 @@ impl<'a> Workshop<'a> {
         command
     }
 
-    /// Runs a tool and returns what it said. `doing` completes "cannot ...".
+    /// Runs a tool and returns what it said, if all that it wrote is whole. `doing` completes "cannot ...".
     pub fn run(&self, command: &mut Command, doing: &str) -> Result<String> {
+        // The assembler then only checks the PTX, and refuses to tune what was compiled with -G.
+        if command.get_args().any(|it| it == "-ptx") {
+            command.env_remove("PTXAS_FLAGS").env_remove("OCG_FLAGS");
+        }
         let exit = process::run(command, self.folder(), self.grant.cancelled)?;
         self.peak_memory
             .set(self.peak_memory.get().max(exit.peak_memory));
         let prefix = format!("{}{}", self.route.display(), std::path::MAIN_SEPARATOR);
         let said = exit.said.replace(&prefix, "");
+        paths::require_room(self.folder(), ROOM, doing)?;
+        self.notice_other_tools();
         if exit.status.success() {
-            Ok(said)
+            self.check_products(doing).map(|()| said)
         } else if exit.was_killed() {
             let cause = format!("cannot {doing}: the compiler was killed, probably out of memory");
             Err(Error::new(ErrorKind::OutOfMemory, cause)
                 .help("run one compiler at a time with `-j1` or CARGO_BUILD_JOBS=1, or add memory")
                 .help("a heavy file takes 3 to 5 GB for each target; splitting it lowers that"))
         } else {
+            if !said.contains("error") {
+                paths::require_room(self.folder(), ROOM_AFTER_A_MYSTERY, doing)?;
+            }
             Err(diagnostics::failure(doing, &exit, &said, self.folder()))
         }
+    }
+
+    /// Every key rests on the compilers and their files of options as they were at the start.
+    fn notice_other_tools(&self) {
+        let Context {
+            toolchain,
+            files,
+            cache,
+            ..
+        } = self.context;
+        let programs = toolchain.programs.iter().filter_map(|it| it.to_str());
+        let mut all = programs.chain(toolchain.named.iter().map(String::as_str));
+        if all.any(|path| files.changed(path)) {
+            cache.seal();
+        }
+    }
+
+    /// The files in between count too: a cubin can be whole, and made of half the PTX.
+    fn check_products(&self, doing: &str) -> Result<()> {
+        for file in paths::children(self.folder()) {
+            if let Some(is_whole) = products::test_for(&file)
+                && !self.provided.borrow().contains(&file)
+                && !is_whole(&paths::read(&file)?)
+            {
+                paths::require_room(self.folder(), ROOM_AFTER_A_MYSTERY, doing)?;
+                let problem = format!("{} is cut off or malformed", paths::name(&file));
+                let folder = self.context.scratch.0.parent().unwrap_or(self.folder());
+                let next_step =
+                    format!("if the disk of {} was full, build again", folder.display());
+                return Err(self.unplanned(doing, &problem).help(next_step));
+            }
+        }
+        Ok(())
     }
 
     /// The files with this extension that the tools have left, in name order.

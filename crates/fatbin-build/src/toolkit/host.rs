@@ -1,6 +1,6 @@
 //! Choosing the C++ compiler that nvcc works with. It preprocesses device code too.
 
-use super::{Toolkit, answer, toolchain::DryRun};
+use super::{Toolkit, answer, dry_run::DryRun, for_target::ForTarget};
 use crate::{Environment, Error, ErrorKind, Result, flags, platform::Platform, shell};
 use std::{
     fmt, fs,
@@ -15,13 +15,15 @@ pub struct HostCompiler {
     /// The first line of its version banner.
     pub version: String,
     choice: Choice,
+    /// What the variables for the target platform tell it, as flags of nvcc.
+    flags: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
 enum Choice {
     NvccDefault,
     Flag,
-    Variable(&'static str),
+    Variable(String),
     Platform,
     OlderThan(u32),
 }
@@ -29,17 +31,18 @@ enum Choice {
 impl HostCompiler {
     /// The arguments that make nvcc use it.
     pub(super) fn arguments(&self) -> Result<Vec<String>> {
-        match self.choice {
-            Choice::NvccDefault | Choice::Flag => Ok(Vec::new()),
-            _ => ccbin(&self.path),
-        }
+        let named = match self.choice {
+            Choice::NvccDefault | Choice::Flag => Vec::new(),
+            _ => ccbin(&self.path)?,
+        };
+        Ok([named, self.flags.clone()].concat())
     }
 }
 
 impl fmt::Display for HostCompiler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} at {} (", self.version, self.path.display())?;
-        match self.choice {
+        match &self.choice {
             Choice::NvccDefault => f.write_str("nvcc's default)"),
             Choice::Flag => f.write_str("set by -ccbin)"),
             Choice::Variable(name) => write!(f, "set by {name})"),
@@ -54,12 +57,20 @@ pub(super) fn choose(
     environment: &Environment,
     platform: &Platform,
     user_flags: &[String],
+    rdc: bool,
 ) -> Result<(HostCompiler, DryRun)> {
+    let for_target = ForTarget::of(environment, platform);
+    let (mut choice, named) = preferred(environment, platform, user_flags, for_target.as_ref())?;
+    let flags = for_target.map_or(Ok(Vec::new()), |it| it.flags(named.as_deref()))?;
     let rehearse = |compiler: Option<&Path>| {
         let named = compiler.map(ccbin).transpose()?.unwrap_or_default();
-        DryRun::of(toolkit, environment, &[user_flags, &named].concat())
+        DryRun::of(
+            toolkit,
+            environment,
+            &[&named, &flags, user_flags].concat(),
+            rdc,
+        )
     };
-    let (mut choice, named) = preferred(environment, platform, user_flags)?;
     let mut dry_run = rehearse(named.as_deref())?;
 
     let overridden = flags::has(user_flags, "allow-unsupported-compiler");
@@ -97,6 +108,7 @@ pub(super) fn choose(
             path,
             version,
             choice,
+            flags,
         },
         dry_run,
     ))
@@ -106,17 +118,24 @@ fn preferred(
     environment: &Environment,
     platform: &Platform,
     flags: &[String],
+    for_target: Option<&ForTarget>,
 ) -> Result<(Choice, Option<PathBuf>)> {
     if flags::has(flags, "ccbin compiler-bindir") {
         return Ok((Choice::Flag, None));
     }
     for variable in ["NVCC_CCBIN", "CUDAHOSTCXX"] {
         if let Some(compiler) = environment.text(variable) {
-            return Ok((Choice::Variable(variable), Some(compiler.into())));
+            return Ok((Choice::Variable(variable.to_owned()), Some(compiler.into())));
         }
     }
-    if platform.foreign_target().is_none() && !platform.is_msvc() {
+    let Some(for_target) = for_target else {
         return Ok((Choice::NvccDefault, None));
+    };
+    if let Some((variable, compiler)) = for_target.compiler() {
+        return Ok((
+            Choice::Variable(variable.to_owned()),
+            Some(compiler.to_owned()),
+        ));
     }
     let compiler = platform
         .cc()

@@ -1,5 +1,8 @@
 //! Finding a CUDA toolkit, and asking it what it can do.
 
+mod consumed;
+mod dry_run;
+mod for_target;
 mod host;
 mod search;
 mod toolchain;
@@ -16,6 +19,7 @@ use std::{
     fmt,
     path::{Path, PathBuf},
     process::Command,
+    thread,
 };
 
 /// A working nvcc, and how it was found.
@@ -52,7 +56,8 @@ impl Toolkit {
     /// The C++ compiler that a build with this toolkit would use.
     pub fn host_compiler(&self, environment: &Environment) -> Result<HostCompiler> {
         let flags = crate::flags::complete(environment, &[])?;
-        Ok(Toolchain::new(self, environment, &Platform::of(environment), &flags)?.host)
+        let platform = Platform::of(environment);
+        Ok(Toolchain::new(self, environment, &platform, &flags, &[], false)?.host)
     }
 
     /// The path of nvcc, with links followed.
@@ -96,11 +101,16 @@ impl Toolkit {
             answer(environment.command(&nvcc).arg(question))
                 .map_err(|said| broken(&format!("fails when asked for {question}:\n{said}")))
         };
-        let release = release_in(&ask("--version")?)
+        let [banner, help, list] = thread::scope(|scope| {
+            ["--version", "--help", "--list-gpu-code"]
+                .map(|question| scope.spawn(move || ask(question)))
+                .map(|asking| asking.join().expect("asking does not panic"))
+        });
+        let release = release_in(&banner?)
             .ok_or_else(|| broken("does not print a CUDA release for --version"))?;
-        let help = ask("--help")?;
+        let help = help?;
         // The list leaves out the `a` and `f` targets, which only the help text has.
-        let mut archs = archs_in(&ask("--list-gpu-code")?);
+        let mut archs = archs_in(&list?);
         archs.extend(archs_in(&help).into_iter().filter(|arch| !arch.is_plain()));
         if !archs.iter().any(|arch| arch.is_plain()) {
             return Err(broken("lists no GPU architecture for --list-gpu-code"));

@@ -1,33 +1,16 @@
 //! A toolkit together with its host compiler and folders: all that a compile depends on.
 
-use super::{HostCompiler, Toolkit, answer, host};
+use super::{HostCompiler, Toolkit, consumed::Consumed, dry_run::DryRun, host};
 use crate::{
     Environment, Error, ErrorKind, Result,
     digest::{Digest, Key},
     flags, paths,
     platform::Platform,
-    shell,
 };
 use std::{
-    ffi::OsString,
+    collections::BTreeSet,
     path::{Path, PathBuf},
 };
-
-/// Variables that nvcc or the host compiler reads, and that can change what they write.
-const COMPILER_VARIABLES: [&str; 12] = [
-    "CUDAFE_FLAGS",
-    "PTXAS_FLAGS",
-    "NVVM_FLAGS",
-    "INCLUDES",
-    "SYSTEM_INCLUDES",
-    "CPATH",
-    "C_INCLUDE_PATH",
-    "CPLUS_INCLUDE_PATH",
-    "GCC_EXEC_PREFIX",
-    "SOURCE_DATE_EPOCH",
-    "CL",
-    "_CL_",
-];
 
 pub(crate) struct Toolchain {
     pub nvcc: PathBuf,
@@ -42,18 +25,35 @@ pub(crate) struct Toolchain {
     pub top: PathBuf,
     /// The compilers, for cargo to watch.
     pub programs: Vec<PathBuf>,
-    /// Changes when a compiler or one of its variables does.
+    /// The other files that their commands name, such as one with more options.
+    pub named: BTreeSet<String>,
+    /// Where the preprocessor looks for headers, if it says. Some of these may not exist.
+    pub search: Option<BTreeSet<String>>,
+    /// The headers that it is told to read first, as they are named.
+    pub forced: BTreeSet<String>,
+    /// The macros that it is given, each as `NAME=value`.
+    pub macros: BTreeSet<String>,
+    /// Whether a tool is told to record lines, be it by a variable or a file of options.
+    pub records_lines: bool,
+    /// Whether the host's objects go through GNU as.
+    pub has_gnu_assembler: bool,
+    /// Changes when a compiler does, or a variable or file that one is given.
+    pub tools: Digest,
+    /// The same, with the commands that nvcc makes of them: part of every key.
     pub identity: Digest,
 }
 
 impl Toolchain {
+    /// `user_flags` are those of the whole build, and `file_flags` what single files add to them.
     pub fn new(
         toolkit: &Toolkit,
         environment: &Environment,
         platform: &Platform,
         user_flags: &[String],
+        file_flags: &[Vec<String>],
+        rdc: bool,
     ) -> Result<Self> {
-        let (host, dry_run) = host::choose(toolkit, environment, platform, user_flags)?;
+        let (host, dry_run) = host::choose(toolkit, environment, platform, user_flags, rdc)?;
         let tool = |name: &str| {
             dry_run.which(Path::new(name)).ok_or_else(|| {
                 Error::new(
@@ -82,15 +82,24 @@ impl Toolchain {
                 .flat_map(|folder| paths::children(folder)),
         );
         programs.push(toolkit.nvcc.with_file_name("nvcc.profile"));
+
+        let mut consumed = Consumed::of(&dry_run, environment);
+        let added = file_flags.iter().map(|it| flags::without_macros(it));
+        for added in BTreeSet::from_iter(added.filter(|it| !it.is_empty())) {
+            let flags = [&host.arguments()?, user_flags, &added].concat();
+            consumed.add(&DryRun::of(toolkit, environment, &flags, rdc)?, environment);
+        }
+        programs.extend(consumed.programs.iter().cloned());
         programs.retain(|program| program.is_file());
 
         // How nvcc was reached does not matter, so a link to it stays out of the key.
-        let reached_directly = programs.iter().skip(1);
-        let identity = reached_directly
+        let resolved = programs.iter().skip(1).flat_map(|it| paths::resolve(it));
+        let tools = BTreeSet::from_iter(resolved)
+            .iter()
             .fold(Key::new("toolchain"), |key, program| key.stamp(program))
             .part(toolkit.release.to_string())
             .part(&host.version)
-            .parts(COMPILER_VARIABLES.map(|name| environment.text(name).unwrap_or_default()))
+            .part(consumed.digest())
             .finish();
         let includes: Vec<_> = dry_run
             .includes
@@ -116,9 +125,19 @@ impl Toolchain {
                 .map(|it| it.display().to_string())
                 .collect(),
             includes,
+            has_gnu_assembler: dry_run.gcc_major().is_some(),
             top: dry_run.top,
+            named: consumed.files.into_keys().collect(),
+            search: consumed.search,
+            forced: consumed.forced,
+            macros: consumed.macros,
+            records_lines: consumed.records_lines,
             programs,
-            identity,
+            tools,
+            identity: Key::new("identity")
+                .part(tools)
+                .part(consumed.commands)
+                .finish(),
         })
     }
 
@@ -145,91 +164,5 @@ impl Toolchain {
                 && ["Microsoft Visual Studio", "Windows Kits"]
                     .iter()
                     .any(|it| header.contains(it)))
-    }
-}
-
-/// What `nvcc --dryrun` tells of an installation, whatever its layout.
-pub(super) struct DryRun {
-    pub host_compiler: PathBuf,
-    pub includes: Vec<PathBuf>,
-    top: PathBuf,
-    root: PathBuf,
-    search_path: OsString,
-    device_library: Option<PathBuf>,
-    said: String,
-}
-
-impl DryRun {
-    pub fn of(toolkit: &Toolkit, environment: &Environment, flags: &[String]) -> Result<Self> {
-        let mut command = environment.command(&toolkit.nvcc);
-        command
-            .current_dir(environment.root()?)
-            .args(flags)
-            .args(["--dryrun", "-cubin", "empty.cu"]);
-        let said = answer(&mut command).map_err(|said| {
-            let complaints: Vec<_> = said
-                .lines()
-                .filter(|line| !line.starts_with("#$"))
-                .collect();
-            let said = complaints.join("\n");
-            if said.contains("host compiler") || said.contains("Cannot find compiler") {
-                return host::missing(&said);
-            }
-            Error::new(
-                ErrorKind::Setting,
-                format!("nvcc refuses its options:\n{said}"),
-            )
-            .help(format!(
-                "check the build's flags, and {}",
-                flags::VARIABLES.join(" and ")
-            ))
-        })?;
-        let steps = || said.lines().filter_map(|line| line.strip_prefix("#$ "));
-        let value = |name: &str| {
-            steps()
-                .rev()
-                .find_map(|step| step.strip_prefix(name)?.strip_prefix('='))
-                .map(str::trim)
-        };
-        let preprocessor = steps().find(|step| step.contains("__CUDA_ARCH__"));
-        let (Some(top), Some(preprocessor)) = (value("TOP").or(value("_HERE_")), preprocessor)
-        else {
-            return Err(Error::new(
-                ErrorKind::Toolkit,
-                format!("{toolkit} does not describe its steps for --dryrun"),
-            )
-            .help("set NVCC to NVIDIA's nvcc itself; a launcher belongs in FATBIN_WRAPPER"));
-        };
-        let include_words = ["INCLUDES", "SYSTEM_INCLUDES"]
-            .map(value)
-            .into_iter()
-            .flatten();
-        let includes = include_words
-            .flat_map(shell::words)
-            .filter(|word| word != "-isystem");
-        let includes = includes.map(|word| PathBuf::from(word.strip_prefix("-I").unwrap_or(&word)));
-        Ok(Self {
-            host_compiler: shell::words(preprocessor).swap_remove(0).into(),
-            includes: includes.collect(),
-            root: environment.root()?,
-            top: paths::resolve(Path::new(top)).unwrap_or_else(|_| top.into()),
-            search_path: value("PATH")
-                .map(OsString::from)
-                .unwrap_or_else(|| environment.ambient("PATH").unwrap_or_default().to_owned()),
-            device_library: value("NVVMIR_LIBRARY_DIR").map(PathBuf::from),
-            said,
-        })
-    }
-
-    /// Finds a program as nvcc does, which puts folders of its own before `PATH`.
-    pub fn which(&self, program: &Path) -> Option<PathBuf> {
-        which::which_in(program, Some(&self.search_path), &self.root).ok()
-    }
-
-    /// The major version of the host compiler, if that is gcc.
-    pub fn gcc_major(&self) -> Option<u32> {
-        let (_, rest) = self.said.split_once("--gnu_version=")?;
-        let version: u32 = rest.split_whitespace().next()?.parse().ok()?;
-        (!self.said.contains("--clang")).then_some(version / 10_000)
     }
 }

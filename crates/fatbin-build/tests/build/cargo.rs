@@ -141,3 +141,50 @@ fn the_script_runs_when_it_must_and_only_then() {
     let beside_sources = fs::read_dir(workspace.project.root.join("crates/watched/cuda")).unwrap();
     assert_eq!(beside_sources.count(), 1);
 }
+
+#[test]
+fn the_script_runs_when_a_link_is_turned_or_a_missing_header_appears() {
+    let source = "#include <a.h>\n#include <b.h>\n#include \"../../../common/c.h\"\n";
+    let mut workspace = Workspace::new(&[
+        ("crates/linked/src/lib.rs", ""),
+        ("crates/linked/cuda/k.cu", &format!("{source}{KERNEL}")),
+        ("crates/linked/1/include/a.h", "// one"),
+        ("crates/linked/2/include/a.h", "// two"),
+        ("crates/linked/last/b.h", ""),
+        ("old/a.h", "// old"),
+        ("common/.keep", ""),
+        ("versions/1.h", "// one"),
+        ("versions/2.h", "// two"),
+    ]);
+    let flags = r#".flag("-I.,first,current/include,last").compile("kernels")"#;
+    workspace.package("linked", "", Some(flags));
+    workspace.variables.push(("FATBIN_LOG", "1".into()));
+    let project = &workspace.project;
+    project.link("crates/linked/current", "1");
+    project.link("common/c.h", "../versions/1.h");
+    // A walk down from `last` comes to cargo's output.
+    project.link(
+        "crates/linked/last/output",
+        env!("CARGO_TARGET_TMPDIR").trim_end_matches("tmp"),
+    );
+    let runs = || {
+        workspace
+            .succeed(&["build", "-v"])
+            .contains("build-script-build`")
+    };
+    assert!(runs() && !runs());
+
+    // Every file that comes into play is older than the last run.
+    for (link, target) in [
+        ("crates/linked/current", "2"),
+        ("common/c.h", "../versions/2.h"),
+        ("crates/linked/first", "../../old"),
+    ] {
+        project.link(link, target);
+        assert!(runs(), "{link} was not noticed");
+        assert!(!runs(), "after {link}, the script runs every time");
+    }
+    let [old, new] = ["versions/1.h", "crates/linked/b.h"].map(|it| project.root.join(it));
+    fs::rename(old, new).unwrap();
+    assert!(runs() && !runs());
+}

@@ -124,6 +124,49 @@ fn success_without_the_planned_output_is_an_error_and_is_not_cached() {
 }
 
 #[test]
+fn a_product_that_is_cut_off_is_neither_shipped_nor_cached() {
+    let mut project = Project::with_a_kernel();
+    // It compiles once. Each later run takes a copy of that folder, and cuts one file.
+    let body = "for last; do :; done; folder=$(dirname $last)\n\
+                [ -e whole ] || { \"$@\" && cp -r $folder whole; }\n\
+                cp whole/*.cubin whole/*.ptx whole/*.ii $folder; truncate -s $SIZE $folder/$CUT";
+    let wrapper = project.script("cutting", body);
+    project.set("FATBIN_WRAPPER", wrapper);
+    for (file, size) in [
+        ("unit.cubin", "-1"),
+        ("unit.cubin", "1024"),
+        ("k.ptx", "-2"),
+        ("k.ptx", "-3"),
+        ("k.cpp1.ii", "-1"),
+    ] {
+        project.set("CUT", file).set("SIZE", size);
+        assert_says(&project.refusal(&project.build()), &[file, "cut off"]);
+    }
+    let full = project.script("full", "echo 'write: No space left on device'; exit 1");
+    project.set("FATBIN_WRAPPER", full);
+    assert_says(
+        &project.refusal(&project.build()),
+        &["target/images", "is full"],
+    );
+    let outcome = project.unset("FATBIN_WRAPPER").images();
+    assert_eq!(outcome.steps[0].work, fatbin_build::Work::Built);
+}
+
+#[test]
+fn a_printed_build_shows_its_settings_and_no_variable() {
+    let mut project = Project::new(&[]);
+    let mut build = project.set("CI_TOKEN", "hunter2").build();
+    build.define("TILE", "16");
+    let shown = format!(
+        "{build:?} {build:#?} {:?} {:?}",
+        project.environment,
+        build.plan()
+    );
+    assert_says(&shown, &["TILE", "cuda"]);
+    assert!(!shown.contains("hunter2") && !shown.contains("CI_TOKEN"));
+}
+
+#[test]
 fn a_killed_compiler_is_put_down_to_memory() {
     let mut project = Project::with_a_kernel();
     for (name, body) in [("shell", "exit 137"), ("signal", "kill -9 $$")] {

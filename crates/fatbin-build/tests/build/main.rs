@@ -4,6 +4,7 @@
 mod bytes;
 mod cache;
 mod cargo;
+mod consumed;
 mod errors;
 mod images;
 mod library;

@@ -1,12 +1,31 @@
 //! After any edit, an incremental build equals one from nothing, byte for byte.
 //!
 //! `NEVER_STALE_STEPS=500` makes the walk longer. `NEVER_STALE_NVCC` names a second toolkit to
-//! switch between; without it, the toolkit changes by way of its variables and host compiler.
+//! switch between; without it, the toolkit changes by way of its variables.
 
 use crate::project::*;
 use fastrand::Rng;
 use fatbin_build::Outcome;
-use std::{fs, time::SystemTime};
+use std::fs;
+
+const TWIN: &str = "#pragma once\n";
+
+/// Its names are built by macros, so only the preprocessor knows what it looks for.
+const CONDITIONAL: &str = "#include <version.cuh>
+#define TEXT(x) #x
+#define IN(folder) TEXT(folder/twin.cuh)
+#include IN(a)
+#include IN(b)
+#ifndef TWIN
+#define TWIN 1
+#endif
+#define HAS(name) __has_include(<name.cuh>)
+#if HAS(optional)
+#define CHOSEN (VERSION + TWIN * 4 + OPTION * 16)
+#else
+#define CHOSEN (VERSION + TWIN * 4 + OPTION * 16 + 64)
+#endif
+";
 
 struct Walk {
     project: Project,
@@ -56,18 +75,32 @@ impl Walk {
                 let path = "include/deep/inner.cuh";
                 let text = project.read(path);
                 project.write(path, format!("{}{value}\n", &text[..text.len() - 2]));
-                fs::File::open(project.root.join(path))
-                    .unwrap()
-                    .set_modified(SystemTime::UNIX_EPOCH)
-                    .unwrap();
+                project.age(path);
             }
             8 => _ = project.set("FATBIN_DEBUG", if value == 1 { "lineinfo" } else { "" }),
+            9 => project.link("current", &format!("versions/{value}")),
+            10 => {
+                // The edit makes sure of a compile, and the link is turned in the middle of it.
+                project.write("cuda/k.cu", source("k", self.random.u8(4..)));
+                project.write("meanwhile", format!("ln -sfn versions/{value} current"));
+            }
+            11 => toggle(project, "include/optional.cuh", String::new()),
+            12 => {
+                // A twin of the other header, or not quite.
+                let text = [TWIN, "#define TWIN 2\n", "#define TWIN 3\n"][usize::from(value) - 1];
+                project.write("include/b/twin.cuh", text);
+                project.age("include/b/twin.cuh");
+            }
+            13 => project.write("options", format!("-DOPTION={value}")),
+            14 => {
+                let variable = self.random.choice(["OCG_FLAGS", "PTXAS_FLAGS"]).unwrap();
+                project.set(variable, ["-O0", "-O1", ""][usize::from(value) - 1]);
+            }
             _ => {
                 project.set(
                     "NVCC_APPEND_FLAGS",
                     if value == 1 { "--use_fast_math" } else { "" },
                 );
-                project.set("NVCC_CCBIN", if self.random.bool() { "g++" } else { "" });
                 let second = variable("NEVER_STALE_NVCC").filter(|_| self.random.bool());
                 project.set("NVCC", second.map_or(TOOLKIT.nvcc().to_owned(), Into::into));
             }
@@ -86,6 +119,8 @@ impl Walk {
         build
             .include("first")
             .include("include")
+            .include("current")
+            .flag("-Xcompiler=@options")
             .define("OFFSET", &*format!("({} + 0)", self.offset));
         let outcome = build.try_compile("kernels").unwrap();
         let images = contents(&outcome);
@@ -99,7 +134,7 @@ impl Walk {
 
 fn source(name: &str, value: u8) -> String {
     format!(
-        "#include <outer.cuh>\n__global__ void {name}(Real* x) {{ int idle; *x = INNER / x[{value}] + OFFSET; }}\n"
+        "#include <outer.cuh>\n#include <conditional.cuh>\n__global__ void {name}(Real* x) {{ int idle; *x = INNER / x[{value}] + OFFSET * 256 + CHOSEN; }}\n"
     )
 }
 
@@ -117,14 +152,28 @@ fn variable(name: &str) -> Option<String> {
 
 #[test]
 fn random_edits_never_leave_a_stale_byte() {
-    const KINDS: usize = 10;
-    let steps = variable("NEVER_STALE_STEPS").map_or(KINDS, |steps| steps.parse().unwrap());
-    let project = Project::new(&[
+    const KINDS: usize = 16;
+    const EDITS_A_STEP: usize = 2;
+    let steps =
+        variable("NEVER_STALE_STEPS").map_or(KINDS / EDITS_A_STEP, |steps| steps.parse().unwrap());
+    let mut project = Project::new(&[
         ("cuda/k.cu", &source("k", 1)),
         ("include/outer.cuh", &outer("float")),
         ("include/deep/inner.cuh", "#define INNER 1\n"),
         ("first/.keep", ""),
+        ("include/conditional.cuh", CONDITIONAL),
+        ("options", "-DOPTION=1"),
     ]);
+    for version in 1..4 {
+        let path = format!("versions/{version}/version.cuh");
+        project.write(&path, format!("#define VERSION {version}\n"));
+    }
+    project.link("current", "versions/1");
+    for twin in ["include/a/twin.cuh", "include/b/twin.cuh"] {
+        project.write(twin, TWIN);
+        project.age(twin);
+    }
+    project.allow_interruptions();
     let mut walk = Walk {
         project,
         random: Rng::with_seed(7),
@@ -137,8 +186,16 @@ fn random_edits_never_leave_a_stale_byte() {
             kinds.extend(0..KINDS);
             walk.random.shuffle(&mut kinds);
         }
-        let edit = walk.edit(kinds.pop().unwrap());
+        // One edit can hide the other's effect, so half the steps of a long walk make one.
+        let count = if (step / KINDS).is_multiple_of(2) {
+            EDITS_A_STEP
+        } else {
+            1
+        };
+        let chosen = kinds.split_off(kinds.len().saturating_sub(count));
+        let edit = Vec::from_iter(chosen.into_iter().map(|kind| walk.edit(kind))).join(" and ");
         let (incremental, images, rust) = walk.build("kept/out", "kept/cache");
+        drop(fs::remove_file(walk.project.root.join("meanwhile")));
         let (fresh, fresh_images, fresh_rust) = walk.build("fresh/out", "fresh/cache");
         assert!(
             images == fresh_images,

@@ -86,6 +86,29 @@ impl Project {
         path
     }
 
+    /// Makes a link or turns it, as `ln -sfn` does.
+    pub fn link(&self, path: &str, target: &str) {
+        let path = self.root.join(path);
+        drop(fs::remove_file(&path));
+        std::os::unix::fs::symlink(target, path).unwrap();
+    }
+
+    /// Gives a file or folder a modification time from long ago.
+    pub fn age(&self, path: &str) {
+        let file = fs::File::open(self.root.join(path)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+    }
+
+    /// Takes a host compiler that runs the file `meanwhile` once, if there is one, between
+    /// preprocessing a source and compiling it.
+    pub fn allow_interruptions(&mut self) -> &mut Self {
+        let body = "g++ \"$@\" || exit\n\
+                    case \"$*\" in *.cpp1.ii) mv meanwhile running 2>/dev/null && sh running;; esac\n\
+                    exit 0";
+        let compiler = self.script("bin/g++", body);
+        self.set("NVCC_CCBIN", compiler)
+    }
+
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) -> &mut Self {
         self.environment = self.environment.clone().with(name, value);
         self

@@ -186,6 +186,21 @@ fn the_compilers_and_their_variables_are_part_of_the_key() {
 }
 
 #[test]
+fn a_link_that_cargo_cannot_see_runs_the_script_every_time() {
+    let project = Project::new(&[
+        ("cuda/k.cu", "#include \"../h.cuh\"\n"),
+        ("a/h.cuh", KERNEL),
+    ]);
+    project.link("h.cuh", "a/h.cuh");
+    let outcome = project.build().try_compile("kernels").unwrap();
+    assert_says(
+        &outcome.warnings[0],
+        &["h.cuh", "every time", "move the link"],
+    );
+    assert_says(&outcome.directives.join("\n"), &["never-written"]);
+}
+
+#[test]
 fn the_tracked_files_are_those_of_nvccs_dependency_file() {
     let project = two_files();
     let outcome = project

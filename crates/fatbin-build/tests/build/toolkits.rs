@@ -197,6 +197,39 @@ fn a_cross_build_does_not_ask_this_machine() {
 }
 
 #[test]
+fn the_arguments_of_a_targets_compiler_arrive_and_are_watched() {
+    let source = "#if defined(__CHAR_UNSIGNED__) && SECOND\n#define NAME arrived\n#endif\n\
+                  __global__ void NAME() {}";
+    let mut project = Project::new(&[("cuda/k.cu", source)]);
+    // To nvcc, this machine's compiler is as good as any.
+    project
+        .set("HOST", "x86_64-unknown-linux-gnu")
+        .set("TARGET", "riscv64gc-unknown-linux-gnu")
+        .set(
+            "CXX_riscv64gc_unknown_linux_gnu",
+            "ccache g++ -funsigned-char --sysroot=/",
+        )
+        .set("TARGET_CXXFLAGS", "-Wp,-DSECOND");
+    let outcome = project.build().try_compile("kernels").unwrap();
+    assert!(holds(&outcome.files[0], "arrived"));
+    assert_says(
+        &outcome.directives.join("\n"),
+        &[
+            "=CXX_riscv64gc_unknown_linux_gnu\n",
+            "=TARGET_CXX\n",
+            "=TARGET_CXXFLAGS\n",
+        ],
+    );
+    project.set("CXX_riscv64gc_unknown_linux_gnu", "g++ -fsigned-char");
+    assert!(!holds(&project.images().files[0], "arrived"));
+    project.set("TARGET_CXXFLAGS", "-DX=$(id)");
+    assert_says(
+        &project.refusal(&project.build()),
+        &["TARGET_CXXFLAGS", "nvcc's shell"],
+    );
+}
+
+#[test]
 fn without_a_toolkit_only_documentation_builds_and_does_not_stick() {
     let mut project = Project::with_a_kernel();
     project

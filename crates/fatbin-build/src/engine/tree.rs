@@ -1,0 +1,122 @@
+//! The names in a folder and below it, which decide what any search there finds.
+
+use crate::{
+    digest::{Digest, Key},
+    paths,
+};
+use std::{
+    collections::{HashMap, HashSet},
+    ffi::OsString,
+    fs::{self, Metadata},
+    path::{Path, PathBuf},
+    sync::OnceLock,
+    time::UNIX_EPOCH,
+};
+
+/// Above this, to list a folder costs more than it can save.
+const MOST_ENTRIES: usize = 200_000;
+
+pub(crate) struct Tree {
+    /// Of the names, of which are folders, and of where the links lead.
+    pub digest: Digest,
+    /// Those that were listed, resolved.
+    pub folders: HashSet<PathBuf>,
+    /// The folders that builds write to, which were not listed: as named, and resolved.
+    pub outputs: Vec<(String, PathBuf)>,
+    by_looks: OnceLock<HashMap<Looks, Vec<PathBuf>>>,
+}
+
+/// A file's size, and its modification time in seconds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Looks(u64, u64);
+
+impl Looks {
+    pub fn of(metadata: &Metadata) -> Self {
+        let age = metadata.modified().ok();
+        let age = age.and_then(|at| at.duration_since(UNIX_EPOCH).ok());
+        Self(metadata.len(), age.unwrap_or_default().as_secs())
+    }
+}
+
+/// Names that come and go in daily work, and would spoil every listing: sources, and the hidden
+/// files of editors and version control. Whoever relies on a tree asks for these one by one.
+pub(crate) fn is_unlisted(name: &[u8]) -> bool {
+    matches!(name, [b'.', ..] | [.., b'.', b'c', b'u'])
+}
+
+impl Tree {
+    /// `None` if it is too large, or cannot be read. All paths are resolved.
+    pub(super) fn of(top: &Path, outputs: &[PathBuf]) -> Option<Self> {
+        let mut tree = Self {
+            digest: Digest([0; 32]),
+            folders: HashSet::from([top.to_owned()]),
+            outputs: Vec::new(),
+            by_looks: OnceLock::new(),
+        };
+        let (mut pending, mut listing, mut count) = (vec![top.to_owned()], Vec::new(), 0);
+        while let Some(folder) = pending.pop() {
+            let (mut entries, known) = (Vec::new(), pending.len());
+            for entry in fs::read_dir(&folder).ok()? {
+                let entry = entry.ok()?;
+                let (name, kind) = (entry.file_name(), entry.file_type().ok()?);
+                if kind.is_file() {
+                    if !is_unlisted(name.as_encoded_bytes()) {
+                        entries.push(name.into_encoded_bytes());
+                    }
+                } else if !name.as_encoded_bytes().starts_with(b".") {
+                    let link = kind.is_symlink();
+                    entries.extend(tree.enter(&folder, name, link, outputs, &mut pending));
+                }
+            }
+            count += entries.len();
+            if count > MOST_ENTRIES {
+                return None;
+            }
+            pending[known..].sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+            entries.sort_unstable();
+            listing.extend_from_slice(&entries.join(&0));
+            listing.extend_from_slice(b"\0\0");
+        }
+        tree.digest = Key::new("tree").part(listing).finish();
+        Some(tree)
+    }
+
+    /// Describes a folder or a link, and notes the folder for listing.
+    fn enter(
+        &mut self,
+        parent: &Path,
+        name: OsString,
+        is_link: bool,
+        outputs: &[PathBuf],
+        pending: &mut Vec<PathBuf>,
+    ) -> Option<Vec<u8>> {
+        let (mut path, mut described) = (parent.join(&name), name.clone());
+        described.push("/");
+        if is_link {
+            path = paths::resolve(&path).ok()?;
+            described.push(paths::route(parent, &path));
+        }
+        if outputs.contains(&path) || path.join("CACHEDIR.TAG").exists() {
+            let name = name.to_string_lossy().into_owned();
+            self.outputs.push((name, path));
+        } else if (!is_link || path.is_dir()) && self.folders.insert(path.clone()) {
+            pending.push(path);
+        }
+        Some(described.into_encoded_bytes())
+    }
+
+    /// Its files with the size and time of this one.
+    pub fn lookalikes(&self, file: &Metadata) -> &[PathBuf] {
+        let index = self.by_looks.get_or_init(|| {
+            let mut index = HashMap::<_, Vec<_>>::new();
+            let listings = self.folders.iter().flat_map(fs::read_dir);
+            for path in listings.flatten().flatten().map(|entry| entry.path()) {
+                if let Some(metadata) = fs::metadata(&path).ok().filter(Metadata::is_file) {
+                    index.entry(Looks::of(&metadata)).or_default().push(path);
+                }
+            }
+            index
+        });
+        index.get(&Looks::of(file)).map_or(&[], Vec::as_slice)
+    }
+}

@@ -1,0 +1,4 @@
+//! What nvcc and its tools leave behind.
+
+pub(crate) mod assembler;
+pub(crate) mod products;
