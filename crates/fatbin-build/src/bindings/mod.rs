@@ -19,7 +19,7 @@ mod wishes;
 
 pub(crate) use error::BindError;
 pub(crate) use inventory::is_named;
-pub(crate) use read::{Defaults, Description, Dialect, Questions, Section};
+pub(crate) use read::{Description, Dialect, Questions, Reach, Section};
 
 use crate::options::AllowedEmpty;
 use fatbin_arch::{Arch, CudaVersion, Image};

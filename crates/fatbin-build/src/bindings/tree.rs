@@ -144,10 +144,12 @@ impl Module<'_> {
             let siblings = overloads.entry((file, &item.name.name)).or_default();
             siblings.insert(&item.name.parameters[..]);
         }
+        let kernels = self.kernels.iter().filter(|it| wishes::has_lambda(it.item));
+        let lambdas = String::from_iter(kernels.map(|it| it.item.origin.symbol.as_str()));
         let wishes = self.kernels.iter_mut().map(|kernel| {
             let overloads = &overloads[&(kernel.file, &kernel.item.name.name)];
             kernel.is_overloaded = overloads.len() > 1;
-            wishes::of_kernel(kernel.item, overloads)
+            wishes::of_kernel(kernel.item, overloads, &lambdas)
         });
         let names = scope.assign(&wishes.collect::<Vec<_>>());
         for (kernel, granted) in self.kernels.iter_mut().zip(names) {

@@ -60,12 +60,24 @@ pub(super) fn of_variable(variable: &Variable) -> Wishes {
     }
 }
 
+pub(super) fn has_lambda(kernel: &Kernel) -> bool {
+    kernel.name.name.contains('#')
+}
+
 /// The name in Rust's case, with the types that tell it from `overloads`; then that with `Kernel`,
 /// for when a type has it; then the C++ spelling, for names that differ only in case.
-pub(super) fn of_kernel(kernel: &Kernel, overloads: &BTreeSet<&[String]>) -> Wishes {
+///
+/// Lambdas differ only in their numbers, which an added one shifts. So kernels that are made from
+/// them are told apart by a hash that changes with `lambdas`, the symbols of all such kernels.
+pub(super) fn of_kernel(kernel: &Kernel, overloads: &BTreeSet<&[String]>, lambdas: &str) -> Wishes {
     let CppName {
         name, parameters, ..
     } = &kernel.name;
+    let numbered = name
+        .split('#')
+        .map(|it| it.trim_start_matches(|c: char| c.is_ascii_digit()));
+    let lambdas = if has_lambda(kernel) { lambdas } else { "" };
+    let name = &String::from_iter(numbered);
     let names_for = |telling: &Option<BTreeSet<usize>>| {
         let full = match telling {
             None => name.clone(),
@@ -104,6 +116,6 @@ pub(super) fn of_kernel(kernel: &Kernel, overloads: &BTreeSet<&[String]>) -> Wis
         names: names_for(&telling).into(),
         earlier: earlier.iter().flat_map(names_for).collect(),
         alias: None,
-        identity: identity(&kernel.origin),
+        identity: identity(&kernel.origin) + lambdas,
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the kernels' bodies in preprocessed text, so that their signatures can be compiled alone.
 //!
-//! This reads C++ without a compiler, so nothing rests on it: what the result describes is checked
-//! against the images, and a mistake costs a compile with the bodies left in.
+//! This reads C++ without a compiler, so no binding rests on it: what the result describes is checked
+//! against the images. A mistake costs a compile with the bodies left in, or stops the build.
 
 use memchr::{memchr, memchr2, memmem};
 use std::ops::Range;
@@ -106,7 +106,11 @@ impl<'a> Definition<'a> {
     /// Adds to `edits` the names that the call needs.
     fn call(&self, text: &[u8], ask: &str, unnamed: &str, edits: &mut Vec<Edit>) -> Vec<u8> {
         let (mut types, mut names) = (Vec::new(), Vec::new());
-        for (position, parameter) in split(&self.parameters).enumerate() {
+        let parameters = split(&self.parameters).unwrap_or_else(|| {
+            types.push(self.parameters.join(&b' '));
+            Vec::new()
+        });
+        for (position, parameter) in parameters.into_iter().enumerate() {
             let (name, is_pack) = match &parameter[..] {
                 [] | [b"void"] | [.., b")" | b"]"] => {
                     types.push(parameter.join(&b' '));
@@ -170,11 +174,15 @@ fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'\\' | 0x80..)
 }
 
-/// Each parameter's tokens, without attributes and its default argument.
-fn split<'a>(list: &[&'a [u8]]) -> impl Iterator<Item = Vec<&'a [u8]>> {
+/// Each parameter's tokens, without attributes and its default argument. `None` if a `<` may be
+/// a comparison.
+fn split<'a>(list: &[&'a [u8]]) -> Option<Vec<Vec<&'a [u8]>>> {
     let (mut parameters, mut is_default) = (vec![Vec::new()], false);
     let (mut brackets, mut angles, mut attribute) = (0_u32, 0_u32, None);
-    for &token in list {
+    for (at, &token) in list.iter().enumerate() {
+        if is_one_of(token, ATTRIBUTES) || list[at..].starts_with(&[b"[", b"["]) {
+            attribute = attribute.or(Some(brackets));
+        }
         match token {
             b"(" | b"[" | b"{" => brackets += 1,
             b")" | b"]" | b"}" => brackets = brackets.saturating_sub(1),
@@ -186,15 +194,14 @@ fn split<'a>(list: &[&'a [u8]]) -> impl Iterator<Item = Vec<&'a [u8]>> {
                 is_default = false;
                 continue;
             }
-            _ if is_one_of(token, ATTRIBUTES) => attribute = attribute.or(Some(brackets)),
             _ => {}
         }
         match parameters.last_mut() {
             Some(parameter) if !is_default && attribute.is_none() => parameter.push(token),
-            _ => attribute = attribute.filter(|&outside| token != b")" || brackets > outside),
+            _ => attribute = attribute.filter(|&outside| is_word(token[0]) || brackets > outside),
         }
     }
-    parameters.into_iter()
+    (angles == 0).then_some(parameters)
 }
 
 /// Whether `last`, after the tokens `ty`, is a parameter's name and not the end of its type.
@@ -254,7 +261,7 @@ impl<'a> Iterator for Tokens<'a> {
                 | [b'<', b'<', ..]
                 | [b'&', b'&', ..]
                 | [b'|', b'|', ..]
-                | [b'=' | b'!' | b'<', b'=', ..] => start + 2,
+                | [b'=' | b'!' | b'<' | b'>', b'=', ..] => start + 2,
                 rest => start + rest.iter().take_while(|&&it| is_word(it)).count().max(1),
             };
             return Some(&text[start..self.at]);
@@ -360,6 +367,12 @@ mod tests {
                 "(of(job),of(rest)...))0,job,rest...",
             ),
             ("void", None, "(void))0"),
+            (
+                "If<N >= 4, A> a, [[x]] B",
+                Some("If<N >= 4, A> a, [[x]] B u1"),
+                "(of(a),of(u1)))0,a,u1",
+            ),
+            ("A<N < 4> a, B b", None, "(A < N < 4 > a , B b))0"),
             (
                 "Map<1, 2> m __attribute__((x)), S a[]",
                 None,

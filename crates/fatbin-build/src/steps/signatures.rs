@@ -5,7 +5,7 @@
 
 use crate::{
     Error, ErrorKind, Result, Step, Why, Work,
-    bindings::{Defaults, Description, Dialect, Questions, Section},
+    bindings::{Description, Dialect, Questions, Reach, Section},
     cache::{Reader, Writer},
     compile::{
         Bodies, Context, Job, Lookup, Made, Product, Read, Recipe, Text, Workshop, declarations,
@@ -98,29 +98,39 @@ impl<'a> Signatures<'a> {
             Questions::UNNAMED,
             bodies,
         );
-        // A constructor that nothing uses need not compile.
-        match self.question(workshop, &text, Defaults::Evaluated) {
-            Err(error) if error.kind() == ErrorKind::Compile => {
-                self.question(workshop, &text, Defaults::TrivialOnly)
-            }
-            result => result,
-        }
+        let ask = |instantiates, constructs| {
+            self.question(
+                workshop,
+                &text,
+                Reach {
+                    instantiates,
+                    constructs,
+                },
+            )
+        };
+        // Only with the bodies are all the templates that a kernel needs instantiated unasked.
+        let modest: &[_] = match bodies {
+            Bodies::Emptied => &[(true, false)],
+            Bodies::Kept => &[(false, true), (false, false)],
+        };
+        modest.iter().fold(
+            ask(true, true),
+            |result, &(instantiates, constructs)| match result {
+                Err(error) if error.kind() == ErrorKind::Compile => ask(instantiates, constructs),
+                result => result,
+            },
+        )
     }
 
-    fn question(
-        &self,
-        workshop: &Workshop<'_>,
-        text: &[u8],
-        defaults: Defaults,
-    ) -> Result<Description> {
+    fn question(&self, workshop: &Workshop<'_>, text: &[u8], reach: Reach) -> Result<Description> {
         let dialect = match workshop.context.platform.is_msvc() {
             true => Dialect::Msvc,
             false => Dialect::Gnu,
         };
         let (mut questions, mut round) = (Questions::default(), 1);
         loop {
-            let description = self.compile(workshop, &questions.around(text, dialect, defaults))?;
-            let further = Questions::raised_by(&description)
+            let description = self.compile(workshop, &questions.around(text, dialect, reach))?;
+            let further = Questions::raised_by(&description, reach)
                 .map_err(|problem| workshop.unplanned(&self.doing(), &problem))?;
             match further.filter(|further| further.go_beyond(&questions) && round < MOST_ROUNDS) {
                 Some(further) => (questions, round) = (further, round + 1),
@@ -150,8 +160,8 @@ impl<'a> Signatures<'a> {
                 self.doing()
             );
             Err(Error::new(ErrorKind::Bindings, cause).help(
-                "write `__global__` on a kernel's definition, and remove any flag that \
-                 changes debug information",
+                "write `__global__` on a kernel's definition, put parentheses around a comparison \
+                 among its parameters, and remove any flag that changes debug information",
             ))
         })
     }

@@ -56,10 +56,11 @@ fn alignments_signs_and_defaults_are_asked_for_every_type_that_is_reached() {
         struct alignas(64) Stored { char bytes[64]; };
         namespace { __device__ Stored* stored; }
         typedef struct { int x; } job;
+        struct Member { int job::* which; int _vptr_count; };
         struct alignas(64) Large { int x[48]; };
 
         __global__ void k(const Quad* __restrict__, Options, Host, Runs*, Text, Cell, Wide, Tuple,
-                          mine::double4*, job job, Large, const __grid_constant__ Options unused = {}) {
+                          mine::double4*, job job, Large, Member, float _Complex*, const __grid_constant__ Options unused = {}) {
             stored->bytes[0] = job.x;
         }"#;
     let project = Project::new(&[("k.cu", source)]);
@@ -77,6 +78,10 @@ fn alignments_signs_and_defaults_are_asked_for_every_type_that_is_reached() {
         ("Leaf1Value", "size: 8, align: 8"),
         ("Leaf2Value", "size: 16, align: 16"),
         ("Double4", "size: 32, align: 32"),
+        (
+            "Member",
+            r#"size: 16, align: 8, default: b"\xff\xff\xff\xff\xff\xff\xff\xff\x00\x00\x00\x00\x00\x00\x00\x00""#,
+        ),
         ("Large", "size: 192, align: 64"),
         ("Stored", "size: 64, align: 64"),
     ] {
@@ -84,7 +89,7 @@ fn alignments_signs_and_defaults_are_asked_for_every_type_that_is_reached() {
     }
     let user = "use kernels::k::*;
                 pub fn f(k: K<'_>) -> (i32, i64, f32, impl Sized) {
-                    (k.arg5.slope(), k.arg6.0, k.unused.gain, (k.arg7.leaf1_value, k.job.x))
+                    (k.arg5.slope(), k.arg6.0, k.unused.gain, (k.arg7.leaf1_value, k.job.x, k.arg11.vptr_count))
                 }";
     project.check(user).unwrap();
 }
@@ -98,7 +103,9 @@ fn what_only_the_optimiser_or_nobody_compiles_does_not_cost_the_types() {
         __device__ int zero() { return 0; }
         struct NoNumber { int x; };
         template <class T> struct Broken { constexpr Broken() : value(1, 2, 3) {} T value; };
-        __global__ void look_up(int i, float* y, const Broken<NoNumber>* b) {
+        struct Declared;
+        struct Holder { Broken<Declared>* opaque; };
+        __global__ void look_up(int i, float* y, const Broken<NoNumber>* b, Holder, Broken<void>*) {
             if (zero()) never_defined();
             *y = table[i] * gains[b->value.x];
         }"#;
@@ -117,9 +124,9 @@ fn what_only_the_optimiser_or_nobody_compiles_does_not_cost_the_types() {
 #[test]
 fn what_only_a_body_instantiates_and_what_a_lambda_captures_is_bound() {
     let source = r#"
-        struct alignas(8) Pair { int a, b; };
+        namespace { struct alignas(8) Pair { int a, b; }; }
         template <class T> __device__ T total;
-        __global__ void add(int x) { total<Pair>.a += x; }
+        __global__ void add(int x, int* sum) { *sum = total<Pair>.a += x; }
         template <class F> __global__ void each(F f) { f(); }
         struct Secret { int x; };
         template <class F> struct With { F f; struct alignas(32) Size { int n; } size; };

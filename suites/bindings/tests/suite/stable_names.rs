@@ -63,14 +63,23 @@ fn private_items_of_linked_files_are_named_by_their_file() {
 fn an_added_kernel_never_takes_over_a_name() {
     let before = "struct Blur { int x; }; __global__ void blur(Blur) {}
                   __global__ void f(int, float) {} __global__ void f(int, double) {}
-                  __global__ void g(int) {} __global__ void my_op(int) {} __global__ void stays() {}";
+                  __global__ void g(int) {} __global__ void my_op(int) {} __global__ void stays() {}
+                  template <class F> __global__ void apply(F) {}
+                  void host() { EARLIER; apply<<<1, 1>>>([] __device__ {}); apply<<<1, 1>>>([] __device__ {}); }";
     let added = "__global__ void blur_kernel(Blur) {} __global__ void f(float) {}
                  __global__ void g() {} __global__ void MyOp(int) {}";
-    let after = format!("{before}\n{added}");
-    let [before, after] =
-        [before, &after].map(|source| Project::new(&[("k.cu", source)]).build("75").unwrap().rust);
+    let after =
+        format!("{before}\n{added}").replace("EARLIER", "apply<<<1, 1>>>([] __device__ {})");
+    let [before, after] = [before.replace("EARLIER", ""), after].map(|source| {
+        let project = Project::new(&[("k.cu", &source)]);
+        let mut build = Build::new();
+        build
+            .environment(project.environment("75-real"))
+            .flag("--extended-lambda");
+        project.build_with(&mut build).unwrap().rust
+    });
     let (before, after) = (kernels(&before), kernels(&after));
-    assert_eq!((before.len(), after.len()), (6, 10));
+    assert_eq!((before.len(), after.len()), (8, 13));
     let kept = before.iter().filter(|(name, _)| after.contains_key(*name));
     assert_eq!(
         Vec::from_iter(kept.map(|(name, symbol)| (*name, after[name] == *symbol))),

@@ -8,15 +8,13 @@ use crate::bindings::tree::{Form, Placed, Use};
 use crate::bindings::types::{Body, Field, FieldKind, Layout, Number, Repr};
 
 /// What tells the macro of a `T{}` that is not all zeros.
-fn default(initial: &Initial, layout: &Layout) -> String {
+fn default(initial: &Initial) -> String {
     match initial {
         Initial::Bytes(bytes) if bytes.iter().any(|&byte| byte != 0) => {
             format!(", default: b\"{}\"", bytes.escape_ascii())
         }
-        Initial::Bytes(_) => String::new(),
-        // An opaque type may hold a pointer to a member, whose null is not zero.
-        Initial::Trivial if !layout.has_opaque() => String::new(),
-        Initial::Trivial | Initial::Unknown => ", default: none".to_owned(),
+        Initial::Bytes(_) | Initial::Trivial => String::new(),
+        Initial::Unknown => ", default: none".to_owned(),
     }
 }
 
@@ -44,7 +42,7 @@ impl Writer<'_> {
                 self.out.line(format!(
                     "unsafe {{ size: {size}, align: {}{} }}",
                     layout.align,
-                    default(&definition.initial, layout)
+                    default(&definition.initial)
                 ));
                 self.out.doc(match layout.borrows() {
                     true => format!("{cpp} in memory, where its pointers are plain addresses."),

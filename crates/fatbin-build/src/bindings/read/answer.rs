@@ -1,5 +1,6 @@
 //! What the compiler answered about one type.
 
+use super::Entry;
 use crate::bindings::cpp_name::CppName;
 
 /// The namespace of `questions.cuh`, as it stands in symbols.
@@ -18,8 +19,6 @@ pub(in crate::bindings) struct Answer {
     pub symbol: String,
     /// How far apart the generated code takes two elements to be.
     pub stride: Option<u64>,
-    /// Selects the questions about its members, if a kernel takes it.
-    pub(super) identity: Option<u64>,
 }
 
 /// What `T{}` gives.
@@ -28,32 +27,35 @@ pub(in crate::bindings) enum Initial {
     /// There is no `T{}`, or only running it would tell, or it holds an address.
     #[default]
     Unknown,
-    /// It runs no constructor and no initialiser.
+    /// It is too large to evaluate, but runs no constructor and no initialiser.
     Trivial,
     Bytes(Vec<u8>),
 }
 
-impl Answer {
-    /// Takes in the `answer` of the function `symbol`.
-    pub(super) fn learn(&mut self, symbol: &str, bytes: &[u8]) {
-        let (numbers, _) = bytes.as_chunks();
-        let numbers = || numbers.iter().map(|&number| u64::from_le_bytes(number));
-        let (_, function) = symbol.split_once(QUESTION).unwrap_or_default();
-        if function.starts_with("5valueI") {
-            self.initial = Initial::Bytes(bytes.to_vec());
-        } else if function.starts_with("6numberI") {
-            self.identity = numbers().next();
-        } else if function.starts_with("6strideI") {
-            self.stride = numbers().next();
-        } else if let [align, is_signed, is_trivial] = numbers().collect::<Vec<_>>()[..] {
-            (self.align, self.is_signed) = (align, is_signed != 0);
-            self.symbol = symbol.to_owned();
-            if is_trivial != 0 && self.initial == Initial::Unknown {
-                self.initial = Initial::Trivial;
-            }
+/// Takes in what the function `symbol` answered about a type.
+pub(super) fn learn(ty: &mut Entry<'_>, symbol: &str, bytes: &[u8]) {
+    let (numbers, _) = bytes.as_chunks();
+    let mut numbers = numbers.iter().map(|&number| u64::from_le_bytes(number));
+    let (_, function) = symbol.split_once(QUESTION).unwrap_or_default();
+    if function.starts_with("6numberI") {
+        ty.identity = numbers.next();
+        return;
+    }
+    let answer = ty.answer.get_or_insert_default();
+    if function.starts_with("5valueI") {
+        answer.initial = Initial::Bytes(bytes.to_vec());
+    } else if function.starts_with("6strideI") {
+        answer.stride = numbers.next();
+    } else if let [align, is_signed, is_trivial] = numbers.collect::<Vec<_>>()[..] {
+        (answer.align, answer.is_signed) = (align, is_signed != 0);
+        answer.symbol = symbol.to_owned();
+        if is_trivial != 0 && answer.initial == Initial::Unknown {
+            answer.initial = Initial::Trivial;
         }
     }
+}
 
+impl Answer {
     pub(super) fn facts(&self) -> (u64, bool, &Initial) {
         (self.align, self.is_signed, &self.initial)
     }

@@ -1,6 +1,6 @@
 //! Reads the debug information of a `-G` compile into plain data.
 
-use super::answer::{Answer, QUESTION};
+use super::answer::{self, Answer, QUESTION};
 use crate::bindings::{cpp_name, symbol::untag};
 use gimli::{AttributeValue, DwAte, DwTag, EndianSlice, LittleEndian, Reader as _};
 use std::cell::OnceCell;
@@ -25,6 +25,8 @@ pub(in crate::bindings) struct Entry<'a> {
     pub facts: Facts,
     /// For a struct, a union, an enum or `char`, if the compiler was asked.
     pub answer: Option<Answer>,
+    /// Selects the questions about its members, if a kernel takes it.
+    pub(super) identity: Option<u64>,
     symbol: Option<&'a [u8]>,
     recorded_name: Option<&'a [u8]>,
     name: OnceCell<Option<String>>,
@@ -61,7 +63,10 @@ impl Entry<'_> {
 
     /// Whether it is the pointer to a virtual table, or a virtual base.
     pub fn is_virtual(&self) -> bool {
-        self.is_named("__vptr") || self.is_named("_vptr") || self.facts.offset.is_none()
+        ["__vptr", "_vptr$", "_vptr."]
+            .iter()
+            .any(|it| self.is_named(it))
+            || self.facts.offset.is_none()
     }
 
     fn is_named(&self, start: &str) -> bool {
@@ -102,8 +107,7 @@ impl<'a> Dwarf<'a> {
         for (symbol, id) in reader.questions {
             let subject = dwarf.subject(id).and_then(|id| dwarf.entries.get_mut(&id));
             if let Some((subject, bytes)) = subject.zip(sections.get(symbol)) {
-                let answer = subject.answer.get_or_insert_default();
-                answer.learn(&untag(symbol).symbol, bytes);
+                answer::learn(subject, &untag(symbol).symbol, bytes);
             }
         }
         Ok(dwarf)
@@ -255,6 +259,7 @@ impl<'a> Reader<'a> {
                     children: Vec::new(),
                     facts: Facts::default(),
                     answer: None,
+                    identity: None,
                     symbol: None,
                     recorded_name: None,
                     name: OnceCell::new(),

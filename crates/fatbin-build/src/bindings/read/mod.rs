@@ -9,4 +9,4 @@ mod questions;
 pub(super) use answer::{Answer, Initial};
 pub(crate) use description::{Description, Section};
 pub(super) use dwarf::{DEEPEST, Dwarf, Entry, EntryId};
-pub(crate) use questions::{Defaults, Dialect, Questions};
+pub(crate) use questions::{Dialect, Questions, Reach};

@@ -25,6 +25,8 @@ template <class T> struct Peeled<T[]> : Under<T> {};
 template <class T, decltype(sizeof(0)) count> struct Peeled<T[count]> : Under<T> {};
 template <class T> using Core = typename Under<T>::type;
 
+template <class T> struct Complex { static const bool value = false; };
+
 // One of the classes that are not empty.
 template <int index, class... T> struct Filled;
 template <class T> struct Found { typedef T type; };
@@ -59,7 +61,7 @@ template <class T> constexpr DEVICE int ignore(const T&) { return 0; }
 template <class T> constexpr DEVICE int evaluate() { return fatbin_ask::ignore(T{}); }
 template <class T,
           typename Only<(sizeof(T) <= LARGEST_VALUE) && __is_literal_type(T)>::type = 0,
-          typename Only<__is_constructible(T) && !__is_trivially_constructible(T)>::type = 0,
+          typename Only<__is_constructible(T) && (ANY_DEFAULT || __is_trivially_constructible(T))>::type = 0,
           class = decltype(T{}), int = evaluate<T>()>
 DEVICE const void* value(T*, int) {
     static constexpr T answer{};
@@ -68,8 +70,10 @@ DEVICE const void* value(T*, int) {
 template <class T> DEVICE void value(T*, long) {}
 
 template <class T>
-using IfDefined = typename Only<(__is_class(T) || __is_union(T) || __is_enum(T)) && sizeof(T)>::type;
-template <class T, IfDefined<T> = 0> DEVICE void ask(int) {
+using IfNamed = typename Only<__is_class(T) || __is_union(T) || __is_enum(T) || Complex<T>::value>::type;
+// Its size makes the compiler instantiate a template.
+template <class T> using IfDefined = typename Only<sizeof(T) != 0>::type;
+template <class T, IfNamed<T> = 0, IfDefined<T> = 0> DEVICE void ask(int) {
     fatbin_ask::facts((T*)0);
     fatbin_ask::stride((T*)0);
     fatbin_ask::value((T*)0, 0);
@@ -79,13 +83,13 @@ template <class T> DEVICE void ask(long) {}
 template <Number identity, class T> struct Inside { static DEVICE void go() {} };
 INSIDES
 
-template <Number position, class T, IfDefined<T> = 0> DEVICE void variable(int) {
+template <Number position, class T, IfNamed<T> = 0> DEVICE void variable(int) {
     Inside<position, T>::go();
 }
 template <Number position, class T> DEVICE void variable(long) {}
 
-template <class T, IfDefined<T> = 0> DEVICE int parameter(int) {
-    ask<T>(0);
+template <class T, IfNamed<T> = 0> DEVICE int parameter(int) {
+    ask<typename If<INSTANTIATES, T, int>::type>(0);
     fatbin_ask::number((T*)0);
     Inside<identity<T>(), T>::go();
     return 0;

@@ -19,11 +19,13 @@ pub(crate) enum Dialect {
     Msvc,
 }
 
-/// Which types are asked for their `T{}`.
+/// How far the questions go. A template that the source does not use need not compile.
 #[derive(Clone, Copy)]
-pub(crate) enum Defaults {
-    Evaluated,
-    TrivialOnly,
+pub(crate) struct Reach {
+    /// Whether to instantiate a template that is only pointed to.
+    pub instantiates: bool,
+    /// Whether to evaluate a `T{}` that runs constructors or initialisers.
+    pub constructs: bool,
 }
 
 /// What is asked beyond the types of the parameters themselves.
@@ -43,10 +45,11 @@ impl Questions {
     pub const UNNAMED: &str = UNNAMED;
 
     /// The questions for the next round, or `None` if every type has its answer.
-    pub fn raised_by(description: &Description) -> Result<Option<Self>, String> {
+    pub fn raised_by(description: &Description, reach: Reach) -> Result<Option<Self>, String> {
         let dwarf = description.as_answered()?;
         let mut walk = Walk {
             dwarf: &dwarf,
+            reach,
             seen: HashSet::new(),
             statements: String::new(),
             types: 0,
@@ -56,7 +59,7 @@ impl Questions {
         let roots = dwarf
             .entries
             .iter()
-            .filter_map(|(&id, entry)| Some((entry.answer.as_ref()?.identity?, (id, entry))));
+            .filter_map(|(&id, entry)| Some((entry.identity?, (id, entry))));
         let mut roots: Vec<_> = roots.collect();
         roots.sort_by_key(|&(identity, (id, _))| (identity, id));
         for (identity, (id, root)) in roots {
@@ -86,13 +89,15 @@ impl Questions {
     }
 
     /// Preprocessed `text` with the questions before and after it.
-    pub fn around(&self, text: &[u8], dialect: Dialect, defaults: Defaults) -> Vec<u8> {
+    pub fn around(&self, text: &[u8], dialect: Dialect, reach: Reach) -> Vec<u8> {
         let (device, global, function, extensions) = match dialect {
             Dialect::Gnu => (
                 "__attribute__((device))",
                 "__attribute__((global))",
                 "__PRETTY_FUNCTION__",
                 "template <class T> struct Peeled<T[0]> : Under<T> {};\n\
+                 template <> struct Complex<_Complex float> { static const bool value = true; };\n\
+                 template <> struct Complex<_Complex double> { static const bool value = true; };\n\
                  template <int index, class T> struct Base : Filled<index, __direct_bases(T)...> {};",
             ),
             // It cannot list bases, so their members are looked up in the class itself.
@@ -102,10 +107,6 @@ impl Questions {
                 "__FUNCSIG__",
                 "template <int index, class T> struct Base : Found<T> {};",
             ),
-        };
-        let largest = match defaults {
-            Defaults::Evaluated => LARGEST_VALUE,
-            Defaults::TrivialOnly => 0,
         };
         let mut insides = String::new();
         for (number, statements) in &self.insides {
@@ -123,11 +124,15 @@ impl Questions {
             .replace("DEVICE", device)
             .replace("FUNCTION", function)
             .replace("FAR_ADDRESS", &FAR_ADDRESS.to_string())
-            .replace("LARGEST_VALUE", &largest.to_string())
+            .replace("LARGEST_VALUE", &LARGEST_VALUE.to_string())
+            .replace("ANY_DEFAULT", &reach.constructs.to_string())
+            .replace("INSTANTIATES", &reach.instantiates.to_string())
             .replace("INSIDES", &insides);
         let (mut stand_ins, mut asked) = (String::new(), String::new());
         for (number, symbol) in self.variables.iter().enumerate() {
-            let name = CppName::of(symbol).qualified();
+            let name = CppName::of(symbol)
+                .qualified()
+                .replace("(anonymous namespace)::", "");
             // The symbol of an `extern "C"` variable does not say that it is in a namespace.
             if name == *symbol {
                 let _ = write!(stand_ins, "extern int {name}; ");
@@ -162,6 +167,7 @@ fn as_written(member: &str) -> String {
 /// Writes a path to each type once.
 struct Walk<'a> {
     dwarf: &'a Dwarf<'a>,
+    reach: Reach,
     seen: HashSet<EntryId>,
     statements: String,
     /// How many types have been named, as `T1`, `T2` and so on.
@@ -180,6 +186,9 @@ impl Walk<'_> {
     }
 
     fn ask(&mut self, entry: &Entry<'_>, number: usize, depth: usize) {
+        if !self.reach.instantiates && entry.facts.bytes.unwrap_or(0) == 0 {
+            return;
+        }
         self.is_open |= entry.answer.is_none();
         let _ = writeln!(self.statements, "ask<T{number}>(0);");
         if entry.tag != gimli::DW_TAG_enumeration_type && !entry.hides_its_members() {

@@ -63,7 +63,6 @@ struct Traits {
     /// Copying it into a byte array would leave bytes undefined.
     has_padding: bool,
     has_pointers: bool,
-    has_opaque: bool,
 }
 
 /// Members that share bytes, or one that shares none.
@@ -133,7 +132,6 @@ impl Types {
             accessors: Vec::new(),
             traits: Traits {
                 has_repr_align: repr == Repr::Aligned && !matches!(definition.body, Body::Enum(..)),
-                has_opaque: matches!(definition.body, Body::Opaque),
                 ..Traits::default()
             },
         };
@@ -214,8 +212,6 @@ impl Types {
 
     fn add(&self, layout: &mut Layout, group: &Group<'_>) {
         let offset = group.bytes.start;
-        let is_opaque = |member: &&Member| self.measure(&member.ty).1.has_opaque;
-        layout.traits.has_opaque |= group.members.iter().any(is_opaque);
         if let (true, [member]) = (group.is_field, &group.members[..]) {
             let (_, traits) = self.measure(&member.ty);
             layout.traits.has_repr_align |= traits.has_repr_align;
@@ -263,11 +259,6 @@ impl Layout {
     /// Whether, as an argument, it borrows buffers.
     pub fn borrows(&self) -> bool {
         self.traits.has_pointers
-    }
-
-    /// Whether it is, or holds, a type whose members are not known.
-    pub fn has_opaque(&self) -> bool {
-        self.traits.has_opaque
     }
 
     /// Fills `gap`, unless Rust leaves the same gap before something of this alignment.
