@@ -1,7 +1,7 @@
 //! Finding and starting the outside programs that commands rely on.
 
 use crate::failure::{Context, Exit, Result};
-use fatbin_build::{Environment, Toolkit};
+use fatbin_sys::toolkit;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
@@ -24,35 +24,30 @@ impl Profiler {
         }
     }
 
-    /// Where NVIDIA's installers put it, in the order of preference.
+    /// Where NVIDIA's installers put it outside a toolkit, in the order of preference.
     fn folders(self) -> &'static [&'static str] {
         match (self, cfg!(windows)) {
-            (Self::Compute, false) => &["/usr/local/cuda/bin", "/opt/nvidia/nsight-compute/*"],
+            (Self::Compute, false) => &["/opt/nvidia/nsight-compute/*"],
             (Self::Systems, false) => &[
-                "/usr/local/cuda/bin",
                 "/opt/nvidia/nsight-systems*/*/bin",
                 // Nsight Compute has a copy, for its own system trace.
                 "/opt/nvidia/nsight-compute/*/host/target-linux-*",
             ],
-            (Self::Sanitizer, false) => &["/usr/local/cuda/bin"],
             (Self::Compute, true) => &["C:/Program Files/NVIDIA Corporation/Nsight Compute *"],
             (Self::Systems, true) => {
                 &["C:/Program Files/NVIDIA Corporation/Nsight Systems */target-windows-x64"]
             }
-            (Self::Sanitizer, true) => &[],
+            (Self::Sanitizer, _) => &[],
         }
     }
 
-    /// On `PATH`, beside the toolkit's nvcc, or in a usual folder (the newest version).
+    /// On `PATH`, in a toolkit, or in a usual folder (the newest version).
     pub fn find(self) -> Option<PathBuf> {
         let within = |folder: &Path| which::which(folder.join(self.program())).ok();
-        let beside_nvcc = || {
-            within(
-                Toolkit::find(&Environment::process())
-                    .ok()?
-                    .nvcc()
-                    .parent()?,
-            )
+        let in_a_toolkit = || {
+            let each = toolkit::ORIGINS.into_iter();
+            each.flat_map(|origin| toolkit::prefixes(origin, &std::env::var_os))
+                .find_map(|prefix| toolkit::program(&prefix, self.program()))
         };
         let installed = |pattern: &&str| {
             let folders = glob::glob(pattern).ok()?.flatten();
@@ -60,7 +55,7 @@ impl Profiler {
         };
         which::which(self.program())
             .ok()
-            .or_else(beside_nvcc)
+            .or_else(in_a_toolkit)
             .or_else(|| self.folders().iter().find_map(installed))
     }
 

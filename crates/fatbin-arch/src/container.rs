@@ -6,6 +6,26 @@
 use crate::{Arch, Capability, Image, PtxIsa, Suffix};
 use std::fmt;
 
+/// A section of a program, library or object that holds fatbinaries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Section {
+    /// What the driver loads.
+    Complete,
+    /// The inputs of a device link.
+    Relocatable,
+}
+
+impl Section {
+    /// The section of this name, of which a PE file keeps eight characters.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        match name {
+            b".nv_fatbin" | b".nv_fatb" => Some(Self::Complete),
+            b"__nv_relfatbin" | b"__nv_rel" => Some(Self::Relocatable),
+            _ => None,
+        }
+    }
+}
+
 /// The first four bytes of every fatbinary.
 pub const MAGIC: [u8; 4] = 0xBA55_ED50_u32.to_le_bytes();
 

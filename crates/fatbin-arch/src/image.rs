@@ -1,6 +1,6 @@
 //! The compatibility rule. It is written here and nowhere else.
 
-use crate::{Arch, Capability, Suffix};
+use crate::{Arch, Capability, CudaVersion, Suffix};
 use std::fmt;
 
 /// The two forms that device code takes.
@@ -19,6 +19,17 @@ pub struct Image {
     pub kind: ImageKind,
     /// What it was compiled for.
     pub arch: Arch,
+}
+
+impl ImageKind {
+    /// The CUDA version that a driver must support to load such an image from `toolkit`. Machine
+    /// code runs on every driver of its major version.
+    pub const fn least_driver(self, toolkit: CudaVersion) -> CudaVersion {
+        match self {
+            Self::Sass => CudaVersion::new(toolkit.major, 0),
+            Self::Ptx => toolkit,
+        }
+    }
 }
 
 impl Image {

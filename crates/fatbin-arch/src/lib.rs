@@ -1,4 +1,4 @@
-//! CUDA architectures, which image runs on which GPU, and the fatbinary format.
+//! CUDA architectures, which image runs on which GPU, the fatbinary format, and symbols.
 //!
 //! Everything here is pure: no driver, no toolkit, no files. The build's planner, the runtime's
 //! errors and the command line all take their answers from [`select`].
@@ -24,6 +24,7 @@ pub mod cubin;
 mod image;
 #[cfg(feature = "code")]
 pub mod ptx;
+pub mod symbol;
 mod version;
 
 pub use arch::{Arch, ParseArchError, Suffix};

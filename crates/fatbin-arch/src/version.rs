@@ -19,16 +19,6 @@ impl CudaVersion {
     pub const fn from_driver_number(number: u32) -> Self {
         Self::new(number / 1000, number % 1000 / 10)
     }
-
-    /// The oldest driver series that runs machine code from this toolkit, if we know it.
-    pub const fn driver_floor(self) -> Option<u32> {
-        match self.major {
-            11 => Some(450),
-            12 => Some(525),
-            13 => Some(580),
-            _ => None,
-        }
-    }
 }
 
 impl fmt::Display for CudaVersion {

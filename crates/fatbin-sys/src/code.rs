@@ -1,4 +1,4 @@
-use crate::{cuda, open};
+use crate::{cuda, library};
 use std::ffi::{CStr, c_char};
 use std::{fmt, ptr};
 
@@ -20,12 +20,12 @@ impl Code {
 
     /// The driver's name for it, such as `CUDA_ERROR_OUT_OF_MEMORY`.
     pub fn name(self) -> Option<&'static str> {
-        self.describe(open::library().ok()?.cuGetErrorName)
+        self.describe(library::load().ok()?.cuGetErrorName)
     }
 
     /// The driver's description of it, such as `out of memory`.
     pub fn meaning(self) -> Option<&'static str> {
-        self.describe(open::library().ok()?.cuGetErrorString)
+        self.describe(library::load().ok()?.cuGetErrorString)
     }
 
     /// Whether a kernel failed in a way that ends all use of its GPU by this process.

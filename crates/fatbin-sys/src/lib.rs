@@ -12,9 +12,11 @@
 
 mod code;
 mod install_root;
+mod library;
 mod open;
 mod open_error;
 mod probe;
+pub mod toolkit;
 
 #[rustfmt::skip]
 #[allow(missing_docs, nonstandard_style, clippy::all, clippy::undocumented_unsafe_blocks)]

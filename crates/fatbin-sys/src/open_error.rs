@@ -1,4 +1,4 @@
-use crate::open::LIBRARY;
+use crate::library::{NAME as LIBRARY, Unloadable};
 use crate::{Code, cuda};
 use std::path::Path;
 use std::{env, fmt, fs};
@@ -33,6 +33,17 @@ pub enum OpenError {
 }
 
 impl OpenError {
+    pub(crate) fn from_loader(error: &Unloadable) -> Self {
+        match error {
+            Unloadable::Missing(reason) => Self::NoLibrary {
+                reason: reason.clone(),
+            },
+            Unloadable::LacksAnEntryPoint(reason) => Self::TooOld {
+                reason: reason.clone(),
+            },
+        }
+    }
+
     pub(crate) fn from_code(code: Code) -> Self {
         match code.0 {
             cuda::CUDA_ERROR_STUB_LIBRARY => Self::Stub,

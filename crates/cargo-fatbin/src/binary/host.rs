@@ -1,6 +1,6 @@
 //! Finds the parts of a host file that hold fatbinaries.
 
-use fatbin_arch::container::MAGIC;
+use fatbin_arch::container::{self, MAGIC};
 use object::read::archive::ArchiveFile;
 use object::{FileKind, Object, ObjectKind, ObjectSection};
 use std::ops::Range;
@@ -89,11 +89,15 @@ fn of_object(bytes: &[u8], start: usize, member: Option<&str>) -> Result<Vec<Sec
     let mut sections = Vec::new();
     for section in object.sections() {
         let data = || section.data().map_err(corrupt);
-        // A PE file keeps eight characters of a name.
-        let linkage = match (section.name_bytes().map_err(corrupt)?, object.kind()) {
-            (b".nv_fatbin" | b".nv_fatb", _) => Linkage::Complete,
-            (b"__nv_relfatbin" | b"__nv_rel", ObjectKind::Relocatable) => Linkage::Relocatable,
-            (b"__nv_relfatbin" | b"__nv_rel", _) => Linkage::LinkInput,
+        let linkage = match (
+            container::Section::named(section.name_bytes().map_err(corrupt)?),
+            object.kind(),
+        ) {
+            (Some(container::Section::Complete), _) => Linkage::Complete,
+            (Some(container::Section::Relocatable), ObjectKind::Relocatable) => {
+                Linkage::Relocatable
+            }
+            (Some(container::Section::Relocatable), _) => Linkage::LinkInput,
             // Its table comes first, so only this notices that a PE file is cut off.
             _ if object.format() != object::BinaryFormat::Elf => {
                 data()?;

@@ -220,9 +220,8 @@ impl Code {
 
     /// The CUDA version that a driver must support to load this image, as far as it is known.
     pub fn least_driver(&self) -> Option<CudaVersion> {
-        let for_machine_code = |toolkit: CudaVersion| CudaVersion::new(toolkit.major, 0);
-        let for_ptx = self.isa.map(PtxIsa::least_driver);
-        for_ptx.or(self.toolkit.map(for_machine_code))
+        let toolkit = self.isa.map(PtxIsa::least_driver).or(self.toolkit)?;
+        Some(self.image.kind.least_driver(toolkit))
     }
 }
 

@@ -126,23 +126,5 @@ fn gpu(text: &str) -> Result<Capability, String> {
 
 /// A kernel's name as it is written in C++, or its symbol if it is `extern "C"`.
 fn demangle(symbol: &str) -> String {
-    /// Substitutions let a short symbol stand for a name of any length.
-    const MOST_GROWTH: usize = 32;
-    struct Bounded(String, usize);
-    impl std::fmt::Write for Bounded {
-        fn write_str(&mut self, text: &str) -> std::fmt::Result {
-            self.1 = self.1.checked_sub(text.len()).ok_or(std::fmt::Error)?;
-            self.0.write_str(text)
-        }
-    }
-    let demangled = || {
-        let options = cpp_demangle::DemangleOptions::new().no_return_type();
-        let mut name = Bounded(String::new(), MOST_GROWTH * symbol.len());
-        let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
-        parsed.structured_demangle(&mut name, &options).ok()?;
-        Some(name.0)
-    };
-    // Without the prefix, a kernel named `f` would be read as the type `float`.
-    let demangled = symbol.starts_with("_Z").then(demangled).flatten();
-    demangled.unwrap_or_else(|| symbol.to_owned())
+    fatbin_arch::symbol::signature(symbol).unwrap_or_else(|| symbol.to_owned())
 }
