@@ -7,6 +7,14 @@ use std::{
     path::Path,
 };
 
+/// All that decides the questions about signatures, or the Rust that is made of the answers.
+const GENERATOR: [&str; 4] = [
+    "src/bindings",
+    "src/nvcc/text/declarations.rs",
+    "src/pipeline/bind.rs",
+    "src/steps/signatures.rs",
+];
+
 #[expect(
     clippy::disallowed_methods,
     reason = "cargo reruns this script for another TARGET"
@@ -15,11 +23,10 @@ fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
     env!("CARGO_PKG_VERSION").hash(&mut hasher);
     // A released fatbin-arch is pinned by the version; one in the same checkout can change.
-    for folder in ["src/bindings", "../fatbin-arch/src"].map(Path::new) {
-        if folder.is_dir() {
-            println!("cargo::rerun-if-changed={}", folder.display());
-            hash_tree(folder, &mut hasher)?;
-        }
+    let beside = Some(Path::new("../fatbin-arch/src")).filter(|it| it.is_dir());
+    for path in GENERATOR.map(Path::new).into_iter().chain(beside) {
+        println!("cargo::rerun-if-changed={}", path.display());
+        hash_tree(path, &mut hasher)?;
     }
     println!(
         "cargo::rustc-env=FATBIN_BUILD_SOURCES={:x}",

@@ -1,29 +1,18 @@
 use crate::{
-    Environment, FileOptions, Outcome, Patterns, Plan, Progress, Result, cargo,
-    options::AllowedEmpty,
-    session::{self, Goal},
+    Result, cargo,
+    config::{Environment, FileOptions, Patterns, Settings},
+    outcome::{Outcome, Progress},
+    pipeline::{self, Goal, Order},
+    plan::Plan,
 };
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// What to compile, and how. Relative paths start at the package's `Cargo.toml`.
 ///
 /// Setters never fail: a wrong value is reported by the call that plans or compiles.
 #[derive(Clone, Debug)]
 pub struct Build {
-    pub(crate) environment: Environment,
-    pub(crate) folders: Vec<PathBuf>,
-    pub(crate) files: Vec<(PathBuf, FileOptions)>,
-    pub(crate) ptx_files: Vec<PathBuf>,
-    pub(crate) excluded: Vec<String>,
-    pub(crate) options: FileOptions,
-    pub(crate) dependencies: Vec<String>,
-    pub(crate) archs: Option<String>,
-    pub(crate) min_arch: Option<String>,
-    pub(crate) toolkit_requirement: Option<String>,
-    pub(crate) headers: Vec<PathBuf>,
-    pub(crate) libraries: Vec<String>,
-    pub(crate) rdc: bool,
-    pub(crate) allowed_empty: AllowedEmpty,
+    settings: Settings,
 }
 
 impl Default for Build {
@@ -36,27 +25,14 @@ impl Build {
     /// A build with no sources yet.
     pub fn new() -> Self {
         Self {
-            environment: Environment::process(),
-            folders: Vec::new(),
-            files: Vec::new(),
-            ptx_files: Vec::new(),
-            excluded: Vec::new(),
-            options: FileOptions::default(),
-            dependencies: Vec::new(),
-            archs: None,
-            min_arch: None,
-            toolkit_requirement: None,
-            headers: Vec::new(),
-            libraries: Vec::new(),
-            rdc: false,
-            allowed_empty: AllowedEmpty::default(),
+            settings: Settings::new(),
         }
     }
 
     /// Adds every `.cu` file in a folder and those below it; for [`Build::library`], C and C++
     /// files too. `cuda/a/k.cu` becomes the module `a::k`.
     pub fn dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
-        self.folders.push(folder.as_ref().to_owned());
+        self.settings.folders.push(folder.as_ref().to_owned());
         self
     }
 
@@ -85,20 +61,22 @@ impl Build {
     ) -> &mut Self {
         let mut options = FileOptions::default();
         configure(&mut options);
-        self.files.push((path.as_ref().to_owned(), options));
+        self.settings
+            .files
+            .push((path.as_ref().to_owned(), options));
         self
     }
 
     /// Adds a file of PTX, such as rustc writes for kernels in Rust.
     pub fn ptx(&mut self, path: impl AsRef<Path>) -> &mut Self {
-        self.ptx_files.push(path.as_ref().to_owned());
+        self.settings.ptx_files.push(path.as_ref().to_owned());
         self
     }
 
     /// Leaves out what [`Build::dir`] finds under these globs. A pattern is tried on the names
     /// of files and folders, and on their paths from the added folder and from the package.
     pub fn exclude(&mut self, patterns: impl Patterns) -> &mut Self {
-        self.excluded.extend(patterns.into_patterns());
+        self.settings.excluded.extend(patterns.into_patterns());
         self
     }
 
@@ -116,82 +94,82 @@ impl Build {
     /// `kernel` is its name in C++ with its namespaces, such as `ops::idle`, or its symbol. The name
     /// of a template covers all its instances. A name that no kernel has is an error.
     pub fn allow_empty(&mut self, kernel: &str) -> &mut Self {
-        self.allowed_empty.names.push(kernel.to_owned());
+        self.settings.allowed_empty.push(kernel.to_owned());
         self
     }
 
     /// Adds a folder to search for headers.
     pub fn include(&mut self, folder: impl AsRef<Path>) -> &mut Self {
-        self.options.include(folder);
+        self.settings.options.include(folder);
         self
     }
 
     /// Adds the header folders of the direct dependency whose `Cargo.toml` has this `links` key.
     pub fn include_from(&mut self, links: &str) -> &mut Self {
-        self.dependencies.push(links.to_owned());
+        self.settings.dependencies.push(links.to_owned());
         self
     }
 
     /// Defines a macro. The value arrives as written, commas and quotes included; `None` is `1`.
     pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
-        self.options.define(name, value);
+        self.settings.options.define(name, value);
         self
     }
 
     /// Adds one argument for nvcc.
     pub fn flag(&mut self, flag: impl Into<String>) -> &mut Self {
-        self.options.flag(flag);
+        self.settings.options.flag(flag);
         self
     }
 
     /// Sets the targets, such as `"80,90a"`, for when no environment variable does.
     pub fn archs(&mut self, targets: impl ToString) -> &mut Self {
-        self.archs = Some(targets.to_string());
+        self.settings.archs = Some(targets.to_string());
         self
     }
 
     /// States the lowest capability that the sources compile for, such as `80`.
     pub fn min_arch(&mut self, capability: impl ToString) -> &mut Self {
-        self.min_arch = Some(capability.to_string());
+        self.settings.min_arch = Some(capability.to_string());
         self
     }
 
     /// Accepts only toolkits whose version fits, such as `">=12.4"`.
     pub fn require_toolkit(&mut self, requirement: &str) -> &mut Self {
-        self.toolkit_requirement = Some(requirement.to_owned());
+        self.settings.toolkit_requirement = Some(requirement.to_owned());
         self
     }
 
     /// Compiles the files separately and links their device code, so that they can call each
     /// other's device functions and launch kernels from the GPU.
     pub fn rdc(&mut self, enabled: bool) -> &mut Self {
-        self.rdc = enabled;
+        self.settings.rdc = enabled;
         self
     }
 
     /// For [`Build::library`]: generates Rust declarations from a header, and checks the sources
     /// against it. Needs the `bindgen` feature.
     pub fn header(&mut self, path: impl AsRef<Path>) -> &mut Self {
-        self.headers.push(path.as_ref().to_owned());
+        self.settings.headers.push(path.as_ref().to_owned());
         self
     }
 
     /// For [`Build::library`]: links one of the toolkit's libraries, such as `cublas`.
     /// `cudart` links the shared CUDA runtime in place of the static one.
     pub fn link(&mut self, library: &str) -> &mut Self {
-        self.libraries.push(library.to_owned());
+        self.settings.libraries.push(library.to_owned());
         self
     }
 
     /// Reads settings from `environment` in place of this process's variables.
     pub fn environment(&mut self, environment: Environment) -> &mut Self {
-        self.environment = environment;
+        self.settings.environment = environment;
         self
     }
 
     /// Finds the toolkit and chooses the images, without compiling anything.
     pub fn plan(&self) -> Result<Plan> {
-        Plan::of(self)
+        Plan::of(&self.settings)
     }
 
     /// Compiles the kernels and generates their bindings, for `fatbin::include_kernels!(name)`.
@@ -202,7 +180,7 @@ impl Build {
 
     /// [`Build::compile`], returning the error.
     pub fn try_compile(&self, name: &str) -> Result<Outcome> {
-        cargo::build(self, name, Goal::Kernels)
+        cargo::build(&self.settings, name, Goal::Kernels)
     }
 
     /// Compiles host launchers and their kernels into a static library, and links it.
@@ -213,7 +191,7 @@ impl Build {
 
     /// [`Build::library`], returning the error.
     pub fn try_library(&self, name: &str) -> Result<Outcome> {
-        cargo::build(self, name, Goal::Library)
+        cargo::build(&self.settings, name, Goal::Library)
     }
 
     /// Writes a fatbinary for each file into `folder`. It needs no cargo, and prints nothing.
@@ -222,6 +200,12 @@ impl Build {
         folder: impl AsRef<Path>,
         mut progress: impl FnMut(Progress<'_>),
     ) -> Result<Outcome> {
-        session::run(self, Goal::Fatbinaries, folder.as_ref(), "", &mut progress)
+        let order = Order {
+            goal: Goal::Fatbinaries,
+            name: "",
+            out: folder.as_ref(),
+            wants_placeholder: false,
+        };
+        Ok(pipeline::run(&self.settings, order, &mut progress)?.outcome)
     }
 }

@@ -40,10 +40,10 @@ pub struct Error {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: ErrorKind, cause: String) -> Self {
         Self {
             kind,
-            cause: cause.into(),
+            cause,
             help: Vec::new(),
         }
     }
@@ -79,6 +79,14 @@ impl Error {
         self.kind
     }
 }
+
+/// An [`Error`] of a kind, with a cause that is formatted as by `format!`.
+macro_rules! error {
+    ($kind:ident, $($cause:tt)*) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format!($($cause)*))
+    };
+}
+pub(crate) use error;
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

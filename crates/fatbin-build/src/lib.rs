@@ -11,37 +11,36 @@
 
 mod bindings;
 mod builder;
-mod cache;
 mod cargo;
-mod compile;
-mod digest;
+mod config;
 mod engine;
-mod environment;
 mod error;
-mod flags;
-mod kernels;
-mod library;
+mod launchers;
 mod nvcc;
-mod options;
 mod outcome;
 mod paths;
+mod pipeline;
 mod plan;
-mod platform;
-mod probe;
-mod schedule;
-mod session;
-mod shell;
-mod sources;
 mod steps;
 mod toolkit;
 
+use error::error;
+
 pub use builder::Build;
-pub use cache::{Cache, CacheUsage};
-pub use environment::Environment;
+pub use config::{Environment, FileOptions, Patterns};
 pub use error::{Error, ErrorKind, Result};
 pub use fatbin_arch as arch;
-pub use options::{FileOptions, Patterns};
+pub use fatbin_sys::toolkit::ToolkitOrigin;
 pub use outcome::{Outcome, Progress, Step, StepReport, Why, Work};
-pub use plan::{Plan, PlannedImage, Reason, Setting, gencode};
-pub use probe::{Probe, ProbedGpu};
-pub use toolkit::{Candidate, HostCompiler, Toolkit, ToolkitOrigin};
+pub use plan::{Plan, PlannedImage, Reason, Setting};
+pub use toolkit::{HostCompiler, Toolkit};
+
+// For `cargo fatbin`.
+#[doc(hidden)]
+pub use engine::{Cache, CacheUsage};
+#[doc(hidden)]
+pub use fatbin_sys::GpuSummary as ProbedGpu;
+#[doc(hidden)]
+pub use plan::gencode;
+#[doc(hidden)]
+pub use toolkit::{Candidate, Probe};

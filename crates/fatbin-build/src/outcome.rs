@@ -1,6 +1,6 @@
 //! What a build did, for its caller and for `FATBIN_LOG`.
 
-use crate::Plan;
+use crate::plan::Plan;
 use fatbin_arch::Arch;
 use std::{fmt, path::PathBuf, time::Duration};
 

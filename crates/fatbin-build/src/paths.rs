@@ -1,6 +1,6 @@
 //! Paths and files: resolving, shortening and writing them.
 
-use crate::{Error, ErrorKind, Result, error};
+use crate::{Error, Result, error};
 use std::{
     fs, io,
     path::{Component, Path, PathBuf},
@@ -97,8 +97,11 @@ pub(crate) fn require_room(folder: &Path, bytes: usize, doing: &str) -> Result<(
     match written {
         Err(error) if error::is_full_disk(&error) => {
             let folder = folder.display();
-            let cause = format!("cannot {doing}: the disk that holds {folder} is full: {error}");
-            Err(Error::new(ErrorKind::Io, cause).help("free some disk space"))
+            Err(error!(
+                Io,
+                "cannot {doing}: the disk that holds {folder} is full: {error}"
+            )
+            .help("free some disk space"))
         }
         _ => Ok(()),
     }

@@ -1,7 +1,7 @@
 //! Recovers names as their authors wrote them from mangled symbols.
 
 use super::symbol::untag;
-use cpp_demangle::{DemangleOptions, Symbol};
+use fatbin_arch::symbol as demangle;
 
 /// Starts the name of a parameter that has none in its source.
 pub(super) const UNNAMED: &str = "fatbin_unnamed_";
@@ -80,12 +80,7 @@ fn rust(symbol: &str) -> Option<(String, Vec<String>)> {
 }
 
 fn cpp(symbol: &str) -> Option<(String, Vec<String>)> {
-    // The demangler also reads bare types, so it would turn a kernel named `f` into `float`.
-    symbol.strip_prefix("_Z")?;
-    let parsed = Symbol::new(symbol).ok()?;
-    let options = DemangleOptions::new().no_return_type();
-    let whole = parsed.demangle_with_options(&options).ok()?;
-    let path = parsed.demangle_with_options(&options.no_params()).ok()?;
+    let (whole, path) = (demangle::signature(symbol)?, demangle::name(symbol)?);
     let list = whole
         .strip_prefix(&path)
         .and_then(|rest| rest.strip_prefix('(')?.strip_suffix(')'))

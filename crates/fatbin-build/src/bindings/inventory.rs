@@ -2,8 +2,8 @@
 
 use super::cpp_name::{CppName, is_the_users};
 use super::symbol::{Key, Keys};
-use super::{BindError, File, Unit};
-use crate::options::AllowedEmpty;
+use super::{AllowedEmpty, File, Unit, refusals};
+use crate::Result;
 use fatbin_arch::Image;
 use fatbin_arch::code::Space;
 use fatbin_arch::cubin::{self, Cubin};
@@ -38,15 +38,11 @@ pub(super) struct Built<'a, T> {
 }
 
 impl<'a> Inventory<'a> {
-    pub fn read(file: &File<'a>) -> Result<Self, BindError> {
+    pub fn read(file: &'a File<'a>) -> Result<Self> {
         let mut keys = Keys::default();
         let mut parsed = Vec::new();
-        for unit in file.units {
-            let unreadable = |cause| BindError::Unreadable {
-                source: file.source.to_owned(),
-                arch: unit.arch,
-                cause,
-            };
+        for unit in &file.units {
+            let unreadable = |cause| refusals::unreadable(file.source, unit.arch, cause);
             let cubin = Cubin::parse(unit.cubin).map_err(unreadable)?;
             let kernels = cubin.kernels.iter().map(|kernel| kernel.symbol);
             keys.learn(kernels.chain(cubin.variables.iter().map(|variable| variable.symbol)));
@@ -66,11 +62,8 @@ impl<'a> Inventory<'a> {
                     continue;
                 };
                 if !table_agrees(&kernel.parameters, &ptx.parameters) {
-                    return Err(BindError::Table {
-                        source: file.source.to_owned(),
-                        kernel: CppName::of(symbol).qualified(),
-                        arch: unit.arch,
-                    });
+                    let name = CppName::of(symbol).qualified();
+                    return Err(refusals::misplaced(file.source, &name, unit.arch));
                 }
                 kernels
                     .entry(key)
@@ -102,7 +95,7 @@ impl<'a> Inventory<'a> {
         Ok(Self { kernels, variables })
     }
 
-    pub fn allow_empty(&mut self, allowed: &AllowedEmpty) {
+    pub fn allow_empty(&mut self, allowed: AllowedEmpty<'_>) {
         for kernel in &mut self.kernels {
             kernel.may_be_empty = kernel.builds.iter().any(|it| allowed.covers(it.symbol));
         }
@@ -128,14 +121,6 @@ impl Item<'_, ptx::Kernel<'_>> {
             .filter(|build| self.may_be_empty || !build.ptx.is_empty);
         images_of(real.map(|build| build.unit))
     }
-}
-
-/// Whether `name` is the kernel's symbol, its qualified name, or that of its template.
-pub(crate) fn is_named(symbol: &str, name: &str) -> bool {
-    let squeeze = |text: &str| String::from_iter(text.split_whitespace());
-    let (whole, name) = (squeeze(&CppName::of(symbol).qualified()), squeeze(name));
-    let rest = whole.strip_prefix(name.trim_start_matches("::"));
-    name == symbol || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
 }
 
 pub(super) fn images_of<'a>(units: impl Iterator<Item = &'a Unit<'a>>) -> Vec<Image> {
@@ -184,21 +169,17 @@ pub(super) fn is_float(declaration: &Declaration<'_>) -> Option<bool> {
     (declaration.class != Class::Bits).then_some(declaration.class == Class::Float)
 }
 
-fn check_targets_agree(
-    file: &File<'_>,
-    kernel: &Item<'_, ptx::Kernel<'_>>,
-) -> Result<(), BindError> {
+fn check_targets_agree(file: &File<'_>, kernel: &Item<'_, ptx::Kernel<'_>>) -> Result<()> {
     for (index, first) in kernel.builds.iter().enumerate() {
         for second in &kernel.builds[index + 1..] {
             if let Some((subject, [a, b])) =
                 difference(&first.ptx.parameters, &second.ptx.parameters)
             {
-                return Err(BindError::Layout {
-                    source: file.source.to_owned(),
-                    kernel: kernel.name.qualified(),
-                    subject,
-                    sides: Box::new([(second.unit.arch, b), (first.unit.arch, a)]),
-                });
+                let (name, sides) = (
+                    kernel.name.qualified(),
+                    [(second.unit.arch, b), (first.unit.arch, a)],
+                );
+                return Err(refusals::differs(file.source, &name, &subject, sides));
             }
         }
     }

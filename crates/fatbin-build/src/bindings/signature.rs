@@ -3,8 +3,10 @@
 use super::cpp_name::CppName;
 use super::inventory::{self, Built, Inventory, Item};
 use super::read::{Dwarf, Entry};
+use super::refusals::{self, unusable};
 use super::types::{Difference, Lowering, Number, Registry, Type, declaration};
-use super::{BindError, File, Part};
+use super::{File, Part};
+use crate::Error;
 use fatbin_arch::code::Space;
 use fatbin_arch::cubin::Cubin;
 use fatbin_arch::ptx::{self, Declaration};
@@ -64,20 +66,15 @@ pub(super) fn bind<'a>(
     inventory: &Inventory<'_>,
     types: &mut Registry,
     warnings: &mut Vec<String>,
-) -> Result<BoundFile<'a>, BindError> {
+) -> Result<BoundFile<'a>, Error> {
     let source = file.source;
     let mut read = Vec::new();
-    for unit in file.units {
+    for unit in &file.units {
         for part in &unit.parts {
             let dwarf = part.description.dwarf();
             let dwarf = dwarf.map_err(|problem| unusable(source, unit.arch, problem))?;
             if let Some((name, bytes, stride)) = dwarf.miscompiled() {
-                return Err(BindError::Miscompiled {
-                    source: source.to_owned(),
-                    name: name.to_owned(),
-                    bytes,
-                    stride,
-                });
+                return Err(refusals::miscompiled(source, name, bytes, stride));
             }
             read.push((unit, part, dwarf));
         }
@@ -114,14 +111,6 @@ pub(super) fn bind<'a>(
         kernels,
         variables,
     })
-}
-
-fn unusable(source: &str, arch: Arch, problem: String) -> BindError {
-    BindError::Description {
-        source: source.to_owned(),
-        arch,
-        problem,
-    }
 }
 
 fn symbols<'a>(part: &Part<'a>) -> HashSet<&'a str> {
@@ -197,7 +186,7 @@ impl<'a> Binder<'a> {
         &mut self,
         item: &Item<'_, T>,
         read: impl Fn(&T, &'a Entry<'a>, &mut Lowering<'a>, &mut Registry) -> Option<Reading>,
-    ) -> Result<Vec<(Arch, Reading)>, BindError> {
+    ) -> Result<Vec<(Arch, Reading)>, Error> {
         let mut readings = Vec::new();
         for build in item.builds.iter().filter(|it| !it.unit.parts.is_empty()) {
             let pass = self.passes.iter_mut().find(|pass| pass.defines(build));
@@ -220,7 +209,7 @@ impl<'a> Binder<'a> {
         Ok(readings)
     }
 
-    fn kernel(&mut self, kernel: &Item<'_, ptx::Kernel<'_>>) -> Result<Kernel, BindError> {
+    fn kernel(&mut self, kernel: &Item<'_, ptx::Kernel<'_>>) -> Result<Kernel, Error> {
         let name = kernel.name.qualified();
         let readings = self.readings(kernel, parameters)?;
         self.check_readings_agree(&name, &readings)?;
@@ -242,7 +231,7 @@ impl<'a> Binder<'a> {
         &self,
         kernel: &str,
         readings: &[(Arch, Vec<Parameter>)],
-    ) -> Result<(), BindError> {
+    ) -> Result<(), Error> {
         let Some(((first_arch, first), others)) = readings.split_first() else {
             return Ok(());
         };
@@ -275,12 +264,8 @@ impl<'a> Binder<'a> {
                         [a_source, b_source].map(|it| format!("`{}`", it.cpp)),
                     ),
                 };
-                return Err(BindError::Layout {
-                    source: self.source.to_owned(),
-                    kernel: kernel.to_owned(),
-                    subject,
-                    sides: Box::new([(*arch, b), (*first_arch, a)]),
-                });
+                let sides = [(*arch, b), (*first_arch, a)];
+                return Err(refusals::differs(self.source, kernel, &subject, sides));
             }
         }
         Ok(())
@@ -289,7 +274,7 @@ impl<'a> Binder<'a> {
     fn variable(
         &mut self,
         variable: &Item<'_, (Space, Declaration<'_>)>,
-    ) -> Result<Option<Variable>, BindError> {
+    ) -> Result<Option<Variable>, Error> {
         let (space, declared) = variable.builds[0].ptx;
         let name = &variable.name.name;
         let readings = self.readings(variable, |(_, declared), entry, lowering, types| {

@@ -4,6 +4,7 @@
 //! to a file: a hash of the path, the file's name, its first public symbol or a hash of that, and, if it
 //! has none, the compiler's process number. So one kernel can have a different symbol in each image.
 
+use fatbin_arch::symbol::split_file;
 use std::collections::{HashMap, HashSet};
 
 /// A symbol without its tags. It is still a valid mangled name.
@@ -20,10 +21,8 @@ const TAGGED: [(&str, &str); 2] = [
 ];
 
 pub(super) fn untag(symbol: &str) -> Untagged<'_> {
-    let (mut origin, mut rest) = match static_prefix(symbol) {
-        Some((tag, rest)) => (tag.get(1..9), rest),
-        None => (None, symbol),
-    };
+    let (tag, mut rest) = split_file(symbol);
+    let mut origin = tag.and_then(|tag| tag.get(1..9));
     let mut plain = String::new();
     while let Some((at, word, stand_in)) = first_tagged(rest) {
         let tag = at + word.len();
@@ -41,13 +40,6 @@ pub(super) fn untag(symbol: &str) -> Untagged<'_> {
         symbol: plain + rest,
         origin,
     }
-}
-
-/// Separate compilation puts `__nv_static_<length>_<tag>_` before a static symbol.
-fn static_prefix(symbol: &str) -> Option<(&str, &str)> {
-    let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
-    let (tag, rest) = rest.split_at_checked(length.parse().ok()?)?;
-    Some((tag, rest.strip_prefix('_')?))
 }
 
 fn first_tagged(text: &str) -> Option<(usize, &'static str, &'static str)> {

@@ -6,7 +6,8 @@
 use super::identifier::{Granted, Scope, snake};
 use super::signature::{BoundFile, Kernel, Variable};
 use super::types::{Type, TypeId, Types};
-use super::{BindError, wishes};
+use super::{refusals, wishes};
+use crate::Result;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// What the generated code itself defines or needs in a module.
@@ -68,7 +69,7 @@ pub(super) struct Named<'a, T> {
 }
 
 impl<'a> Tree<'a> {
-    pub fn new(files: &'a [BoundFile<'a>], types: &Types) -> Result<Self, BindError> {
+    pub fn new(files: &'a [BoundFile<'a>], types: &Types) -> Result<Self> {
         let mut tree = Self {
             root: Module::default(),
             files: Vec::new(),
@@ -78,10 +79,8 @@ impl<'a> Tree<'a> {
             let path: Vec<_> = bound.file.module.iter().map(|part| snake(part)).collect();
             let module = tree.root.descend(path.iter().cloned());
             if let Some(other) = module.file.replace(file) {
-                return Err(BindError::ModuleClash {
-                    module: path.join("::"),
-                    sources: [other, file].map(|index| files[index].file.source.to_owned()),
-                });
+                let sources = [other, file].map(|index| files[index].file.source);
+                return Err(refusals::module_clash(sources, &path.join("::")));
             }
             for item in &bound.kernels {
                 let inner = module.descend(item.name.scopes.iter().map(|scope| snake(scope)));

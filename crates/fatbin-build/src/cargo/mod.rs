@@ -1,35 +1,37 @@
 //! Being a build script: what cargo tells us, and what we tell cargo.
 
-pub(crate) mod docs;
+mod directive;
+mod docs;
+mod link;
 mod watch;
 
 use crate::{
-    Build, Error, ErrorKind, Outcome, Progress, Result,
-    compile::folder_of,
-    paths,
-    session::{self, Goal, Session},
+    ErrorKind, Result,
+    config::Settings,
+    error,
+    nvcc::{Context, folder_of},
+    outcome::{Outcome, Progress},
+    pipeline::{self, Finished, Goal, Order},
+    plan::Plan,
 };
+use directive::{Cfg, Directive};
+use docs::Snapshot;
 use fatbin_arch::Capability;
-use std::{collections::BTreeSet, path::PathBuf};
+use std::collections::BTreeSet;
 
-pub(crate) fn build(build: &Build, name: &str, goal: Goal) -> Result<Outcome> {
-    let environment = &build.environment;
+pub(crate) fn build(settings: &Settings, name: &str, goal: Goal) -> Result<Outcome> {
+    let environment = &settings.environment;
     if name.is_empty()
         || !name
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
     {
-        return Err(
-            Error::new(ErrorKind::Setting, format!("{name:?} cannot name a build"))
-                .help("use letters, digits, `_` and `-`, as in \"kernels\""),
-        );
+        return Err(error!(Setting, "{name:?} cannot name a build")
+            .help("use letters, digits, `_` and `-`, as in \"kernels\""));
     }
     let out = environment.ambient_path("OUT_DIR").ok_or_else(|| {
-        Error::new(
-            ErrorKind::Setting,
-            "OUT_DIR is not set, so this is not a build script",
-        )
-        .help("call this from build.rs; elsewhere use `Build::fatbinaries`")
+        error!(Setting, "OUT_DIR is not set, so this is not a build script")
+            .help("call this from build.rs; elsewhere use `Build::fatbinaries`")
     })?;
     let logging = environment
         .text("FATBIN_LOG")
@@ -40,23 +42,30 @@ pub(crate) fn build(build: &Build, name: &str, goal: Goal) -> Result<Outcome> {
         Progress::Step { report, .. } if logging => show(&report.to_string()),
         _ => {}
     };
-    let mut outcome = match session::run(build, goal, &out, name, &mut log) {
-        Err(error) if for_docs && error.kind() == ErrorKind::NoToolkit => {
-            docs::placeholder(build, &out, name, goal)?
-        }
-        result => result?,
+    let snapshot = Snapshot::of(environment, name)?;
+    let order = Order {
+        goal,
+        name,
+        out: &out,
+        wants_placeholder: snapshot.is_some(),
     };
-    let variables = environment.watched().into_iter();
-    outcome
-        .directives
-        .extend(variables.map(|name| format!("rerun-if-env-changed={name}")));
-    outcome
-        .directives
-        .extend(CFGS.map(|name| format!("rustc-check-cfg=cfg({name}, values(any()))")));
-    outcome
-        .directives
-        .iter()
-        .for_each(|directive| println!("cargo::{directive}"));
+    let (mut outcome, mut directives) = match pipeline::run(settings, order, &mut log) {
+        Err(error) if for_docs && error.kind() == ErrorKind::NoToolkit => {
+            docs::stand_in(environment, order)?
+        }
+        finished => conclude(finished?, snapshot)?,
+    };
+    directives.extend(
+        environment
+            .watched()
+            .into_iter()
+            .map(Directive::WatchVariable),
+    );
+    directives.extend(Cfg::ALL.map(Directive::Declare));
+    outcome.directives = directives.iter().map(ToString::to_string).collect();
+    for directive in &outcome.directives {
+        println!("cargo::{directive}");
+    }
     outcome.warnings.iter().for_each(|warning| show(warning));
     Ok(outcome)
 }
@@ -75,67 +84,66 @@ pub(crate) fn or_exit(result: Result<Outcome>) {
     }
 }
 
-const CFGS: [&str; 3] = ["fatbin_target", "fatbin_target_from", "fatbin_toolkit_from"];
+fn conclude(
+    finished: Finished<'_>,
+    snapshot: Option<Snapshot>,
+) -> Result<(Outcome, Vec<Directive>)> {
+    let (mut directives, mut warnings) = (Vec::new(), Vec::new());
+    if let Some(library) = &finished.library {
+        directives = link::directives(&finished.context, library)?;
+    }
+    if let Some((snapshot, current)) = snapshot.zip(finished.placeholder.as_ref()) {
+        warnings.extend(snapshot.keep(current)?);
+    }
+    directives.extend(cfgs(&finished.plan));
+    let (watched, of_links) = watch::paths(&finished)?;
+    directives.extend(watched.into_iter().map(Directive::WatchPath));
+    directives.extend(header_export(&finished.context));
+    let mut outcome = finished.outcome;
+    outcome
+        .warnings
+        .extend(warnings.into_iter().chain(of_links));
+    Ok((outcome, directives))
+}
 
-/// The directives of a finished build, without their `cargo::`.
-pub(crate) fn directives(session: &mut Session<'_>) -> Result<Vec<String>> {
-    let [target, target_from, toolkit_from] = CFGS;
-    let cfg = |name, value: String| format!("rustc-cfg={name}=\"{value}\"");
-    let archs = session.plan.archs();
-    let mut directives: Vec<_> = archs
-        .iter()
-        .map(|arch| cfg(target, arch.to_string()))
-        .collect();
+fn cfgs(plan: &Plan) -> Vec<Directive> {
+    let (archs, toolkit) = (plan.archs(), plan.toolkit().version());
+    let targets = archs.iter().map(|arch| (Cfg::Target, arch.to_string()));
     let reached = |gpu: &Capability| archs.iter().any(|arch| arch.capability() >= *gpu);
     let reached = Capability::KNOWN.into_iter().filter(reached);
-    directives.extend(reached.map(|gpu| cfg(target_from, gpu.number().to_string())));
-    let toolkit = session.plan.toolkit.version();
-    for major in 12..=toolkit.major {
-        let minors = 0..=if major == toolkit.major {
+    let reached = reached.map(|gpu| (Cfg::TargetFrom, gpu.number().to_string()));
+    let releases = (12..=toolkit.major).flat_map(|major| {
+        let last = if major == toolkit.major {
             toolkit.minor
         } else {
             9
         };
-        directives.extend(minors.map(|minor| cfg(toolkit_from, format!("{major}.{minor}"))));
-    }
-    let watched = watch::paths(session)?.into_iter();
-    directives.extend(watched.map(|path| format!("rerun-if-changed={}", path.display())));
-    directives.extend(header_export(session));
-    Ok(directives)
+        (0..=last).map(move |minor| (Cfg::ToolkitFrom, format!("{major}.{minor}")))
+    });
+    let all = targets.chain(reached).chain(releases);
+    all.map(|(cfg, value)| Directive::Set(cfg, value)).collect()
 }
 
 /// A package with a `links` key hands its header folders to those that depend on it.
-fn header_export(session: &Session<'_>) -> Option<String> {
-    let (build, context) = (session.build, session.context);
-    build.environment.ambient("CARGO_MANIFEST_LINKS")?;
-    let of_headers = build
+fn header_export(context: &Context<'_>) -> Option<Directive> {
+    let settings = context.settings;
+    context.environment.ambient("CARGO_MANIFEST_LINKS")?;
+    let of_headers = settings
         .headers
         .iter()
         .map(|header| folder_of(&header.to_string_lossy()).into());
-    let folders = [&build.options.includes, &build.folders, &context.includes]
-        .into_iter()
-        .flatten()
-        .cloned();
+    let folders = [
+        &settings.options.includes,
+        &settings.folders,
+        &context.includes,
+    ]
+    .into_iter()
+    .flatten()
+    .cloned();
     let mut seen = BTreeSet::new();
     let folders = folders
         .chain(of_headers)
         .map(|folder| context.root.join(folder));
     let joined = std::env::join_paths(folders.filter(|folder| seen.insert(folder.clone()))).ok()?;
-    Some(format!("metadata=include={}", joined.to_str()?))
-}
-
-/// The header folders of the dependencies that `Build::include_from` names.
-pub(crate) fn exported_headers(build: &Build) -> Result<Vec<PathBuf>> {
-    let mut folders = Vec::new();
-    for links in &build.dependencies {
-        let variable = format!("DEP_{}_INCLUDE", links.to_uppercase().replace('-', "_"));
-        let value = build.environment.ambient(&variable).ok_or_else(|| {
-            Error::new(ErrorKind::Setting, format!("no dependency hands over headers as {links:?} ({variable} is not set)"))
-                .help(format!("it needs `links = {links:?}` in its Cargo.toml, and must be in this package's [dependencies]"))
-        })?;
-        for folder in std::env::split_paths(value) {
-            folders.push(paths::resolve(&folder)?);
-        }
-    }
-    Ok(folders)
+    Some(Directive::ExportHeaders(joined.into_string().ok()?))
 }

@@ -4,7 +4,13 @@
 //! but in a folder it looks at both, all the way down. It would run the script for ever over a
 //! path that is missing, or that a build writes to.
 
-use crate::{Result, compile::folder_of, engine::way, paths, session::Session};
+use crate::{
+    Result,
+    engine::way,
+    nvcc::{Context, folder_of},
+    paths,
+    pipeline::Finished,
+};
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
@@ -13,8 +19,9 @@ use std::{
 /// What the kernel makes up has the time of each look at it.
 const MADE_UP: [&str; 3] = ["/proc", "/sys", "/dev"];
 
-struct Watch<'a, 's> {
-    session: &'a Session<'s>,
+struct Watch<'a> {
+    context: &'a Context<'a>,
+    out: &'a Path,
     paths: BTreeSet<PathBuf>,
     /// The folders among them, resolved.
     folders: BTreeSet<PathBuf>,
@@ -25,25 +32,28 @@ struct Watch<'a, 's> {
 }
 
 /// Files for edits; folders for a new source, a new header or a link that is turned.
-pub(super) fn paths(session: &mut Session<'_>) -> Result<BTreeSet<PathBuf>> {
-    let (context, toolchain) = (session.context, &session.context.toolchain);
+/// Also returns warnings.
+pub(super) fn paths(finished: &Finished<'_>) -> Result<(BTreeSet<PathBuf>, Vec<String>)> {
+    let (context, consulted) = (&finished.context, &finished.consulted);
+    let toolchain = &context.toolchain;
     let mut watch = Watch {
-        session,
+        context,
+        out: &finished.out,
         paths: BTreeSet::new(),
         folders: BTreeSet::new(),
         links: BTreeSet::new(),
         missing: BTreeSet::new(),
     };
-    for folder in &session.build.folders {
+    for folder in &context.settings.folders {
         // The package's root changes with every commit, so it is watched only when it was added.
         watch.folder(folder, true);
     }
-    let own = session.read.iter().filter(|(_, own)| *own);
-    let searched = session.searched.iter().map(String::as_str);
+    let own = consulted.read.iter().filter(|(_, own)| *own);
+    let searched = consulted.searched.iter().map(String::as_str);
     for folder in BTreeSet::from_iter(own.map(|(path, _)| folder_of(path)).chain(searched)) {
         watch.folder(Path::new(folder), false);
     }
-    for (path, own) in &session.read {
+    for (path, own) in &consulted.read {
         watch.file(Path::new(path), *own);
     }
     for program in &toolchain.programs {
@@ -52,7 +62,7 @@ pub(super) fn paths(session: &mut Session<'_>) -> Result<BTreeSet<PathBuf>> {
     for path in &toolchain.named {
         watch.file(Path::new(path), true);
     }
-    let sought = session
+    let sought = consulted
         .sought
         .iter()
         .filter(|it| !toolchain.provides(it, true));
@@ -67,27 +77,27 @@ pub(super) fn paths(session: &mut Session<'_>) -> Result<BTreeSet<PathBuf>> {
     let unseen = Vec::from_iter(watch.links.clone().into_iter().filter(|it| !watch.link(it)));
     let mut paths = watch.paths;
     #[cfg(unix)]
-    paths.insert(lookout(&session.state.join("missing"), &watch.missing)?);
-    if !(unseen.is_empty() && session.knows_all_inputs) {
-        paths.insert(session.state.join("never-written"));
+    paths.insert(lookout(&context.state.join("missing"), &watch.missing)?);
+    if !unseen.is_empty() || consulted.is_incomplete {
+        paths.insert(context.state.join("never-written"));
     }
-    for link in unseen {
-        session.outcome.warnings.push(format!(
+    let warning = |link: PathBuf| {
+        format!(
             "cargo cannot see whether the link {} is turned, since its folder holds cargo's \
              output, so the build script runs every time; move the link into a folder of its own",
             link.display()
-        ));
-    }
-    Ok(paths)
+        )
+    };
+    Ok((paths, unseen.into_iter().map(warning).collect()))
 }
 
-impl Watch<'_, '_> {
+impl Watch<'_> {
     fn root(&self) -> &Path {
-        &self.session.context.root
+        &self.context.root
     }
 
     fn is_output(&self, resolved: &Path) -> bool {
-        resolved.starts_with(&self.session.out)
+        resolved.starts_with(self.out)
     }
 
     fn follow(&mut self, path: &Path) {
@@ -128,8 +138,7 @@ impl Watch<'_, '_> {
             return self.expect(path);
         };
         let holds = |inner: &Path| inner.starts_with(&resolved);
-        let is_apart =
-            !(holds(self.root()) || holds(&self.session.out) || self.is_output(&resolved));
+        let is_apart = !(holds(self.root()) || holds(self.out) || self.is_output(&resolved));
         if !self.take(&absolute, be_it_the_root) && is_apart {
             // A link in it leads to the output. The folders beside that link can be watched.
             let below = paths::children(&resolved).into_iter();
@@ -141,10 +150,10 @@ impl Watch<'_, '_> {
 
     /// Watches a folder, if that can be done.
     fn take(&mut self, absolute: &Path, be_it_the_root: bool) -> bool {
-        let Session { context, state, .. } = self.session;
+        let context = self.context;
         let possible = |resolved: &PathBuf| match be_it_the_root {
             _ if self.is_output(resolved) || !resolved.is_dir() => false,
-            true => !context.files.leads_to(resolved, state),
+            true => !context.files.leads_to(resolved, &context.state),
             false => self.covers(resolved) || context.can_watch(resolved),
         };
         let Some(resolved) = paths::resolve(absolute).ok().filter(possible) else {
@@ -177,7 +186,6 @@ impl Watch<'_, '_> {
 /// and finds it newer than the last run as soon as it leads somewhere.
 #[cfg(unix)]
 fn lookout(folder: &Path, missing: &BTreeSet<PathBuf>) -> Result<PathBuf> {
-    use crate::Error;
     use std::{fs, time::UNIX_EPOCH};
     drop(fs::remove_dir_all(folder));
     paths::create_folder(folder)?;
@@ -190,6 +198,6 @@ fn lookout(folder: &Path, missing: &BTreeSet<PathBuf>) -> Result<PathBuf> {
     }
     fs::File::open(folder)
         .and_then(|it| it.set_modified(UNIX_EPOCH))
-        .map_err(Error::io("set the time of", folder))?;
+        .map_err(crate::Error::io("set the time of", folder))?;
     Ok(folder.to_owned())
 }

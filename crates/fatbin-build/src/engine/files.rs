@@ -1,7 +1,11 @@
 //! One build's view of the file system, and whether that has changed since the build began.
 
-use super::{Tree, way};
-use crate::{digest::Digest, paths};
+use super::{
+    digest::Digest,
+    tree::{Tree, Unlisted},
+    way,
+};
+use crate::paths;
 use std::{
     collections::HashMap,
     fs::{self, Metadata},
@@ -20,6 +24,7 @@ pub(crate) struct Files {
     started: SystemTime,
     /// Folders that the build itself writes to.
     outputs: Vec<PathBuf>,
+    is_unlisted: Unlisted,
     digests: Memo<Option<Digest>>,
     identities: Memo<Option<Identity>>,
     folders: Memo<Option<Arc<Path>>>,
@@ -47,11 +52,12 @@ impl<T: Clone> Memo<T> {
 }
 
 impl Files {
-    pub fn new(root: &Path, outputs: Vec<PathBuf>) -> Self {
+    pub fn new(root: &Path, outputs: Vec<PathBuf>, is_unlisted: Unlisted) -> Self {
         Self {
             root: root.to_owned(),
             started: SystemTime::now(),
             outputs,
+            is_unlisted,
             digests: Memo::default(),
             identities: Memo::default(),
             folders: Memo::default(),
@@ -95,7 +101,7 @@ impl Files {
     pub fn tree(&self, folder: &Path) -> Option<Arc<Tree>> {
         self.let_the_clock_tick();
         self.trees.get(folder.to_str()?, || {
-            Tree::of(folder, &self.outputs).map(Arc::new)
+            Tree::of(folder, &self.outputs, self.is_unlisted).map(Arc::new)
         })
     }
 

@@ -1,9 +1,7 @@
 //! The names in a folder and below it, which decide what any search there finds.
 
-use crate::{
-    digest::{Digest, Key},
-    paths,
-};
+use super::digest::{Digest, Key};
+use crate::paths;
 use std::{
     collections::{HashMap, HashSet},
     ffi::OsString,
@@ -38,15 +36,12 @@ impl Looks {
     }
 }
 
-/// Names that come and go in daily work, and would spoil every listing: sources, and the hidden
-/// files of editors and version control. Whoever relies on a tree asks for these one by one.
-pub(crate) fn is_unlisted(name: &[u8]) -> bool {
-    matches!(name, [b'.', ..] | [.., b'.', b'c', b'u'])
-}
+/// Picks the names of files that no listing holds.
+pub(crate) type Unlisted = fn(&[u8]) -> bool;
 
 impl Tree {
     /// `None` if it is too large, or cannot be read. All paths are resolved.
-    pub(super) fn of(top: &Path, outputs: &[PathBuf]) -> Option<Self> {
+    pub(super) fn of(top: &Path, outputs: &[PathBuf], is_unlisted: Unlisted) -> Option<Self> {
         let mut tree = Self {
             digest: Digest([0; 32]),
             folders: HashSet::from([top.to_owned()]),

@@ -1,4 +1,21 @@
-//! What nvcc and its tools leave behind.
+//! nvcc's command lines, running them, and what the tools read, say and leave behind.
 
 pub(crate) mod assembler;
+mod context;
+pub(crate) mod diagnostics;
+pub(crate) mod inputs;
+mod invocation;
+mod kept;
 pub(crate) mod products;
+mod recipe;
+mod text;
+mod workshop;
+
+pub(crate) use context::Context;
+pub(crate) use inputs::{Doubt, Inputs, folder_of};
+pub(crate) use invocation::{Invocation, Phase};
+pub(crate) use kept::Text;
+pub(crate) use recipe::Recipe;
+pub(crate) use text::declarations::{self, Bodies};
+pub(crate) use text::preprocessed::Preprocessed;
+pub(crate) use workshop::Workshop;

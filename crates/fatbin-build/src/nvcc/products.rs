@@ -1,12 +1,13 @@
 //! Whether a tool's output is whole. ptxas, for one, exits with 0 when its writes fail.
 
-use fatbin_arch::container::Fatbinary;
+use crate::error::list;
+use fatbin_arch::{Image, container::Fatbinary};
 use object::{
     Endianness,
     elf::FileHeader64,
     read::elf::{FileHeader, ProgramHeader, SectionHeader},
 };
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 /// The test for a file of this name, if it is a product.
 pub(crate) fn test_for(file: &Path) -> Option<fn(&[u8]) -> bool> {
@@ -18,6 +19,19 @@ pub(crate) fn test_for(file: &Path) -> Option<fn(&[u8]) -> bool> {
         "ii" => |bytes| bytes.ends_with(b"\n"),
         _ => return None,
     })
+}
+
+/// How a fatbinary departs from the plan, if it does.
+pub(crate) fn difference(packed: &[u8], planned: &BTreeSet<Image>) -> Option<String> {
+    match Fatbinary::parse(packed).map(|it| BTreeSet::from_iter(it.images())) {
+        Ok(found) if found == *planned => None,
+        Ok(found) => Some(format!(
+            "it holds {} in place of {}",
+            list(found),
+            list(planned)
+        )),
+        Err(malformed) => Some(malformed.to_string()),
+    }
 }
 
 fn elf_is_whole(bytes: &[u8]) -> Option<()> {

@@ -1,15 +1,24 @@
 //! From targets to images, with the fallbacks that leave no GPU without one.
 
 use super::{
-    Images, Planner, Reason,
-    request::Form,
-    targets::{Target, refusal},
+    images::{Images, Reason},
+    request::{Form, Request},
+    targets::{Planner, Target},
 };
-use crate::Result;
+use crate::{Result, error};
 use fatbin_arch::{Arch, Capability, Image, Suffix, select};
 use std::collections::BTreeSet;
 
-pub(super) fn images(planner: &Planner<'_>, targets: &[Target]) -> Result<Images> {
+impl Planner<'_> {
+    /// The images, and warnings about them.
+    pub fn plan(&self, request: Option<&Request>) -> Result<(Images, Vec<String>)> {
+        let mut warnings = Vec::new();
+        let targets = self.targets(request, &mut warnings)?;
+        Ok((images(self, &targets)?, warnings))
+    }
+}
+
+fn images(planner: &Planner<'_>, targets: &[Target]) -> Result<Images> {
     let mut images = Images::default();
     for Target { arch, form, reason } in targets {
         if *form != Form::Virtual {
@@ -69,9 +78,10 @@ fn refuse_clash(images: &Images) -> Result<()> {
     });
     clash.map_or(Ok(()), |family| {
         let plain = Arch::plain(family.capability());
-        Err(refusal(format!(
+        Err(error!(
+            Targets,
             "one fatbinary cannot hold machine code for both {plain} and {family}"
-        ))
+        )
         .help(format!(
             "keep {family} if the kernels use its instructions, else {plain}"
         )))

@@ -1,104 +1,27 @@
 //! Deciding which images to build, and remembering why.
 
 mod fallback;
-mod of_build;
+mod images;
 mod request;
 mod targets;
 #[cfg(test)]
 mod tests;
 
-use request::Request;
+pub(crate) use images::Images;
+pub use images::{PlannedImage, Reason, gencode};
 pub use request::Setting;
+
+use crate::{
+    Result,
+    config::{Platform, Settings},
+    error,
+    toolkit::{Probe, Toolkit, first_toolkit},
+};
+use fatbin_arch::{Arch, Capability};
+use request::Request;
+use semver::VersionReq;
+use std::fmt;
 use targets::Planner;
-
-use crate::Toolkit;
-use fatbin_arch::{Arch, Capability, Image, ImageKind};
-use std::{collections::BTreeSet, fmt};
-
-/// Why an image is built.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Reason {
-    /// The target was named in this setting.
-    Named(Setting),
-    /// It belongs to a set, such as `portable`, that this setting named.
-    InSet(Setting),
-    /// This GPU is in the build machine.
-    Gpu(String),
-    /// It belongs to the portable set, which was chosen for the reason given.
-    Portable(String),
-    /// It is the lowest target that `Build::min_arch` allows.
-    MinArch,
-    /// Without it, a GPU of this capability would have no image.
-    Covers(Capability),
-    /// It is what GPUs newer than every target run.
-    NewerGpus,
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Named(setting) => write!(f, "{setting} names it"),
-            Self::InSet(setting) => write!(f, "it is in the set that {setting} names"),
-            Self::Gpu(name) => write!(f, "this machine has {name}"),
-            Self::Portable(why) => write!(f, "it is in the portable set ({why})"),
-            Self::MinArch => f.write_str("it is the lowest that min_arch allows"),
-            Self::Covers(gpu) => write!(f, "a GPU of capability {gpu} would have no image"),
-            Self::NewerGpus => f.write_str("newer GPUs fall back to it"),
-        }
-    }
-}
-
-/// An image to build.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PlannedImage {
-    /// Its kind and architecture.
-    pub image: Image,
-    /// Why it is built.
-    pub reason: Reason,
-}
-
-/// The images of one file: machine code first, then PTX, each in ascending order.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Images(Vec<PlannedImage>);
-
-impl Images {
-    /// Keeps the first reason for an image that is wanted twice.
-    fn add(&mut self, image: Image, reason: Reason) {
-        if let Err(place) = self.0.binary_search_by_key(&image, |planned| planned.image) {
-            self.0.insert(place, PlannedImage { image, reason });
-        }
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = Image> + '_ {
-        self.0.iter().map(|planned| planned.image)
-    }
-
-    /// What must be compiled: one run serves an architecture's machine code and its PTX.
-    pub fn archs(&self) -> BTreeSet<Arch> {
-        self.iter().map(|image| image.arch).collect()
-    }
-
-    pub fn reason(&self, arch: Arch) -> Option<&Reason> {
-        self.0
-            .iter()
-            .find(|planned| planned.image.arch == arch)
-            .map(|planned| &planned.reason)
-    }
-
-    pub fn gencode_flags(&self) -> Vec<String> {
-        self.iter().map(gencode).collect()
-    }
-}
-
-/// The nvcc flag that makes one image, always from its own virtual architecture.
-pub fn gencode(Image { kind, arch }: Image) -> String {
-    let code = match kind {
-        ImageKind::Sass => "sm",
-        ImageKind::Ptx => "compute",
-    };
-    format!("-gencode=arch=compute_{arch},code={code}_{arch}")
-}
 
 /// The toolkit and the images that a build will use.
 #[derive(Clone, Debug)]
@@ -141,6 +64,41 @@ impl Plan {
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
+
+    pub(crate) fn of(settings: &Settings) -> Result<Self> {
+        let request = Request::first(&settings.environment, settings.archs.as_deref())?;
+        let toolkit = first_toolkit(&settings.environment, &requirement(settings)?)?;
+        let mut warnings = Vec::new();
+        if toolkit.version().major < 12 {
+            warnings.push(format!(
+                "{toolkit} is older than 12.0, the oldest that fatbin supports"
+            ));
+        }
+        let (images, more) = images(settings, &toolkit, request.as_ref())?;
+        warnings.extend(more);
+        Ok(Self {
+            toolkit,
+            images,
+            warnings,
+        })
+    }
+
+    /// The images of a file, which are the build's unless it has `own_targets`; and warnings.
+    pub(crate) fn for_file(
+        &self,
+        settings: &Settings,
+        own_targets: Option<&str>,
+    ) -> Result<(Images, Vec<String>)> {
+        match Request::parse(own_targets.unwrap_or_default(), Setting::File)? {
+            None => Ok((self.images.clone(), Vec::new())),
+            Some(_) if settings.rdc => Err(error!(
+                Targets,
+                "with rdc(true) the files are linked together, so none can have targets of its own"
+            )
+            .help("remove only_archs, or compile that file in a second Build")),
+            request => images(settings, &self.toolkit, request.as_ref()),
+        }
+    }
 }
 
 impl fmt::Display for Plan {
@@ -149,4 +107,40 @@ impl fmt::Display for Plan {
         let mut images = self.images().iter();
         images.try_for_each(|PlannedImage { image, reason }| write!(f, "\n{image}: {reason}"))
     }
+}
+
+fn images(
+    settings: &Settings,
+    toolkit: &Toolkit,
+    request: Option<&Request>,
+) -> Result<(Images, Vec<String>)> {
+    let planner = Planner {
+        toolkit: toolkit.version(),
+        supported: toolkit.archs(),
+        min_arch: settings.min_arch.as_deref().map(min_arch).transpose()?,
+        arm: Platform::of(&settings.environment).is_arm(),
+        linked: settings.rdc,
+        probe: &|| Probe::run(&settings.environment),
+    };
+    planner.plan(request)
+}
+
+fn min_arch(text: &str) -> Result<Capability> {
+    let plain = text
+        .trim()
+        .parse::<Arch>()
+        .ok()
+        .filter(|arch| arch.is_plain());
+    plain.map(Arch::capability).ok_or_else(|| {
+        error!(Targets, "min_arch is {text:?}, which is not a capability")
+            .help("write one like \"80\" or \"8.6\"; an `a` or `f` target belongs in only_archs")
+    })
+}
+
+fn requirement(settings: &Settings) -> Result<VersionReq> {
+    let text = settings.toolkit_requirement.as_deref().unwrap_or("*");
+    VersionReq::parse(text).map_err(|error| {
+        error!(Setting, "require_toolkit has {text:?}: {error}")
+            .help("write it as for a cargo dependency, such as \">=12.4\" or \">=12.4, <14\"")
+    })
 }

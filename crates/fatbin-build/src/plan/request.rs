@@ -1,6 +1,6 @@
 //! The grammar of a target list, which is the same wherever the list comes from.
 
-use crate::{Environment, Error, ErrorKind, Result};
+use crate::{Result, config::Environment, error};
 use fatbin_arch::Arch;
 use std::fmt;
 
@@ -77,9 +77,9 @@ impl Request {
         let tokens = text.split(|c: char| c == ',' || c == ';' || c.is_whitespace());
         let items = tokens.filter(|token| !token.is_empty()).map(|token| {
             item(token).ok_or_else(|| {
-                Error::new(
-                    ErrorKind::Targets,
-                    format!("{setting} has {token:?}, which is not a GPU target"),
+                error!(
+                    Targets,
+                    "{setting} has {token:?}, which is not a GPU target"
                 )
                 .help("write capabilities like 86, 8.6, sm_86, 90a or 100f, with commas between")
                 .help("each may end in +PTX, -real or -virtual")

@@ -1,11 +1,12 @@
 //! From a request, or from the GPUs at hand, to a list of targets. Pure.
 
 use super::{
-    Images, Reason, Setting, fallback,
-    request::{Form, Item, Request},
+    images::Reason,
+    request::{Form, Item, Request, Setting},
 };
-use crate::{Error, ErrorKind, Probe, ProbedGpu, Result, error::list};
+use crate::{Error, Result, error, toolkit::Probe};
 use fatbin_arch::{Arch, Capability, CudaVersion, Image, Suffix};
+use fatbin_sys::GpuSummary;
 
 pub(super) struct Target {
     pub arch: Arch,
@@ -28,13 +29,16 @@ pub(crate) struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    pub fn plan(&self, request: Option<&Request>, warnings: &mut Vec<String>) -> Result<Images> {
+    pub(super) fn targets(
+        &self,
+        request: Option<&Request>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<Target>> {
         let Some(Request { setting, items }) = request else {
-            let targets = match (self.probe)() {
-                Probe::NoGpu(why) => self.portable(&Reason::Portable(why))?,
-                Probe::Gpus { gpus, driver } => self.native(&gpus, driver, warnings)?,
+            return match (self.probe)() {
+                Probe::NoGpu(why) => self.portable(&Reason::Portable(why)),
+                Probe::Gpus { gpus, driver } => self.native(&gpus, driver, warnings),
             };
-            return fallback::images(self, &targets);
         };
         let mut targets = Vec::new();
         for &item in items {
@@ -47,15 +51,16 @@ impl Planner<'_> {
                 Item::Native => match (self.probe)() {
                     Probe::Gpus { gpus, driver } => self.native(&gpus, driver, warnings)?,
                     Probe::NoGpu(why) => {
-                        return Err(refusal(format!(
+                        return Err(error!(
+                            Targets,
                             "{setting} asks for this machine's GPU, but {why}"
-                        ))
+                        )
                         .help("name the targets, such as 86, or ask for `portable`"));
                     }
                 },
             });
         }
-        fallback::images(self, &targets)
+        Ok(targets)
     }
 
     pub(super) fn plain(&self) -> impl DoubleEndedIterator<Item = Capability> {
@@ -117,18 +122,20 @@ impl Planner<'_> {
             return Err(self.unsupported(arch, &format!("{setting} asks for")));
         }
         if let Some(least) = self.min_arch.filter(|_| !self.allows(arch.capability())) {
-            return Err(refusal(format!(
+            return Err(error!(
+                Targets,
                 "{setting} asks for {arch}, but these kernels need capability {least} or higher"
-            ))
+            )
             .help(format!(
                 "remove {arch}; the build script's min_arch sets this limit"
             )));
         }
         if self.linked && matches!(form, Form::Virtual | Form::WithPtx) {
-            return Err(refusal(format!(
+            return Err(error!(
+                Targets,
                 "{setting} asks for PTX for {arch}, but separately compiled code (rdc) is linked \
                  as machine code only"
-            ))
+            )
             .help(format!("write plain {arch}")));
         }
         // A file that is built for special instructions has no portable form to fall back to.
@@ -142,11 +149,11 @@ impl Planner<'_> {
 
     fn native(
         &self,
-        gpus: &[ProbedGpu],
-        driver: Option<CudaVersion>,
+        gpus: &[GpuSummary],
+        driver: CudaVersion,
         warnings: &mut Vec<String>,
     ) -> Result<Vec<Target>> {
-        if let Some(driver) = driver.filter(|driver| driver.major < self.toolkit.major) {
+        if driver.major < self.toolkit.major {
             warnings.push(format!(
                 "this machine's driver supports CUDA {driver}, so it cannot run code from CUDA {}; \
                  update the driver, or run `cargo fatbin setup` for a toolkit that fits it",
@@ -183,7 +190,7 @@ impl Planner<'_> {
         if let Some(least) = self.min_arch.filter(|_| targets.is_empty()) {
             let why = format!(
                 "the kernels need capability {least}, and this machine has {}",
-                list(gpus)
+                error::list(gpus)
             );
             warnings.push(format!("{why}: they are built, but cannot run here"));
             return self.portable(&Reason::Portable(why));
@@ -193,10 +200,10 @@ impl Planner<'_> {
     }
 
     fn unsupported(&self, arch: Arch, asker: &str) -> Error {
-        let error = refusal(format!(
-            "{asker} {arch}, which CUDA {} does not build",
-            self.toolkit
-        ));
+        let error = error!(
+            Targets,
+            "{asker} {arch}, which CUDA {} does not build", self.toolkit
+        );
         let exists = Capability::KNOWN.contains(&arch.capability())
             && match arch.suffix() {
                 Suffix::Plain => true,
@@ -218,7 +225,10 @@ impl Planner<'_> {
             _ => Some("it needs CUDA 12.0 or later"),
         };
         let error = toolkits.into_iter().fold(error, Error::help);
-        error.help(format!("this toolkit builds {}", list(self.supported)))
+        error.help(format!(
+            "this toolkit builds {}",
+            error::list(self.supported)
+        ))
     }
 }
 
@@ -228,8 +238,4 @@ fn usual(capability: Capability, reason: Reason) -> Target {
         form: Form::Usual,
         reason,
     }
-}
-
-pub(super) fn refusal(cause: String) -> Error {
-    Error::new(ErrorKind::Targets, cause)
 }

@@ -1,6 +1,7 @@
 use super::*;
-use crate::{Probe, ProbedGpu, Result, error::list};
+use crate::error::list;
 use fatbin_arch::{CudaVersion, select};
+use fatbin_sys::GpuSummary;
 
 const CUDA_12_4: &str = "50 52 53 60 61 62 70 72 75 80 86 87 89 90 90a";
 const CUDA_12_9: &str =
@@ -50,7 +51,7 @@ impl Machine {
     }
 
     fn plan_from(&self, setting: Setting, targets: &str) -> Result<(Images, Vec<String>)> {
-        let gpu = |&number| ProbedGpu {
+        let gpu = |&number| GpuSummary {
             name: "Card".to_owned(),
             capability: Capability::from_number(number),
         };
@@ -58,7 +59,7 @@ impl Machine {
             true => Probe::NoGpu("there is no driver".to_owned()),
             false => Probe::Gpus {
                 gpus: self.gpus.iter().map(gpu).collect(),
-                driver: Some(CudaVersion::new(12, 9)),
+                driver: CudaVersion::new(12, 9),
             },
         };
         let planner = Planner {
@@ -69,9 +70,7 @@ impl Machine {
             linked: self.linked,
             probe: &probe,
         };
-        let mut warnings = Vec::new();
-        let images = planner.plan(Request::parse(targets, setting)?.as_ref(), &mut warnings)?;
-        Ok((images, warnings))
+        planner.plan(Request::parse(targets, setting)?.as_ref())
     }
 
     fn plan(&self, targets: &str) -> Result<(Images, Vec<String>)> {
@@ -226,7 +225,7 @@ fn a_refusal_names_the_toolkit_that_works_or_the_clash() {
         cuda(13, 0)
             .with_gpus(&[61, 89])
             .refusal("")
-            .contains("Card (capability 6.1)")
+            .contains("Card (compute capability 6.1)")
     );
 }
 

@@ -3,20 +3,23 @@
 //! The text that the image was compiled from is compiled again, with `-G` and without the kernels'
 //! bodies, until the answers raise no further question.
 
+use super::{
+    image::Code,
+    job::{Account, Job, Lookup, Read, Task},
+    unit::Compiled,
+};
 use crate::{
-    Error, ErrorKind, Result, Step, Why, Work,
+    ErrorKind, Result,
     bindings::{Description, Dialect, Questions, Reach, Section},
-    cache::{Reader, Writer},
-    compile::{
-        Bodies, Context, Job, Lookup, Made, Product, Read, Recipe, Text, Workshop, declarations,
-    },
-    digest::{Digest, Key},
-    flags,
+    config::flags,
+    engine::{Demand, Digest, Key, Record, Stored, record},
+    error,
+    nvcc::{Bodies, Context, Recipe, Text, Workshop, declarations},
+    outcome::{Step, Why, Work},
     plan::gencode,
-    schedule::Demand,
 };
 use fatbin_arch::{Arch, Image};
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
 /// Without the two for cicc, the front end discards a struct that device code only points to.
 /// The last lets a `constexpr` constructor of the host give a default.
@@ -32,40 +35,55 @@ const FLAGS: [&str; 6] = [
 /// A round follows pointers one template further, and a template can point to new ones for ever.
 const MOST_ROUNDS: usize = 8;
 
-pub(crate) struct Signatures<'a> {
+/// A [`Description`], packed: a build that finds its Rust in the cache needs only the digest.
+pub(crate) struct Signatures(Vec<u8>);
+record!(Signatures: 0);
+record!(Description: sections);
+record!(Section: name, bytes);
+
+impl Signatures {
+    pub fn description(&self) -> Description {
+        Description::read(&mut &self.0[..]).expect("the cache checks its entries")
+    }
+}
+
+/// `None` if the source no longer gives the image's text.
+type Output = Option<Stored<Signatures>>;
+
+/// `None` for an image that was not compiled from C++.
+pub(crate) fn task<'a>(
+    context: &Context<'_>,
     recipe: &'a Recipe,
     arch: Arch,
-    image: &'a Product,
+    image: &'a Compiled<Code>,
+) -> Option<Task<'a, Output>> {
+    let flags = flags::for_describing(&recipe.flags);
+    let compiler = Key::new("signatures")
+        .part(env!("FATBIN_BUILD_SOURCES"))
+        .part(context.toolchain.identity)
+        .part(arch.to_string())
+        .parts(FLAGS)
+        .parts(&flags);
+    Some(Box::new(Asking {
+        recipe,
+        arch,
+        image: &image.product,
+        text: image.text?,
+        flags,
+        compiler,
+    }))
+}
+
+struct Asking<'a> {
+    recipe: &'a Recipe,
+    arch: Arch,
+    image: &'a Stored<Code>,
     text: Text,
     flags: Vec<String>,
     compiler: Key,
 }
 
-impl<'a> Signatures<'a> {
-    /// `None` for an image that was not compiled from C++.
-    pub fn new(
-        context: &Context<'_>,
-        recipe: &'a Recipe,
-        arch: Arch,
-        image: &'a Product,
-    ) -> Option<Self> {
-        let flags = flags::for_describing(&recipe.flags);
-        let compiler = Key::new("signatures")
-            .part(env!("FATBIN_BUILD_SOURCES"))
-            .part(context.toolchain.identity)
-            .part(arch.to_string())
-            .parts(FLAGS)
-            .parts(&flags);
-        Some(Self {
-            recipe,
-            arch,
-            image,
-            text: image.source?,
-            flags,
-            compiler,
-        })
-    }
-
+impl Asking<'_> {
     /// Of a description that was found to cover this image.
     fn checked_key(&self) -> Digest {
         let key = self.compiler.clone().part(self.text.declarations);
@@ -140,26 +158,25 @@ impl<'a> Signatures<'a> {
     }
 
     fn compile(&self, workshop: &Workshop<'_>, text: &[u8]) -> Result<Description> {
-        let (doing, output) = (self.doing(), "signatures.ptx");
         let mut command = workshop.nvcc();
         command.arg(gencode(Image::ptx(self.arch)));
         command.args(&self.flags).args(FLAGS);
         command.arg(workshop.provide("signatures.cup", text)?);
-        workshop.run(command.args(["-o", &workshop.argument(output)?]), &doing)?;
-        Description::of(&workshop.take(Path::new(output), &doing)?)
-            .map_err(|problem| workshop.unplanned(&doing, &problem))
+        let (ptx, _) = workshop.make(command, "signatures.ptx", &self.doing())?;
+        Description::of(&ptx).map_err(|problem| workshop.unplanned(&self.doing(), &problem))
     }
 
     fn check(&self, workshop: &Workshop<'_>, description: &Description) -> Result<()> {
         let lacking = description
-            .lacks(&self.image.code)
+            .lacks(&self.image.cubin)
             .map_err(|problem| workshop.unplanned(&self.doing(), &problem))?;
         lacking.map_or(Ok(()), |name| {
-            let cause = format!(
+            Err(error!(
+                Bindings,
                 "cannot {}: the compiler does not describe the types of `{name}`",
                 self.doing()
-            );
-            Err(Error::new(ErrorKind::Bindings, cause).help(
+            )
+            .help(
                 "write `__global__` on a kernel's definition, put parentheses around a comparison \
                  among its parameters, and remove any flag that changes debug information",
             ))
@@ -167,20 +184,23 @@ impl<'a> Signatures<'a> {
     }
 }
 
-impl Job for Signatures<'_> {
+impl Job<Output> for Asking<'_> {
     fn subject(&self) -> (&str, Step) {
         (&self.recipe.name, Step::Signatures(self.arch))
     }
 
-    fn look_up(&self, context: &Context<'_>) -> Lookup {
+    fn look_up(&self, context: &Context<'_>) -> Lookup<Output> {
         let cache = &context.cache;
-        let checked = cache.get(self.checked_key(), |it| it.digest());
-        match checked.and_then(|digest| Product::load(cache, digest)) {
-            Some(product) => Lookup::Hit(Box::new(made(product, Work::Reused, Read::Nothing))),
+        let checked = cache.get(self.checked_key());
+        match checked.and_then(|digest| Stored::load(cache, digest)) {
+            Some(product) => Lookup::Hit(
+                Some(product),
+                Account::new(Vec::new(), Work::Reused, Read::Nothing),
+            ),
             None => Lookup::Miss(
                 Why::NotCached,
                 Demand {
-                    time: Duration::from_micros(self.image.code.len() as u64),
+                    time: Duration::from_micros(self.image.cubin.len() as u64),
                     memory: 1 << 30,
                     width: 1,
                 },
@@ -188,29 +208,29 @@ impl Job for Signatures<'_> {
         }
     }
 
-    fn make(&self, workshop: &Workshop<'_>) -> Result<Made> {
+    fn make(&self, workshop: &Workshop<'_>) -> Result<(Output, Account)> {
         let cache = &workshop.context.cache;
         let (mut bodies, mut work) = (Bodies::Emptied, Work::Preprocessed);
         let product = loop {
-            let known = cache.get(self.key(bodies), |it| it.digest());
-            let product = match known.and_then(|digest| Product::load(cache, digest)) {
+            let known = cache.get(self.key(bodies));
+            let product = match known.and_then(|digest| Stored::load(cache, digest)) {
                 Some(product) => Ok(product),
                 None => {
                     let Some(text) = self.text.load(workshop, self.recipe, self.arch)? else {
-                        let nothing = Product::new(Vec::new(), Vec::new());
-                        return Ok(made(nothing, Work::Preprocessed, Read::Unknown));
+                        let account = Account::new(Vec::new(), Work::Preprocessed, Read::Unknown);
+                        return Ok((None, account));
                     };
                     work = Work::Built;
                     self.describe(workshop, &text, bodies).map(|description| {
-                        let product = Product::new(write(&description), Vec::new());
+                        let product = Stored::new(Signatures(description.to_bytes()));
                         product.store(cache);
-                        cache.put(self.key(bodies), Writer::default().bytes(product.digest));
+                        cache.put(self.key(bodies), &product.digest);
                         product
                     })
                 }
             };
             // Some kernels and variables exist only because a kernel's body uses them.
-            match product.and_then(|it| self.check(workshop, &read(&it)?).map(|()| it)) {
+            match product.and_then(|it| self.check(workshop, &it.description()).map(|()| it)) {
                 Err(error)
                     if bodies == Bodies::Emptied
                         && matches!(error.kind(), ErrorKind::Compile | ErrorKind::Bindings) =>
@@ -226,39 +246,7 @@ impl Job for Signatures<'_> {
                 result => break result?,
             }
         };
-        cache.put(self.checked_key(), Writer::default().bytes(product.digest));
-        Ok(made(product, work, Read::Nothing))
+        cache.put(self.checked_key(), &product.digest);
+        Ok((Some(product), Account::new(Vec::new(), work, Read::Nothing)))
     }
-}
-
-fn made(product: Product, work: Work, read: Read) -> Made {
-    Made {
-        product,
-        warnings: Vec::new(),
-        work,
-        read,
-    }
-}
-
-fn write(description: &Description) -> Vec<u8> {
-    let section = |writer: Writer, it: &Section| writer.bytes(&it.name).bytes(&it.bytes);
-    Writer::default()
-        .list(&description.sections, section)
-        .finish()
-}
-
-/// The description in a product of this step.
-pub(crate) fn read(product: &Product) -> Result<Description> {
-    let sections = Reader(&product.code).list(|it| {
-        Some(Section {
-            name: it.text()?,
-            bytes: it.bytes()?.to_vec(),
-        })
-    });
-    sections
-        .map(|sections| Description { sections })
-        .ok_or_else(|| {
-            Error::new(ErrorKind::Source, "a source changed while it was compiled")
-                .help("build again")
-        })
 }

@@ -3,11 +3,11 @@
 //! nvcc's dry run shows each command with the effect of every variable that nvcc reads. The host
 //! compiler, asked with `-v`, shows what its own variables, wrappers and defaults add.
 
-use super::{answer, dry_run::DryRun};
+use super::dry_run::DryRun;
 use crate::{
-    Environment,
-    digest::{Digest, Key},
-    paths, shell,
+    config::{Environment, shell},
+    engine::{Digest, Key, answer},
+    paths,
 };
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -17,13 +17,16 @@ use std::{
 
 /// The variables that the tools are known to read. Cargo must be given names to watch, and the
 /// effect of some, such as cicc's own, shows in no command.
-const VARIABLES: &str = "CUDAFE_FLAGS LLVMC_FLAGS LLVMDIS_FLAGS NVASM_FLAGS NVDISASM_FLAGS \
-    NVLINK_FLAGS NVVM_FLAGS OCG_FLAGS PTXAS_FLAGS INCLUDES SYSTEM_INCLUDES LIBRARIES CICC_PATH \
-    NVVMIR_LIBRARY_DIR compiler-bindir EDG_BASE EDG_MODULES_PATH USR_INCLUDE NVVMCCWIZ \
-    NV_NVVM_VERSION NVVM_IR_VER_CHK LLVM_OVERRIDE_PRODUCER CAN_FINALIZE_DEBUG CPATH \
-    C_INCLUDE_PATH CPLUS_INCLUDE_PATH COMPILER_PATH GCC_EXEC_PREFIX GCC_ROOT G++_ROOT \
-    BINUTILS_ROOT GCC_COMPARE_DEBUG SOURCE_DATE_EPOCH CCC_OVERRIDE_OPTIONS NIX_CFLAGS_COMPILE \
-    CL _CL_";
+#[rustfmt::skip]
+const VARIABLES: [&str; 37] = [
+    "CUDAFE_FLAGS", "LLVMC_FLAGS", "LLVMDIS_FLAGS", "NVASM_FLAGS", "NVDISASM_FLAGS", "NVLINK_FLAGS",
+    "NVVM_FLAGS", "OCG_FLAGS", "PTXAS_FLAGS", "INCLUDES", "SYSTEM_INCLUDES", "LIBRARIES",
+    "CICC_PATH", "NVVMIR_LIBRARY_DIR", "compiler-bindir", "EDG_BASE", "EDG_MODULES_PATH",
+    "USR_INCLUDE", "NVVMCCWIZ", "NV_NVVM_VERSION", "NVVM_IR_VER_CHK", "LLVM_OVERRIDE_PRODUCER",
+    "CAN_FINALIZE_DEBUG", "CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "COMPILER_PATH",
+    "GCC_EXEC_PREFIX", "GCC_ROOT", "G++_ROOT", "BINUTILS_ROOT", "GCC_COMPARE_DEBUG",
+    "SOURCE_DATE_EPOCH", "CCC_OVERRIDE_OPTIONS", "NIX_CFLAGS_COMPILE", "CL", "_CL_",
+];
 
 /// These differ between an editor and a terminal. The programs that they lead to are what counts.
 const SEARCH_PATHS: [&str; 2] = ["PATH", "LD_LIBRARY_PATH"];
@@ -42,7 +45,7 @@ pub(super) struct Consumed {
 
 impl Consumed {
     pub fn of(dry_run: &DryRun, environment: &Environment) -> Self {
-        let values = VARIABLES.split(' ').map(|name| environment.setting(name));
+        let values = VARIABLES.iter().map(|name| environment.setting(name));
         let values = values.map(|it| it.unwrap_or_default().as_encoded_bytes());
         let set = dry_run
             .variables()

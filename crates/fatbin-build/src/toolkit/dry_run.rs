@@ -1,7 +1,12 @@
 //! Asking nvcc what it would do.
 
-use super::{Toolkit, answer, host};
-use crate::{Environment, Error, ErrorKind, Result, flags, paths, shell};
+use super::installation::Toolkit;
+use crate::{
+    Error, Result,
+    config::{Environment, FLAG_VARIABLES, shell},
+    engine::answer,
+    error, paths,
+};
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
@@ -48,15 +53,11 @@ impl DryRun {
                 .collect();
             let said = complaints.join("\n");
             if said.contains("host compiler") || said.contains("Cannot find compiler") {
-                return host::missing(&said);
+                return no_host_compiler(&said);
             }
-            Error::new(
-                ErrorKind::Setting,
-                format!("nvcc refuses its options:\n{said}"),
-            )
-            .help(format!(
+            error!(Setting, "nvcc refuses its options:\n{said}").help(format!(
                 "check the build's flags, and {}",
-                flags::VARIABLES.join(" and ")
+                FLAG_VARIABLES.join(" and ")
             ))
         })?;
         let steps = || said.lines().filter_map(|line| line.strip_prefix("#$ "));
@@ -69,9 +70,9 @@ impl DryRun {
         let preprocessor = steps().find(|step| step.contains("__CUDA_ARCH__"));
         let (Some(top), Some(preprocessor)) = (value("TOP").or(value("_HERE_")), preprocessor)
         else {
-            return Err(Error::new(
-                ErrorKind::Toolkit,
-                format!("{toolkit} does not describe its steps for --dryrun"),
+            return Err(error!(
+                Toolkit,
+                "{toolkit} does not describe its steps for --dryrun"
             )
             .help("set NVCC to NVIDIA's nvcc itself; a launcher belongs in FATBIN_WRAPPER"));
         };
@@ -136,4 +137,17 @@ fn assignment(step: &str) -> Option<(&str, &str)> {
             .all(|it| it.is_ascii_alphanumeric() || it == b'_')
     };
     step.split_once('=').filter(|(name, _)| is_name(name))
+}
+
+pub(super) fn no_host_compiler(said: &str) -> Error {
+    let install = match cfg!(windows) {
+        true => "install Visual Studio's \"Desktop development with C++\" workload",
+        false => "install g++ (`apt install g++`, or g++-aarch64-linux-gnu to build for Arm)",
+    };
+    error!(
+        HostCompiler,
+        "nvcc needs a C++ compiler, even for device code, and could not run one:\n{said}"
+    )
+    .help(install)
+    .help("or set NVCC_CCBIN to one")
 }

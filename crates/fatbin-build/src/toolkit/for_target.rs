@@ -1,6 +1,10 @@
 //! `CXX_<target>`, `CXXFLAGS_<target>` and their kin, read as the cc crate reads them.
 
-use crate::{Environment, Result, flags, paths, platform::Platform};
+use crate::{
+    Result,
+    config::{Environment, Platform, flags},
+    paths,
+};
 use std::path::{Path, PathBuf};
 
 /// Launchers that may stand before the compiler's name.

@@ -1,7 +1,16 @@
 //! Choosing the C++ compiler that nvcc works with. It preprocesses device code too.
 
-use super::{Toolkit, answer, dry_run::DryRun, for_target::ForTarget};
-use crate::{Environment, Error, ErrorKind, Result, flags, platform::Platform, shell};
+use super::{
+    dry_run::{DryRun, no_host_compiler},
+    for_target::ForTarget,
+    installation::Toolkit,
+};
+use crate::{
+    Result,
+    config::{Environment, Platform, Purpose, flags, shell},
+    engine::answer,
+    error, paths,
+};
 use std::{
     fmt, fs,
     path::{Path, PathBuf},
@@ -73,7 +82,7 @@ pub(super) fn choose(
     };
     let mut dry_run = rehearse(named.as_deref())?;
 
-    let overridden = flags::has(user_flags, "allow-unsupported-compiler");
+    let overridden = flags::has(user_flags, Purpose::AnyHostCompiler);
     if let Some((found, limit)) = dry_run.gcc_major().zip(newest_gcc(&dry_run))
         && found > limit
         && !overridden
@@ -82,16 +91,16 @@ pub(super) fn choose(
             .rev()
             .find_map(|major| environment.which(format!("g++-{major}")));
         let Some(older) = older.filter(|_| matches!(choice, Choice::NvccDefault)) else {
-            let cause = format!(
-                "CUDA {} works with gcc {limit} and older, but the C++ compiler, {}, is gcc {found}",
-                toolkit.version(),
-                dry_run.host_compiler.display()
-            );
-            return Err(Error::new(ErrorKind::HostCompiler, cause)
-                .help(format!(
-                    "install g++-{limit}; it is found on PATH, or by NVCC_CCBIN"
-                ))
-                .help("or use a newer toolkit: `cargo fatbin setup` installs one"));
+            let (version, compiler) = (toolkit.version(), dry_run.host_compiler.display());
+            return Err(error!(
+                HostCompiler,
+                "CUDA {version} works with gcc {limit} and older, but the C++ compiler, \
+                 {compiler}, is gcc {found}"
+            )
+            .help(format!(
+                "install g++-{limit}; it is found on PATH, or by NVCC_CCBIN"
+            ))
+            .help("or use a newer toolkit: `cargo fatbin setup` installs one"));
         };
         dry_run = rehearse(Some(&older))?;
         choice = Choice::OlderThan(found);
@@ -120,7 +129,7 @@ fn preferred(
     flags: &[String],
     for_target: Option<&ForTarget>,
 ) -> Result<(Choice, Option<PathBuf>)> {
-    if flags::has(flags, "ccbin compiler-bindir") {
+    if flags::has(flags, Purpose::HostCompiler) {
         return Ok((Choice::Flag, None));
     }
     for variable in ["NVCC_CCBIN", "CUDAHOSTCXX"] {
@@ -140,16 +149,13 @@ fn preferred(
     let compiler = platform
         .cc()
         .try_get_compiler()
-        .map_err(|error| missing(&error.to_string()))?;
+        .map_err(|error| no_host_compiler(&error.to_string()))?;
     Ok((Choice::Platform, Some(compiler.path().to_owned())))
 }
 
 fn ccbin(compiler: &Path) -> Result<Vec<String>> {
     // nvcc quotes the compiler's folder, but not its name.
-    flags::check_text(
-        &crate::paths::name(compiler),
-        "the name of the C++ compiler",
-    )?;
+    flags::check_text(&paths::name(compiler), "the name of the C++ compiler")?;
     Ok(vec!["-ccbin".to_owned(), shell::path(compiler)?])
 }
 
@@ -167,17 +173,4 @@ fn newest_gcc(dry_run: &DryRun) -> Option<u32> {
         .next()?
         .parse()
         .ok()
-}
-
-pub(super) fn missing(said: &str) -> Error {
-    let install = match cfg!(windows) {
-        true => "install Visual Studio's \"Desktop development with C++\" workload",
-        false => "install g++ (`apt install g++`, or g++-aarch64-linux-gnu to build for Arm)",
-    };
-    Error::new(
-        ErrorKind::HostCompiler,
-        format!("nvcc needs a C++ compiler, even for device code, and could not run one:\n{said}"),
-    )
-    .help(install)
-    .help("or set NVCC_CCBIN to one")
 }

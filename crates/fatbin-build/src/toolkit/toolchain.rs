@@ -1,11 +1,16 @@
 //! A toolkit together with its host compiler and folders: all that a compile depends on.
 
-use super::{HostCompiler, Toolkit, consumed::Consumed, dry_run::DryRun, host};
+use super::{
+    consumed::Consumed,
+    dry_run::DryRun,
+    host::{self, HostCompiler},
+    installation::Toolkit,
+};
 use crate::{
-    Environment, Error, ErrorKind, Result,
-    digest::{Digest, Key},
-    flags, paths,
-    platform::Platform,
+    Result,
+    config::{Environment, Platform, flags},
+    engine::{Digest, Key},
+    error, paths,
 };
 use std::{
     collections::BTreeSet,
@@ -43,6 +48,15 @@ pub(crate) struct Toolchain {
     pub identity: Digest,
 }
 
+impl Toolkit {
+    /// The C++ compiler that a build with this toolkit would use.
+    pub fn host_compiler(&self, environment: &Environment) -> Result<HostCompiler> {
+        let flags = flags::complete(environment, &[])?;
+        let platform = Platform::of(environment);
+        Ok(Toolchain::new(self, environment, &platform, &flags, &[], false)?.host)
+    }
+}
+
 impl Toolchain {
     /// `user_flags` are those of the whole build, and `file_flags` what single files add to them.
     pub fn new(
@@ -56,11 +70,8 @@ impl Toolchain {
         let (host, dry_run) = host::choose(toolkit, environment, platform, user_flags, rdc)?;
         let tool = |name: &str| {
             dry_run.which(Path::new(name)).ok_or_else(|| {
-                Error::new(
-                    ErrorKind::Toolkit,
-                    format!("{toolkit} is incomplete: it has no {name}"),
-                )
-                .help("reinstall it, or run `cargo fatbin setup` for a complete one")
+                error!(Toolkit, "{toolkit} is incomplete: it has no {name}")
+                    .help("reinstall it, or run `cargo fatbin setup` for a complete one")
             })
         };
         let fatbinary = tool("fatbinary")?;

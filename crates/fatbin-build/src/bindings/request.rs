@@ -1,0 +1,50 @@
+//! What the generator is given.
+
+use super::{AllowedEmpty, read::Description};
+use fatbin_arch::{Arch, CudaVersion, Image};
+
+/// Everything that one call of `Build::compile` made.
+pub(crate) struct Request<'a> {
+    /// The name given to `Build::compile`.
+    pub name: &'a str,
+    pub toolkit: CudaVersion,
+    /// The crate-wide plan.
+    pub images: &'a [Image],
+    pub files: &'a [File<'a>],
+    pub allowed_empty: AllowedEmpty<'a>,
+    /// Whether Rust's `c_char` is signed on the platform that is built for.
+    pub c_char_is_signed: bool,
+    /// Generate the types alone, for documentation. The text is then the same on every machine,
+    /// compiles only where `DOCS_RS` is set, and cannot be launched.
+    pub placeholder: bool,
+}
+
+/// One source file, or the whole program after a device link.
+pub(crate) struct File<'a> {
+    /// As shown to users: `cuda/a/k.cu`.
+    pub source: &'a str,
+    /// The raw path of its module: `["a", "k"]`.
+    pub module: &'a [String],
+    /// Relative to `OUT_DIR`.
+    pub fatbinary: String,
+    pub units: Vec<Unit<'a>>,
+}
+
+/// One file compiled for one architecture.
+pub(crate) struct Unit<'a> {
+    pub arch: Arch,
+    /// What is shipped from this unit.
+    pub images: &'a [Image],
+    pub ptx: &'a [u8],
+    pub cubin: &'a [u8],
+    /// Its C++ sources: one, several after a device link, or none if the input was PTX.
+    pub parts: Vec<Part<'a>>,
+}
+
+/// One C++ source compiled for one architecture.
+pub(crate) struct Part<'a> {
+    /// The raw path of the module that it would have by itself.
+    pub module: &'a [String],
+    pub cubin: &'a [u8],
+    pub description: Description,
+}

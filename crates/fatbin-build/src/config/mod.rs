@@ -1,0 +1,17 @@
+//! What the user asked for: in the build script, in flags, and in the environment.
+
+mod environment;
+pub(crate) mod flags;
+mod options;
+mod platform;
+mod settings;
+pub(crate) mod shell;
+pub(crate) mod sources;
+
+pub use environment::Environment;
+pub(crate) use environment::FLAG_VARIABLES;
+pub(crate) use flags::Purpose;
+pub use options::{FileOptions, Patterns};
+pub(crate) use platform::Platform;
+pub(crate) use settings::Settings;
+pub(crate) use sources::{Language, Source};

@@ -1,0 +1,91 @@
+//! All that a build script asked for, and the variables that stand beside it.
+
+use super::{environment::Environment, options::FileOptions};
+use crate::{Result, error, paths};
+use std::path::PathBuf;
+
+/// What the setters of [`crate::Build`] were given, as it was given.
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub environment: Environment,
+    pub folders: Vec<PathBuf>,
+    pub files: Vec<(PathBuf, FileOptions)>,
+    pub ptx_files: Vec<PathBuf>,
+    pub excluded: Vec<String>,
+    pub options: FileOptions,
+    pub dependencies: Vec<String>,
+    pub archs: Option<String>,
+    pub min_arch: Option<String>,
+    pub toolkit_requirement: Option<String>,
+    pub headers: Vec<PathBuf>,
+    pub libraries: Vec<String>,
+    pub rdc: bool,
+    pub allowed_empty: Vec<String>,
+}
+
+impl Settings {
+    pub fn new() -> Self {
+        Self {
+            environment: Environment::process(),
+            folders: Vec::new(),
+            files: Vec::new(),
+            ptx_files: Vec::new(),
+            excluded: Vec::new(),
+            options: FileOptions::default(),
+            dependencies: Vec::new(),
+            archs: None,
+            min_arch: None,
+            toolkit_requirement: None,
+            headers: Vec::new(),
+            libraries: Vec::new(),
+            rdc: false,
+            allowed_empty: Vec::new(),
+        }
+    }
+
+    /// The flags that `FATBIN_DEBUG` and `rdc` stand for.
+    pub fn implied_flags(&self) -> Result<Vec<String>> {
+        let debug = self.environment.text("FATBIN_DEBUG");
+        let debug = match debug.map(|text| text.to_ascii_lowercase()).as_deref() {
+            None | Some("off") => None,
+            Some("lineinfo") => Some("-lineinfo"),
+            Some("full") => Some("-G"),
+            Some(other) => {
+                return Err(error!(Setting, "FATBIN_DEBUG is {other:?}")
+                    .help("set it to `lineinfo` for profilers, `full` for cuda-gdb, or `off`"));
+            }
+        };
+        let flags = debug.into_iter().chain(self.rdc.then_some("-rdc=true"));
+        Ok(flags.map(str::to_owned).collect())
+    }
+
+    /// The launcher that stands before nvcc.
+    pub fn wrapper(&self) -> Result<Option<PathBuf>> {
+        let Some(name) = self.environment.ambient("FATBIN_WRAPPER") else {
+            return Ok(None);
+        };
+        self.environment.which(name).map(Some).ok_or_else(|| {
+            error!(
+                Setting,
+                "FATBIN_WRAPPER is {name:?}, which is not a program"
+            )
+            .help("set it to one program, such as sccache, or unset it")
+        })
+    }
+
+    /// The header folders of the dependencies that `Build::include_from` names.
+    pub fn dependency_headers(&self) -> Result<Vec<PathBuf>> {
+        let mut folders = Vec::new();
+        for links in &self.dependencies {
+            let variable = format!("DEP_{}_INCLUDE", links.to_uppercase().replace('-', "_"));
+            let value = self.environment.ambient(&variable).ok_or_else(|| {
+                error!(Setting, "no dependency hands over headers as {links:?} ({variable} is not set)")
+                    .help(format!("it needs `links = {links:?}` in its Cargo.toml, and must be in this package's [dependencies]"))
+            })?;
+            for folder in std::env::split_paths(value) {
+                folders.push(paths::resolve(&folder)?);
+            }
+        }
+        Ok(folders)
+    }
+}

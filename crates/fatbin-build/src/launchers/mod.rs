@@ -1,0 +1,17 @@
+//! What a library of C++ launchers needs beside its objects: its headers in Rust, a survey of its
+//! kernels, and the launch shim.
+
+pub(crate) mod coff;
+mod contents;
+mod declared;
+#[cfg(feature = "bindgen")]
+mod header;
+mod shim;
+mod survey;
+
+pub(crate) use contents::Contents;
+pub(crate) use declared::Declarations;
+#[cfg(feature = "bindgen")]
+pub(crate) use header::Headers;
+pub(crate) use shim::{Renames, Shim};
+pub(crate) use survey::{Survey, device_files};

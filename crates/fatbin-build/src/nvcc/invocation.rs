@@ -1,0 +1,186 @@
+//! The nvcc commands for one source, and what their failures mean.
+
+use super::{
+    context::Context, diagnostics, recipe::Recipe, text::preprocessed::Preprocessed,
+    workshop::Workshop,
+};
+use crate::{
+    Error, ErrorKind, Result,
+    config::{Language, Purpose, flags},
+    paths,
+    plan::gencode,
+};
+use fatbin_arch::{Arch, Image};
+use std::{fs, process::Command};
+
+/// How far nvcc takes a source.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Phase {
+    Text,
+    /// The one phase that preprocesses for the host and for every target.
+    Dependencies,
+    Ptx,
+    Cubin,
+    Object,
+}
+
+/// A source with all its flags: for the image of one target, or for an object with all of them.
+pub(crate) struct Invocation<'a> {
+    pub recipe: &'a Recipe,
+    /// The image's.
+    arch: Option<Arch>,
+    /// The recipe's flags, after those of the step.
+    pub flags: Vec<String>,
+}
+
+impl<'a> Invocation<'a> {
+    pub fn image(context: &Context<'_>, recipe: &'a Recipe, arch: Arch) -> Self {
+        // Without a seed, a file that defines nothing external gets the process number in its names.
+        let seeds = context.toolchain.takes_a_seed && !flags::has(&recipe.flags, Purpose::Seed);
+        let mut flags = Vec::from_iter(seeds.then(|| "--frandom-seed=1".to_owned()));
+        flags.extend_from_slice(&recipe.flags);
+        Self {
+            recipe,
+            arch: Some(arch),
+            flags,
+        }
+    }
+
+    pub fn object(context: &Context<'_>, recipe: &'a Recipe) -> Self {
+        let mut flags = vec![context.host_flag()];
+        if !flags::has(&recipe.flags, Purpose::HostOptimisation) {
+            flags.push("-O3".to_owned());
+        }
+        if recipe.language == Language::Cuda {
+            flags.extend(recipe.images.gencode_flags());
+        }
+        flags.extend_from_slice(&recipe.flags);
+        Self {
+            recipe,
+            arch: None,
+            flags,
+        }
+    }
+
+    /// Completes "cannot ...".
+    pub fn doing(&self) -> String {
+        let Some(arch) = self.arch else {
+            return format!("compile {}", self.recipe.name);
+        };
+        let reason = self
+            .recipe
+            .images
+            .reason(arch)
+            .map(|reason| format!(", chosen because {reason}"));
+        format!(
+            "compile {} for sm_{arch}{}",
+            self.recipe.name,
+            reason.unwrap_or_default()
+        )
+    }
+
+    /// Completes `command` to take the source through `phase`, keeping the files in between.
+    pub fn run(
+        &self,
+        workshop: &Workshop<'_>,
+        mut command: Command,
+        phase: Phase,
+    ) -> Result<String> {
+        let (flag, output) = match phase {
+            Phase::Text => ("-E", "unit.ii"),
+            Phase::Dependencies => ("-M", "unit.d"),
+            Phase::Ptx => ("-ptx", "unit.ptx"),
+            Phase::Cubin => ("-cubin", "unit.cubin"),
+            Phase::Object => ("-c", "unit.o"),
+        };
+        let kind = if phase == Phase::Ptx {
+            Image::ptx
+        } else {
+            Image::sass
+        };
+        command.arg(flag).args(self.arch.map(kind).map(gencode));
+        command.args(&self.flags).args(&self.recipe.text_arguments);
+        command.args(["--keep", "--keep-dir", &workshop.argument("")?]);
+        command.args([&self.recipe.input, "-o", &workshop.argument(output)?]);
+        workshop.run(&mut command, &self.doing())
+    }
+
+    /// Returns the text, and what the preprocessor said.
+    pub fn preprocess(&self, workshop: &Workshop<'_>) -> Result<(Preprocessed, String)> {
+        let phase = match (self.arch, self.recipe.language) {
+            (None, Language::Cuda) => Phase::Dependencies,
+            _ => Phase::Text,
+        };
+        let said = self.run(workshop, workshop.nvcc(), phase)?;
+        let text = self.kept_text(workshop)?;
+        // So that what is kept after a compile is the compile's own.
+        for file in workshop.left("ii") {
+            fs::remove_file(&file).map_err(Error::io("remove", &file))?;
+        }
+        Ok((text, said))
+    }
+
+    pub fn kept_text(&self, workshop: &Workshop<'_>) -> Result<Preprocessed> {
+        let passes = workshop
+            .left("ii")
+            .iter()
+            .map(|file| paths::read(file))
+            .collect::<Result<Vec<_>>>()?;
+        let mut text = Preprocessed::read(passes.concat());
+        if workshop.context.platform.is_msvc() {
+            // Its markers do not tell an opened file from one that a `#line` names.
+            text.files
+                .retain(|file, _| workshop.context.root.join(file).is_file());
+        }
+        if !text.has_markers || (text.files.is_empty() && self.recipe.language == Language::Cuda) {
+            return Err(workshop.unplanned(
+                &self.doing(),
+                "the preprocessor did not say which headers it read",
+            ));
+        }
+        Ok(text)
+    }
+
+    /// Looks for the cause behind a compiler's error.
+    pub fn explain(&self, workshop: &Workshop<'_>, error: Error) -> Error {
+        if error.kind() != ErrorKind::Compile {
+            return error;
+        }
+        let (context, said) = (workshop.context, error.to_string());
+        let read = self
+            .kept_text(workshop)
+            .map(|text| text.files)
+            .unwrap_or_default();
+        for file in diagnostics::files(&said).chain(read.keys().map(String::as_str)) {
+            if context.root.join(file).is_file()
+                && !context.toolchain.provides(file, true)
+                && let Err(misread) = context.examine(file)
+            {
+                return misread;
+            }
+        }
+        let archs = self.recipe.images.archs();
+        let lacks_feature = said.contains(".target");
+        let older_than_others =
+            archs.len() > 1 && (self.arch.is_none() || self.arch != archs.last().copied());
+        let mut error = error;
+        if said.contains("Unresolved extern function")
+            || said.contains("requires separate compilation")
+        {
+            return error.help("calls between files, and launches from the GPU, need `.rdc(true)`");
+        }
+        if lacks_feature || older_than_others {
+            error = error
+                .help("if the file needs a newer GPU, say so in the build script: `.min_arch(80)`");
+        }
+        if said.contains("not supported on .target")
+            || (older_than_others && archs.iter().any(|it| !it.is_plain()))
+        {
+            let name = &self.recipe.name;
+            error = error.help(format!(
+                "if it is for one GPU only: `.file_with({name:?}, |f| f.only_archs(\"90a\"))`"
+            ));
+        }
+        error
+    }
+}

@@ -1,0 +1,6 @@
+//! Reading C++ as text, before and after the preprocessor. Pure.
+
+pub(crate) mod declarations;
+pub(super) mod encoding;
+pub(super) mod mentions;
+pub(super) mod preprocessed;

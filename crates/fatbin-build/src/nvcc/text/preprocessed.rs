@@ -1,0 +1,262 @@
+//! The preprocessor's output: which files went into it, and what it says apart from them.
+//!
+//! Its line markers are what `nvcc -MD` makes dependency files from. Reading them here saves
+//! the second preprocessor run that `-MD` adds to every unit.
+
+use crate::engine::{Digest, Key};
+use memchr::memmem;
+use std::{collections::BTreeMap, io::BufRead, rc::Rc};
+
+/// Ways for code to learn its position after preprocessing.
+const ASKS_ITS_PLACE: [&str; 4] = [
+    "__builtin_LINE",
+    "__builtin_FILE",
+    "__builtin_COLUMN",
+    "__builtin_source_location",
+];
+
+pub(crate) struct Preprocessed {
+    /// As the preprocessor wrote it.
+    pub bytes: Vec<u8>,
+    /// Every file that was read, and whether it is one of the system's headers.
+    pub files: BTreeMap<String, bool>,
+    /// Whether it says where its lines came from, as it does unless a flag forbids that.
+    pub has_markers: bool,
+    /// The lines that are neither empty nor markers.
+    code: Vec<u8>,
+    /// Each stretch of `code` whose lines follow one another in one file.
+    stretches: Vec<Stretch>,
+    lines: u64,
+}
+
+struct Stretch {
+    /// How many lines of `code` come before it.
+    start: u64,
+    file: Rc<str>,
+    line: u64,
+}
+
+impl Preprocessed {
+    /// Reads the text of one or more passes.
+    pub fn read(bytes: Vec<u8>) -> Self {
+        let mut text = &bytes[..];
+        let (mut files, mut stretches) = (BTreeMap::new(), Vec::new());
+        let mut code = Vec::with_capacity(text.len());
+        let (mut file, mut number, mut lines, mut follows) = (Rc::<str>::from(""), 1, 0, false);
+        while !text.is_empty() {
+            let rest = text;
+            // The standard library's search is optimised even when this crate is not.
+            let line = &rest[..text.skip_until(b'\n').unwrap_or(rest.len())];
+            if line[0] == b'#'
+                && let Some(marker) = Marker::read(line)
+            {
+                if marker.enters {
+                    files.insert(marker.file.clone(), marker.system);
+                }
+                (file, number, follows) = (marker.file.into(), marker.line, false);
+                continue;
+            }
+            let has_code = !matches!(line, [b'\n'] | [b'\r', b'\n']);
+            if has_code {
+                if !follows {
+                    stretches.push(Stretch {
+                        start: lines,
+                        file: file.clone(),
+                        line: number,
+                    });
+                }
+                code.extend_from_slice(line);
+                lines += 1;
+            }
+            (number, follows) = (number + 1, has_code);
+        }
+        Self {
+            has_markers: !file.is_empty(),
+            bytes,
+            files,
+            code,
+            stretches,
+            lines,
+        }
+    }
+
+    /// Equal for texts that compile alike. Positions count only if `with_lines`, or if the code
+    /// itself depends on them.
+    pub fn digest(&self, with_lines: bool) -> Digest {
+        let key = Key::new("preprocessed").part(&self.code);
+        if !with_lines && !self.depends_on_layout() {
+            return key.finish();
+        }
+        let places = self
+            .stretches
+            .iter()
+            .map(|it| format!("{} {} {}", it.start, it.line, it.file));
+        key.parts(places).finish()
+    }
+
+    /// In a raw string, an empty line or one that looks like a marker is part of the program.
+    fn depends_on_layout(&self) -> bool {
+        let opens_raw_string = |at: usize| {
+            let delimiter = self.code[at + 2..].iter().take(17);
+            delimiter
+                .take_while(|byte| !b" \")\\\n".contains(byte))
+                .any(|&byte| byte == b'(')
+        };
+        memmem::find_iter(&self.code, b"R\"").any(opens_raw_string)
+            || memmem::find_iter(&self.code, b"__builtin_").any(|at| {
+                ASKS_ITS_PLACE
+                    .iter()
+                    .any(|name| self.code[at..].starts_with(name.as_bytes()))
+            })
+    }
+
+    /// Whether a string in it has the form of `__DATE__`, `__TIME__` or `__TIMESTAMP__`.
+    pub fn holds_the_time(&self) -> bool {
+        const FORMS: [&[u8]; 3] = [b"Aaa ?0 0000", b"00:00:00", b"Aaa Aaa ?0 00:00:00"];
+        let fits = |(form, byte): (&u8, &u8)| match form {
+            b'A' => byte.is_ascii_uppercase(),
+            b'a' => byte.is_ascii_lowercase(),
+            b'0' => byte.is_ascii_digit(),
+            b'?' => true,
+            _ => form == byte,
+        };
+        memchr::memchr_iter(b'"', &self.code).any(|at| {
+            let string = &self.code[at + 1..];
+            let has = |form: &&[u8]| string.len() > form.len() && form.iter().zip(string).all(fits);
+            FORMS.iter().any(has)
+        })
+    }
+
+    /// Whether it may tell an assembler to read a file.
+    pub fn may_embed(&self) -> bool {
+        let words: [&[u8]; 4] = [b"incbin", b"INCBIN", b".include", b".INCLUDE"];
+        words
+            .iter()
+            .any(|word| memmem::find(&self.code, word).is_some())
+    }
+
+    /// Which line of code stands at this place. It stays the same when comments move the code.
+    pub fn index_of(&self, file: &str, line: u64) -> Option<u64> {
+        let ends = self
+            .stretches
+            .iter()
+            .skip(1)
+            .map(|next| next.start)
+            .chain([self.lines]);
+        self.stretches.iter().zip(ends).find_map(|(stretch, end)| {
+            let index = stretch.start + line.checked_sub(stretch.line)?;
+            (index < end && *stretch.file == *file).then_some(index)
+        })
+    }
+
+    /// The reverse of [`Self::index_of`].
+    pub fn place_of(&self, index: u64) -> Option<(&str, u64)> {
+        let stretch = self
+            .stretches
+            .iter()
+            .rfind(|stretch| stretch.start <= index)?;
+        Some((&stretch.file, stretch.line + index - stretch.start))
+    }
+}
+
+/// `# 12 "k.cuh" 1 3` from gcc and clang, or `#line 12 "k.cuh"` from MSVC.
+struct Marker {
+    line: u64,
+    file: String,
+    /// Whether the file was opened here; a `#line` in the source can name any file.
+    enters: bool,
+    system: bool,
+}
+
+impl Marker {
+    fn read(line: &[u8]) -> Option<Self> {
+        let text = String::from_utf8_lossy(line);
+        let msvc = text.strip_prefix("#line ");
+        let (number, rest) = msvc.or(text.strip_prefix("# "))?.split_once(" \"")?;
+        let (file, flags) = rest.rsplit_once('"')?;
+        Some(Self {
+            line: number.parse().ok()?,
+            file: if file.contains('\\') {
+                unescape(file)
+            } else {
+                file.to_owned()
+            },
+            enters: (flags.starts_with(" 1") || msvc.is_some()) && !file.starts_with('<'),
+            system: flags.contains('3'),
+        })
+    }
+}
+
+/// Undoes `\\`, `\"` and the octal escapes that clang writes for non-ASCII bytes.
+fn unescape(text: &str) -> String {
+    let (mut rest, mut bytes) = (text.as_bytes(), Vec::new());
+    loop {
+        let (byte, tail) = match rest {
+            [
+                b'\\',
+                a @ b'0'..=b'3',
+                b @ b'0'..=b'7',
+                c @ b'0'..=b'7',
+                tail @ ..,
+            ] => ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), tail),
+            [b'\\', byte, tail @ ..] | [byte, tail @ ..] => (*byte, tail),
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+        };
+        bytes.push(byte);
+        rest = tail;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn same(a: &str, b: &str, with_lines: bool) -> bool {
+        let digest = |text: &str| Preprocessed::read(text.into()).digest(with_lines);
+        digest(a) == digest(b)
+    }
+
+    #[test]
+    fn moved_code_is_the_same_unless_its_place_can_matter() {
+        let moved = |code: &str| {
+            (
+                format!("# 1 \"k.cu\"\n{code}\n"),
+                format!("# 1 \"k.cu\"\n\n{code}\n"),
+            )
+        };
+        let (before, after) = moved("f(\"ERROR\", g(1));");
+        assert!(same(&before, &after, false));
+        assert!(!same(&before, &after, true));
+        let (before, after) = moved("f(__builtin_LINE());");
+        assert!(!same(&before, &after, false));
+        assert!(!same(
+            "s = R\"x(a\nb)x\";\n",
+            "s = R\"x(a\n\nb)x\";\n",
+            false
+        ));
+    }
+
+    #[test]
+    fn the_time_is_known_by_its_form() {
+        let holds =
+            |text: &str| Preprocessed::read(format!("f({text:?});").into()).holds_the_time();
+        assert!(["Jan  1 2027", "23:59:01", "Fri Jan 15 23:59:01 2027"].map(holds) == [true; 3]);
+        assert!(["January", "1:2:3", "%02d:%02d:%02d"].map(holds) == [false; 3]);
+    }
+
+    #[test]
+    fn files_are_those_opened_in_each_compilers_spelling() {
+        let text = "# 1 \"<built-in>\" 1\n# 1 \"/usr/a.h\" 1 3 4\n# 7 \"parser.y\"\n\
+                    # 1 \"caf\\303\\251.h\" 1\n#line 1 \"C:\\\\inc\\\\b.h\"\r\n#pragma once\n";
+        let files = Vec::from_iter(Preprocessed::read(text.into()).files);
+        let expected = [
+            ("/usr/a.h", true),
+            ("C:\\inc\\b.h", false),
+            ("café.h", false),
+        ];
+        assert_eq!(
+            files,
+            expected.map(|(file, system)| (file.to_owned(), system))
+        );
+    }
+}

@@ -1,0 +1,62 @@
+//! What a pipeline is given, and what it returns.
+
+use crate::{
+    config::Source,
+    nvcc::{Context, Recipe},
+    plan::{Images, Plan},
+    toolkit::Processor,
+};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Goal {
+    /// Fatbinaries alone, outside cargo.
+    Fatbinaries,
+    /// Fatbinaries and their bindings.
+    Kernels,
+    /// A static library of host and device code.
+    Library,
+}
+
+/// What to make of the settings.
+#[derive(Clone, Copy)]
+pub(crate) struct Order<'a> {
+    pub goal: Goal,
+    pub name: &'a str,
+    /// The folder for the output.
+    pub out: &'a Path,
+    /// Whether to generate the Rust for documentation builds too.
+    pub wants_placeholder: bool,
+}
+
+impl Order<'_> {
+    /// What the runtime's macros include.
+    pub fn rust_file(&self) -> PathBuf {
+        self.out.join(format!("{}.rs", self.name))
+    }
+}
+
+/// One try at a build, with one view of the user's files.
+pub(super) struct Attempt<'a> {
+    pub order: Order<'a>,
+    pub context: &'a Context<'a>,
+    pub plan: &'a Plan,
+    pub sources: &'a [(Source, Images)],
+}
+
+#[derive(Default)]
+pub(super) struct Built {
+    pub recipes: Vec<Recipe>,
+    pub files: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+    pub rust: Option<String>,
+    pub placeholder: Option<String>,
+    pub library: Option<StaticLibrary>,
+}
+
+/// What the linker must be told of a library.
+pub(crate) struct StaticLibrary {
+    pub folder: PathBuf,
+    pub name: String,
+    pub processor: Option<Processor>,
+}

@@ -1,0 +1,127 @@
+//! Hands the compiled modules to the binding generator, unless the cache has its answer.
+
+use super::{attempt::Attempt, module::Module, runner::Runner};
+use crate::{
+    Result,
+    bindings::{self, AllowedEmpty, Bindings},
+    engine::{Key, Stored, record},
+    error,
+    nvcc::Context,
+    steps::{Signatures, signatures},
+};
+
+record!(Bindings: rust, warnings);
+
+/// A module with, for each of its targets, the signatures of each C++ source.
+pub(super) struct Described<'a> {
+    module: &'a Module<'a>,
+    signatures: Vec<Vec<Stored<Signatures>>>,
+}
+
+/// Asks the compiler about each source, for every target.
+pub(super) fn describe<'a>(
+    context: &Context<'_>,
+    runner: &mut Runner<'_>,
+    modules: &'a [Module<'a>],
+) -> Result<Vec<Described<'a>>> {
+    let (mut tasks, mut counts) = (Vec::new(), Vec::new());
+    for module in modules {
+        for target in &module.targets {
+            let before = tasks.len();
+            tasks.extend(module.parts(target).filter_map(|(recipe, image)| {
+                signatures::task(context, recipe, target.arch, image)
+            }));
+            counts.push(tasks.len() - before);
+        }
+    }
+    let answers = runner.run(tasks)?.into_iter().collect::<Option<Vec<_>>>();
+    let answers = answers.ok_or_else(|| {
+        error!(Source, "a source changed while it was compiled").help("build again")
+    })?;
+    let mut answers = answers.into_iter();
+    let mut by_target = counts
+        .into_iter()
+        .map(|count| answers.by_ref().take(count).collect());
+    let described = modules.iter().map(|module| Described {
+        module,
+        signatures: by_target.by_ref().take(module.targets.len()).collect(),
+    });
+    Ok(described.collect())
+}
+
+pub(super) fn generate(
+    attempt: &Attempt<'_>,
+    modules: &[Described<'_>],
+    placeholder: bool,
+) -> Result<Bindings> {
+    let Context {
+        cache,
+        platform,
+        settings,
+        ..
+    } = attempt.context;
+    let (name, toolkit) = (attempt.order.name, attempt.plan.toolkit.version());
+    let images = Vec::from_iter(attempt.plan.images.iter());
+    let c_char_is_signed = !platform.is_arm() || platform.is_msvc();
+    // A version number would not do: a git or path dependency changes without one.
+    let key = Key::new("bindings").part(env!("FATBIN_BUILD_SOURCES"));
+    let key = key.part(format!(
+        "{name} {toolkit} {images:?} {c_char_is_signed} {placeholder}"
+    ));
+    let key = key.parts(&settings.allowed_empty);
+    let key = modules.iter().fold(key, |key, it| it.add_to(key)).finish();
+    if let Some(known) = cache.get(key) {
+        return Ok(known);
+    }
+    let made = bindings::generate(&bindings::Request {
+        name,
+        toolkit,
+        images: &images,
+        files: &Vec::from_iter(modules.iter().map(|it| it.file(name))),
+        allowed_empty: AllowedEmpty(&settings.allowed_empty),
+        c_char_is_signed,
+        placeholder,
+    })?;
+    cache.put(key, &made);
+    Ok(made)
+}
+
+impl Described<'_> {
+    fn add_to(&self, key: Key) -> Key {
+        let module = self.module;
+        let sources = module.recipes.iter().map(|it| it.module.join("/"));
+        let key = key.part(module.name).parts(&module.path).parts(sources);
+        let targets = module.targets.iter().zip(&self.signatures);
+        targets.fold(key, |key, (target, signatures)| {
+            key.part(format!("{:?}", target.shipped))
+                .part(target.code.product.digest)
+                .parts(signatures.iter().map(|it| it.digest))
+        })
+    }
+
+    fn file(&self, build: &str) -> bindings::File<'_> {
+        let module = self.module;
+        let targets = module.targets.iter().zip(&self.signatures);
+        let units = targets.map(|(target, signatures)| {
+            let parts = module.parts(target).zip(signatures);
+            let parts = parts.map(|((recipe, image), signatures)| bindings::Part {
+                module: &recipe.module,
+                cubin: &image.product.cubin,
+                description: signatures.description(),
+            });
+            bindings::Unit {
+                arch: target.arch,
+                images: &target.shipped,
+                ptx: &target.code.product.ptx,
+                cubin: &target.code.product.cubin,
+                parts: parts.collect(),
+            }
+        });
+        bindings::File {
+            source: module.name,
+            module: &module.path,
+            fatbinary: format!("fatbin/{build}/images/{}", module.file_name()),
+            units: units.collect(),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Kernels for the driver: a fatbinary for each file, and Rust to launch them with.
+
+use super::{
+    attempt::{Attempt, Built, Goal},
+    bind,
+    module::{Module, Target},
+    runner::Runner,
+};
+use crate::{
+    Result,
+    bindings::Bindings,
+    config::Language,
+    error,
+    nvcc::{Context, Recipe},
+    paths,
+    steps::{device_link, fatbinary, image, ptx_input},
+};
+use fatbin_arch::Image;
+use std::collections::BTreeMap;
+
+const LINKED: &str = "the linked device code";
+
+pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Built> {
+    let (context, order) = (attempt.context, attempt.order);
+    let recipes = attempt.sources.iter();
+    let recipes = recipes.map(|(it, images)| Recipe::new(context, it, images.clone(), &[], false));
+    let recipes = recipes.collect::<Result<Vec<_>>>()?;
+    let modules = if context.settings.rdc {
+        vec![link(attempt, runner, &recipes)?]
+    } else {
+        refuse_clashes(&recipes)?;
+        compile(context, runner, &recipes)?
+    };
+
+    let packing = modules
+        .iter()
+        .map(|it| fatbinary::task(context, it.packing()));
+    let fatbinaries = runner.run(packing.collect())?;
+    let folder = match order.goal {
+        Goal::Kernels => &context.state.join("images"),
+        _ => order.out,
+    };
+    let mut built = Built::default();
+    for (module, fatbinary) in modules.iter().zip(fatbinaries) {
+        let path = folder.join(module.file_name());
+        paths::write(&path, &fatbinary.0)?;
+        built.files.push(path);
+    }
+    if order.goal == Goal::Kernels {
+        let described = bind::describe(context, runner, &modules)?;
+        let Bindings { rust, warnings } = bind::generate(attempt, &described, false)?;
+        (built.rust, built.warnings) = (Some(rust), warnings);
+        if order.wants_placeholder {
+            built.placeholder = Some(bind::generate(attempt, &described, true)?.rust);
+        }
+    }
+    Ok(Built { recipes, ..built })
+}
+
+/// Runs the units of all files in one batch, so that no core waits for a file to finish.
+fn compile<'a>(
+    context: &Context<'_>,
+    runner: &mut Runner<'_>,
+    recipes: &'a [Recipe],
+) -> Result<Vec<Module<'a>>> {
+    let (mut tasks, mut layouts) = (Vec::new(), Vec::new());
+    for recipe in recipes {
+        if recipe.language == Language::Ptx {
+            let (shipped, assembling) = ptx_input::tasks(context, recipe)?;
+            tasks.extend(assembling);
+            layouts.push(shipped);
+        } else {
+            let shipped = recipe.images.by_arch();
+            tasks.extend(
+                shipped
+                    .keys()
+                    .map(|&arch| image::task(context, recipe, arch)),
+            );
+            layouts.push(shipped);
+        }
+    }
+    let mut compiled = runner.run(tasks)?.into_iter();
+    let modules = recipes.iter().zip(layouts).map(|(recipe, shipped)| {
+        let targets = shipped.into_iter().zip(&mut compiled);
+        let targets = targets.map(|((arch, shipped), code)| Target {
+            arch,
+            shipped,
+            code,
+            linked_from: Vec::new(),
+        });
+        Module {
+            name: &recipe.name,
+            path: recipe.module.clone(),
+            recipes: std::slice::from_ref(recipe),
+            targets: targets.collect(),
+        }
+    });
+    Ok(modules.collect())
+}
+
+/// The files share their device variables, so they are loaded together, as the module `linked`.
+fn link<'a>(
+    attempt: &Attempt<'_>,
+    runner: &mut Runner<'_>,
+    recipes: &'a [Recipe],
+) -> Result<Module<'a>> {
+    if let Some(ptx) = recipes.iter().find(|it| it.language == Language::Ptx) {
+        return Err(error!(
+            Setting,
+            "{} is PTX, which rdc(true) does not link", ptx.name
+        )
+        .help("compile it in a second Build"));
+    }
+    let mut by_arch = BTreeMap::<_, Vec<_>>::new();
+    for module in compile(attempt.context, runner, recipes)? {
+        for target in module.targets {
+            by_arch.entry(target.arch).or_default().push(target.code);
+        }
+    }
+    let tasks = by_arch.iter().map(|(&arch, files)| {
+        let files = files.iter().map(|it| &it.product).collect();
+        device_link::cubins(attempt.context, LINKED, arch, files)
+    });
+    let linked = runner.run(tasks.collect::<Result<_>>()?)?;
+    let targets = by_arch.into_iter().zip(linked);
+    let targets = targets.map(|((arch, linked_from), code)| Target {
+        arch,
+        shipped: vec![Image::sass(arch)],
+        code,
+        linked_from,
+    });
+    Ok(Module {
+        name: LINKED,
+        path: vec!["linked".to_owned()],
+        recipes,
+        targets: targets.collect(),
+    })
+}
+
+/// Two files must not share an output, on a file system that ignores case either.
+fn refuse_clashes(recipes: &[Recipe]) -> Result<()> {
+    let mut owners = BTreeMap::new();
+    for recipe in recipes {
+        if let Some(first) = owners.insert(recipe.module.join("/").to_lowercase(), &recipe.name) {
+            let module = paths::name(recipe.module.join("::").as_ref());
+            return Err(error!(
+                Source,
+                "{first} and {} would both become the module `{module}`", recipe.name
+            )
+            .help("rename one of them"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,176 @@
+//! Host launchers: objects with the planned images, archived with their launch shim.
+
+use super::{
+    attempt::{Attempt, Built, StaticLibrary},
+    runner::Runner,
+};
+#[cfg(feature = "bindgen")]
+use crate::launchers::Headers;
+use crate::{
+    Result,
+    bindings::{self, AllowedEmpty, library::Library},
+    config::{Environment, Language, Source},
+    engine::{Key, Stored},
+    launchers::{Contents, Declarations, Shim, device_files},
+    nvcc::Recipe,
+    plan::Images,
+    steps::{Object, archive, device_link, object, shim},
+    toolkit::Processor,
+};
+
+/// The user's sources, compiled.
+struct Objects {
+    recipes: Vec<Recipe>,
+    products: Vec<Stored<Object>>,
+    contents: Vec<Contents>,
+    declarations: Declarations,
+    warnings: Vec<String>,
+}
+
+pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Built> {
+    let (context, plan, name) = (attempt.context, attempt.plan, attempt.order.name);
+    let Objects {
+        recipes,
+        products,
+        contents,
+        declarations,
+        warnings,
+    } = match context.settings.headers.is_empty() {
+        true => compile_sources(attempt, runner, Declarations::default())?,
+        false => compile_with_headers(attempt, runner)?,
+    };
+    let of_cuda = recipes.iter().zip(&products);
+    let of_cuda = of_cuda.filter(|(recipe, _)| recipe.language == Language::Cuda);
+    let mut linked = None;
+    if context.settings.rdc {
+        let files = of_cuda.clone().map(|(_, object)| object).collect();
+        linked = Some(runner.run_one(device_link::objects(context, name, &plan.images, files)?)?);
+    }
+    // Linked files have one survey, which the device link made.
+    let surveys = of_cuda.map(|(recipe, own)| (recipe, &linked.as_ref().unwrap_or(own).survey));
+    let files = device_files(surveys, AllowedEmpty(&context.settings.allowed_empty))?;
+
+    let owner = owner(context.environment, name);
+    let shim = Shim::new(&owner, &contents, &files)?;
+    let shim_object = &runner.run_one(shim::task(context, &shim)?)?.0;
+    let library = StaticLibrary {
+        folder: context.state.join("lib"),
+        // rustc unpacks the libraries of all crates into one folder, where names must differ.
+        name: format!("{name}_{owner}"),
+        processor: Processor::of(shim_object),
+    };
+    let objects = products.iter().chain(&linked).map(|it| &it.bytes[..]);
+    let objects = Vec::from_iter(objects.chain([&shim_object[..]]));
+    let renames = shim.renames(shim_object)?;
+    let archive = archive::write(context, &library.folder, &library.name, &objects, &renames)?;
+
+    let of_files = recipes.iter().flat_map(|recipe| recipe.images.iter());
+    let description = Library {
+        name,
+        images: plan.images.iter().chain(of_files).collect(),
+        isa: contents.iter().find_map(|object| object.isa),
+        files: &files,
+        attach: &shim.attach_symbol(),
+        declarations: &declarations.rust,
+    };
+    let placeholder = || bindings::library::placeholder(name, &declarations.rust);
+    Ok(Built {
+        files: vec![archive],
+        rust: Some(description.rust()),
+        placeholder: attempt.order.wants_placeholder.then(placeholder),
+        library: Some(library),
+        recipes,
+        warnings,
+    })
+}
+
+fn compile_sources(
+    attempt: &Attempt<'_>,
+    runner: &mut Runner<'_>,
+    declarations: Declarations,
+) -> Result<Objects> {
+    let context = attempt.context;
+    // With the header before it, a definition that departs from its declaration does not compile.
+    let recipe = |(source, images): &(Source, Images), with_headers: bool| {
+        let headers = if with_headers {
+            &declarations.forced[..]
+        } else {
+            &[]
+        };
+        Recipe::new(context, source, images.clone(), headers, true)
+    };
+    let mut compile = |recipes: &[Recipe]| {
+        runner.run(recipes.iter().map(|it| object::task(context, it)).collect())
+    };
+
+    let recipes = attempt.sources.iter();
+    let recipes = recipes.map(|it| recipe(it, it.0.language != Language::C));
+    let recipes = recipes.collect::<Result<Vec<_>>>()?;
+    let products = Vec::from_iter(compile(&recipes)?.into_iter().map(|it| it.product));
+    let contents = recipes.iter().zip(&products);
+    let contents = contents.map(|(recipe, object)| Contents::read(recipe, &object.bytes));
+    let contents = contents.collect::<Result<Vec<_>>>()?;
+    declarations.check_definitions(&contents)?;
+
+    let held = in_c(attempt, &contents, &declarations).map(|it| recipe(it, true));
+    compile(&held.collect::<Result<Vec<_>>>()?)?;
+    Ok(Objects {
+        recipes,
+        products,
+        contents,
+        declarations,
+        warnings: Vec::new(),
+    })
+}
+
+/// A header may be C++, so a C file is held to it only if it defines one of its functions.
+fn in_c<'a>(
+    attempt: &'a Attempt<'_>,
+    contents: &'a [Contents],
+    declarations: &'a Declarations,
+) -> impl Iterator<Item = &'a (Source, Images)> {
+    let sources = attempt.sources.iter().zip(contents);
+    sources
+        .filter(|((it, _), object)| {
+            it.language == Language::C && declarations.are_defined_in(object)
+        })
+        .map(|(source, _)| source)
+}
+
+#[cfg(feature = "bindgen")]
+fn compile_with_headers(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Objects> {
+    let mut headers = Headers::read(attempt.context)?;
+    let objects = loop {
+        match compile_sources(attempt, runner, headers.declarations(attempt.context)?) {
+            Ok(objects) => break objects,
+            Err(error) => headers.recover(error)?,
+        }
+    };
+    for (source, _) in in_c(attempt, &objects.contents, &objects.declarations) {
+        headers.check_in_c(attempt.context, source)?;
+    }
+    let warnings = headers.warnings().collect();
+    Ok(Objects {
+        warnings,
+        ..objects
+    })
+}
+
+#[cfg(not(feature = "bindgen"))]
+fn compile_with_headers(_: &Attempt<'_>, _: &mut Runner<'_>) -> Result<Objects> {
+    Err(crate::error!(
+        Setting,
+        "`header` generates declarations with bindgen, which is not enabled"
+    )
+    .help("add `features = [\"bindgen\"]` to fatbin-build in [build-dependencies]"))
+}
+
+/// A short name for the library `name` that no other in a program has.
+fn owner(environment: &Environment, name: &str) -> String {
+    let package = ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"]
+        .map(|variable| environment.ambient(variable).unwrap_or_default());
+    let key = Key::new("owner")
+        .parts(package.map(|it| it.as_encoded_bytes()))
+        .part(name);
+    format!("{:.12}", key.finish().to_string())
+}

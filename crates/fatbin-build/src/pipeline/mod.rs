@@ -1,0 +1,159 @@
+//! One build from start to end: which steps run, and in what order.
+
+mod attempt;
+mod bind;
+mod kernels;
+mod library;
+mod module;
+mod runner;
+
+pub(crate) use attempt::{Goal, Order, StaticLibrary};
+pub(crate) use runner::Consulted;
+
+use crate::{
+    Result,
+    config::{Language, Settings, sources},
+    error,
+    nvcc::Context,
+    outcome::{Outcome, Progress},
+    paths::{self, Scratch},
+    plan::Plan,
+};
+use attempt::Attempt;
+use runner::Runner;
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+/// How often a build starts over because a source was saved while it ran.
+const ATTEMPTS: usize = 3;
+
+/// A build that succeeded, with all that cargo must be told of it.
+pub(crate) struct Finished<'a> {
+    /// Without directives.
+    pub outcome: Outcome,
+    pub plan: Plan,
+    pub context: Context<'a>,
+    /// The order's folder, resolved.
+    pub out: PathBuf,
+    pub consulted: Consulted,
+    pub placeholder: Option<String>,
+    pub library: Option<StaticLibrary>,
+}
+
+pub(crate) fn run<'a>(
+    settings: &'a Settings,
+    order: Order<'_>,
+    progress: &mut dyn FnMut(Progress<'_>),
+) -> Result<Finished<'a>> {
+    let plan = Plan::of(settings)?;
+    progress(Progress::Planned(&plan));
+    paths::create_folder(order.out)?;
+    let out = paths::resolve(order.out)?;
+    let order = Order { out: &out, ..order };
+    let has_host_settings = !(settings.headers.is_empty() && settings.libraries.is_empty());
+    if order.goal != Goal::Library && has_host_settings {
+        return Err(error!(
+            Setting,
+            "`header` and `link` are for host code, and this build has none"
+        )
+        .help("end the build with `library` in place of `compile`, or remove them"));
+    }
+    let state = if order.goal == Goal::Fatbinaries {
+        out.join(".fatbin")
+    } else {
+        let state = out.join("fatbin").join(order.name);
+        // Cargo gives this folder to one script at a time, so these are from a killed build.
+        Scratch::remove_all(&state);
+        state
+    };
+
+    let mut restless = None;
+    for _ in 0..ATTEMPTS {
+        match attempt(settings, &plan, order, &state, progress)? {
+            Ending::Settled(finished) => return Ok(*finished),
+            Ending::Torn(culprit) => restless = culprit,
+        }
+    }
+    let restless = restless.unwrap_or_else(|| "a source or header".into());
+    Err(error!(
+        Source,
+        "{} changed during each of {ATTEMPTS} compiles",
+        restless.display()
+    )
+    .help("stop whatever keeps writing to it, and build again"))
+}
+
+enum Ending<'a> {
+    Settled(Box<Finished<'a>>),
+    /// This file, if it is known, changed meanwhile. Not even an error can be trusted then.
+    Torn(Option<PathBuf>),
+}
+
+fn attempt<'a>(
+    settings: &'a Settings,
+    plan: &Plan,
+    order: Order<'_>,
+    state: &Path,
+    progress: &mut dyn FnMut(Progress<'_>),
+) -> Result<Ending<'a>> {
+    let (context, of_cache) = Context::new(settings, &plan.toolkit, state)?;
+    let languages: &[_] = match order.goal {
+        Goal::Library => &[Language::Cuda, Language::C, Language::Cpp],
+        Goal::Kernels | Goal::Fatbinaries => &[Language::Cuda, Language::Ptx],
+    };
+    let (found, of_search) = sources::collect(settings, &context.root, languages)?;
+    let (mut sources, mut warnings) = (Vec::new(), plan.warnings().to_vec());
+    for source in found {
+        let (images, of_file) = plan.for_file(settings, source.options.archs.as_deref())?;
+        warnings.extend(of_file);
+        sources.push((source, images));
+    }
+    warnings.extend(of_cache.into_iter().chain(of_search));
+
+    let attempt = Attempt {
+        order,
+        context: &context,
+        plan,
+        sources: &sources,
+    };
+    let mut runner = Runner::new(&context, progress)?;
+    let built = match order.goal {
+        Goal::Library => library::build(&attempt, &mut runner),
+        Goal::Kernels | Goal::Fatbinaries => kernels::build(&attempt, &mut runner),
+    };
+    let journal = runner.finish();
+    if built.is_err() || journal.steps.iter().any(|step| step.why.is_some()) {
+        context.cache.trim();
+    }
+    if journal.is_torn || context.cache.is_sealed() {
+        return Ok(Ending::Torn(context.files.last_changed()));
+    }
+
+    let (built, mut consulted) = (built?, journal.consulted);
+    if let Some(rust) = built.rust {
+        paths::write(&order.rust_file(), rust.as_bytes())?;
+    }
+    for recipe in built.recipes {
+        consulted.read.insert((recipe.name, true));
+        consulted.searched.extend(recipe.search);
+    }
+    let mut seen = BTreeSet::new();
+    warnings.extend(journal.warnings.into_iter().chain(built.warnings));
+    warnings.retain(|warning| seen.insert(warning.clone()));
+    Ok(Ending::Settled(Box::new(Finished {
+        outcome: Outcome {
+            files: built.files,
+            steps: journal.steps,
+            warnings,
+            directives: Vec::new(),
+        },
+        plan: plan.clone(),
+        context,
+        out: order.out.to_owned(),
+        consulted,
+        placeholder: built.placeholder,
+        library: built.library,
+    })))
+}

@@ -1,0 +1,58 @@
+//! Compiled device code, by module and target.
+
+use crate::{
+    nvcc::Recipe,
+    steps::{Code, Compiled, Packing},
+};
+use fatbin_arch::{Arch, Image};
+
+/// What becomes one fatbinary and one Rust module: a source, or all of them linked.
+pub(super) struct Module<'a> {
+    pub name: &'a str,
+    pub path: Vec<String>,
+    /// The sources that it is made of.
+    pub recipes: &'a [Recipe],
+    /// In ascending order of architecture.
+    pub targets: Vec<Target>,
+}
+
+/// A module's code for one architecture.
+pub(super) struct Target {
+    pub arch: Arch,
+    /// Which of its two forms go into the fatbinary.
+    pub shipped: Vec<Image>,
+    pub code: Compiled<Code>,
+    /// After a device link, what was linked: one for each source.
+    pub linked_from: Vec<Compiled<Code>>,
+}
+
+impl Module<'_> {
+    pub fn file_name(&self) -> String {
+        format!("{}.fatbin", self.path.join("/"))
+    }
+
+    /// Each source, with what it was compiled to for `target`.
+    pub fn parts<'a>(
+        &'a self,
+        target: &'a Target,
+    ) -> impl Iterator<Item = (&'a Recipe, &'a Compiled<Code>)> {
+        self.recipes.iter().zip(match &target.linked_from[..] {
+            [] => std::slice::from_ref(&target.code),
+            parts => parts,
+        })
+    }
+
+    pub fn packing(&self) -> Packing<'_> {
+        let images = self.targets.iter().flat_map(|target| {
+            target
+                .shipped
+                .iter()
+                .map(|&image| (image, &target.code.product))
+        });
+        Packing {
+            name: self.name,
+            sample: (&self.recipes[0], self.targets[0].arch),
+            images: images.collect(),
+        }
+    }
+}

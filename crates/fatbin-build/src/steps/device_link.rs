@@ -1,0 +1,94 @@
+//! Separate compilation: the files' relocatable device code, linked.
+
+use super::{derived, image::Code, job::Task, object::Object, records::Answer, unit::Compiled};
+use crate::{
+    Result,
+    config::shell,
+    engine::{Key, Stored},
+    error,
+    launchers::Survey,
+    nvcc::{Context, Workshop},
+    outcome::Step,
+    plan::{Images, gencode},
+    toolkit::find_library,
+};
+use fatbin_arch::{Arch, Image};
+
+/// The files' code for one target, as one cubin. Its PTX is theirs, one after another.
+pub(crate) fn cubins<'a>(
+    context: &Context<'_>,
+    name: &'a str,
+    arch: Arch,
+    files: Vec<&'a Stored<Code>>,
+) -> Result<Task<'a, Compiled<Code>>> {
+    let flags = flags(context)?;
+    let key = Key::new("linked")
+        .parts(files.iter().map(|it| it.digest))
+        .parts(&flags)
+        .part(arch.to_string());
+    let tool = move |workshop: &Workshop<'_>| {
+        let doing = format!("link the device code for sm_{arch}");
+        let mut command = workshop.nvcc();
+        command.args(["-dlink", "-cubin", &gencode(Image::sass(arch))]);
+        command.args(&flags);
+        for (index, file) in files.iter().enumerate() {
+            command.arg(workshop.provide(&format!("file{index}.cubin"), &file.cubin)?);
+        }
+        let (cubin, said) = workshop.make(command, "unit.cubin", &doing)?;
+        let ptx = Vec::from_iter(files.iter().map(|it| &it.ptx[..])).concat();
+        Ok(Answer::new(Code { cubin, ptx }, &said))
+    };
+    Ok(derived::task(context, (name, Step::DeviceLink), key, tool))
+}
+
+/// The extra object that holds the device code of all `files`, and the survey of their kernels.
+pub(crate) fn objects<'a>(
+    context: &Context<'_>,
+    name: &'a str,
+    images: &Images,
+    files: Vec<&'a Stored<Object>>,
+) -> Result<Task<'a, Stored<Object>>> {
+    if files.is_empty() {
+        return Err(error!(
+            Setting,
+            "rdc(true) links device code, but there is no .cu file"
+        )
+        .help("remove `rdc`"));
+    }
+    let flags = [
+        vec![context.host_flag()],
+        images.gencode_flags(),
+        flags(context)?,
+    ]
+    .concat();
+    let key = Key::new("linked objects")
+        .parts(files.iter().map(|it| it.digest))
+        .parts(&flags);
+    let tool = move |workshop: &Workshop<'_>| {
+        let doing = "link the device code";
+        let mut command = workshop.nvcc();
+        command.arg("-dlink").args(&flags);
+        for (index, file) in files.iter().enumerate() {
+            command.arg(workshop.provide(&workshop.context.object_name(index), &file.bytes)?);
+        }
+        let (bytes, said) = workshop.make(command, "linked.o", doing)?;
+        let survey = Survey::of_linked(files.iter().flat_map(|it| &it.unlinked))
+            .map_err(|problem| workshop.unplanned(doing, &problem))?;
+        let object = Object {
+            bytes,
+            survey,
+            unlinked: Vec::new(),
+        };
+        Ok(Answer::new(object, &said))
+    };
+    Ok(derived::task(context, (name, Step::DeviceLink), key, tool))
+}
+
+/// The build's flags, and the way to the runtime that launches kernels from the GPU.
+fn flags(context: &Context<'_>) -> Result<Vec<String>> {
+    let mut flags = context.flags(&context.settings.options)?;
+    let runtime = find_library(&context.toolchain, context.environment, "cudadevrt", None)?;
+    let folder = shell::listed_path(runtime.parent().unwrap_or(&runtime))?;
+    flags.extend(["-L".to_owned(), folder]);
+    Ok(flags)
+}

@@ -1,0 +1,89 @@
+//! Packing a module's images, and reading the result back.
+
+use super::{derived, image::Code, job::Task, records::Answer};
+use crate::{
+    Result,
+    config::{Language, shell},
+    engine::{Key, Stored, record},
+    nvcc::{Context, Recipe, Workshop, products},
+    outcome::Step,
+    plan::gencode,
+};
+use fatbin_arch::{Arch, Image, ImageKind};
+
+/// What goes into one fatbinary.
+pub(crate) struct Packing<'a> {
+    pub name: &'a str,
+    /// A source and a target of the module, to ask nvcc about.
+    pub sample: (&'a Recipe, Arch),
+    pub images: Vec<(Image, &'a Stored<Code>)>,
+}
+
+pub(crate) struct Packed(pub Vec<u8>);
+record!(Packed: 0);
+
+pub(crate) fn task<'a>(context: &Context<'_>, packing: Packing<'a>) -> Task<'a, Stored<Packed>> {
+    let key = Key::new("fatbinary")
+        .part(packing.name)
+        .parts(&packing.sample.0.flags)
+        .parts(packing.images.iter().map(|(_, code)| code.digest))
+        .parts(packing.images.iter().map(|(image, _)| image.to_string()));
+    let subject = (packing.name, Step::Fatbinary);
+    derived::task(context, subject, key, move |workshop| {
+        pack(workshop, &packing)
+    })
+}
+
+fn pack(workshop: &Workshop<'_>, packing: &Packing<'_>) -> Result<Answer<Packed>> {
+    let doing = format!("pack the images of {}", packing.name);
+    let mut command = workshop.command(&workshop.context.toolchain.fatbinary);
+    command.arg("--create=unit.fatbin");
+    command.args(options(workshop, packing.sample, &doing)?);
+    // The tool splits an image's description at commas, which the way to the folder may have.
+    command.current_dir(workshop.folder());
+    for (Image { kind, arch }, code) in &packing.images {
+        let (kind, extension, bytes) = match kind {
+            ImageKind::Sass => ("elf", "cubin", &code.cubin),
+            ImageKind::Ptx => ("ptx", "ptx", &code.ptx),
+        };
+        let file = format!("sm_{arch}.{extension}");
+        workshop.provide(&file, bytes)?;
+        command.arg(format!("--image3=kind={kind},sm={arch},file={file}"));
+    }
+    let said = workshop.run(&mut command, &doing)?;
+    let packed = workshop.take("unit.fatbin", &doing)?;
+    let planned = packing.images.iter().map(|(image, _)| *image).collect();
+    match products::difference(&packed, &planned) {
+        Some(problem) => Err(workshop.unplanned(&doing, &problem)),
+        None => Ok(Answer::new(Packed(packed), &said)),
+    }
+}
+
+/// What nvcc itself would tell the packer for these flags: how to compress, and the assembler's
+/// options, which the driver needs again when it compiles the PTX.
+fn options(
+    workshop: &Workshop<'_>,
+    (recipe, arch): (&Recipe, Arch),
+    doing: &str,
+) -> Result<Vec<String>> {
+    let mut command = workshop.nvcc();
+    command.args(["--dryrun", "-fatbin", &gencode(Image::sass(arch))]);
+    command
+        .args(recipe.flags.iter().filter(|flag| *flag != "-rdc=true"))
+        .arg("-x=cu");
+    command.arg(if recipe.language == Language::Cuda {
+        &recipe.name
+    } else {
+        "kernels.cu"
+    });
+    let steps = workshop.run(&mut command, doing)?;
+    let packing = steps.lines().rfind(|step| step.contains("--create="));
+    let packing =
+        packing.ok_or_else(|| workshop.unplanned(doing, "nvcc would write no fatbinary"))?;
+    let words = shell::words(packing)
+        .into_iter()
+        .skip_while(|word| !word.starts_with('-'));
+    Ok(words
+        .filter(|word| !word.starts_with("--create") && !word.starts_with("--image"))
+        .collect())
+}

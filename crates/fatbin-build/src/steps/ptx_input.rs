@@ -1,0 +1,81 @@
+//! Kernels that arrive as PTX, and need only assembling.
+
+use super::{derived, image::Code, job::Task, records::Answer, unit::Compiled};
+use crate::{
+    Result,
+    engine::Key,
+    error,
+    nvcc::{Context, Recipe, Workshop},
+    outcome::Step,
+    paths,
+};
+use fatbin_arch::{Arch, Image, ImageKind, ptx::Ptx};
+use std::{collections::BTreeMap, sync::Arc};
+
+/// The file's images by architecture, and a task for each architecture.
+type Fitted<'a> = (BTreeMap<Arch, Vec<Image>>, Vec<Task<'a, Compiled<Code>>>);
+
+/// Fits the planned images to the PTX. The fallback is the file as it is: to give it a newer target
+/// could change what its instructions mean.
+pub(crate) fn tasks<'a>(context: &Context<'_>, recipe: &'a Recipe) -> Result<Fitted<'a>> {
+    let mut shipped = recipe.images.by_arch();
+    let name = &recipe.name;
+    let saved = paths::read(&context.root.join(name))?;
+    // ptxas takes no byte order mark, and the driver stops reading at a NUL.
+    let text = saved.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&saved);
+    let text = Arc::<[u8]>::from(text.strip_suffix(&[0]).unwrap_or(text));
+    let unreadable = |problem| {
+        error!(Source, "{name} cannot be read as PTX: {problem}")
+            .help("give `Build::ptx` the text that rustc's --emit=asm or `nvcc -ptx` writes")
+    };
+    let own = Image::ptx(Ptx::parse(&text).map_err(unreadable)?.target);
+    // A fallback is never assembled for a target of its own, unless there is nothing else.
+    let has_fallback = recipe
+        .images
+        .iter()
+        .any(|image| image.kind == ImageKind::Ptx);
+    let lowest = shipped.keys().next().copied();
+    shipped.retain(|_, images| {
+        images.retain(|image| image.kind == ImageKind::Sass);
+        !images.is_empty()
+    });
+    if shipped.is_empty() {
+        shipped.extend(lowest.map(|arch| (arch, Vec::new())));
+    }
+    if let Some(arch) = shipped.keys().find(|arch| !own.runs_on(arch.capability())) {
+        let reason = recipe
+            .images
+            .reason(*arch)
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        return Err(error!(
+            Targets,
+            "{name} is PTX for sm_{}, so it cannot become sm_{arch}, chosen because {reason}",
+            own.arch
+        )
+        .help(format!(
+            "add `.min_arch({})`, or write the PTX for an older GPU",
+            own.arch.capability().number()
+        )));
+    }
+    if let Some(lowest) = shipped.values_mut().next().filter(|_| has_fallback) {
+        lowest.push(own);
+    }
+
+    let key = Key::new("assembled").part(&text).parts(&recipe.flags);
+    let task = |&arch| {
+        let ptx = text.clone();
+        let tool = move |workshop: &Workshop<'_>| {
+            let doing = format!("assemble {name} for sm_{arch}");
+            let (cubin, said) = workshop.assemble(&ptx, arch, &recipe.flags, &doing)?;
+            let code = Code {
+                cubin,
+                ptx: ptx.to_vec(),
+            };
+            Ok(Answer::new(code, &said.replace("unit.ptx", name)))
+        };
+        derived::task(context, (name, Step::Image(arch)), key.clone(), tool)
+    };
+    let tasks = shipped.keys().map(task).collect();
+    Ok((shipped, tasks))
+}
