@@ -1,10 +1,10 @@
 //! Writes an expression in the terms of `fatbin::require`.
 
-use crate::known::Method;
+use crate::known::{Method, is_number};
 use crate::tree::{Expression, Form, Operator};
 use proc_macro::{Group, Literal, TokenStream, TokenTree};
 
-pub fn widened(expression: &Expression, root: TokenStream, trace: TokenStream) -> TokenStream {
+pub fn widened(expression: &Expression, module: TokenStream, trace: TokenStream) -> TokenStream {
     let mut signed = Vec::new();
     expression.comparisons(&mut |left, operator, right| {
         for (side, bound, below) in [(left, right, "<"), (right, left, ">")] {
@@ -17,7 +17,6 @@ pub fn widened(expression: &Expression, root: TokenStream, trace: TokenStream) -
             }
         }
     });
-    let module = fill("#::require", &[&root]);
     Writer {
         module,
         trace,
@@ -49,8 +48,8 @@ impl Writer {
         let (module, written) = (&self.module, &expression.written);
         match &expression.form {
             Form::Integer => fill("#::Wide::of(# as i128)", &[module, written]),
-            Form::Constant | Form::Plain | Form::Measure(..) => {
-                fill("#::Operand::operand(#)", &[module, &self.plain(expression)])
+            Form::Constant | Form::Plain(_) => {
+                fill("#::Operand::operand(#)", &[module, expression.code()])
             }
             Form::Float => fill("(# as f64)", &[written]),
             Form::Not(inner) => fill("(!#)", &[&self.write(inner)]),
@@ -64,13 +63,8 @@ impl Writer {
                 fill(&template, &[&self.write(left), &self.write(right)])
             }
             // Only `as` can turn an enum or a pointer into a number.
-            Form::Cast(inner, to)
-                if matches!(inner.form, Form::Constant | Form::Plain | Form::Measure(..)) =>
-            {
-                fill(
-                    "(match # { value => #::Target::cast(value as #, value as i128) })",
-                    &[&self.plain(inner), module, to],
-                )
+            Form::Cast(inner, to) if matches!(inner.form, Form::Constant | Form::Plain(_)) => {
+                self.cast(inner.code(), to)
             }
             Form::Cast(inner, to) => {
                 let parts = [module, to, &self.write(inner), &self.trace, &text(inner)];
@@ -100,13 +94,19 @@ impl Writer {
         }
     }
 
-    fn plain(&self, expression: &Expression) -> TokenStream {
-        match &expression.form {
-            Form::Measure(receiver, call) => {
-                fill("#::known(&(#))#", &[&self.module, receiver, call])
-            }
-            _ => expression.written.clone(),
-        }
+    fn cast(&self, value: &TokenStream, to: &TokenStream) -> TokenStream {
+        let (module, name) = (&self.module, to.to_string());
+        // A cast moves an enum that is not `Copy`, so one must do where it can.
+        let is_integer = is_number(&name) && !name.starts_with('f');
+        let source = if is_integer { "exact" } else { "value" };
+        let template = format!(
+            "(match # {{ value => {{
+                let is_nan = #::Probe(&value).is_nan();
+                let exact = value as i128;
+                #::Target::cast({source} as #, exact, is_nan)
+            }} }})"
+        );
+        fill(&template, &[value, module, module, to])
     }
 
     fn comparison(&self, left: &Expression, operator: Operator, right: &Expression) -> TokenStream {

@@ -17,8 +17,9 @@ use proc_macro::{Span, TokenStream};
 pub fn widen(input: TokenStream) -> TokenStream {
     let mut tokens = input.into_iter();
     let (root, trace) = (tokens.next(), tokens.next());
-    let (root, trace) = (root.into_iter().collect(), trace.into_iter().collect());
-    let widened = parse::whole(tokens.collect()).map(|tree| emit::widened(&tree, root, trace));
+    let module = emit::fill("#::require", &[&root.into_iter().collect()]);
+    let tree = parse::whole(tokens.collect(), &module);
+    let widened = tree.map(|tree| emit::widened(&tree, module, trace.into_iter().collect()));
     widened.unwrap_or_else(Refusal::into_error)
 }
 

@@ -16,9 +16,8 @@ pub enum Form {
     /// Another literal, or a name in capitals.
     Constant,
     /// Any other value that is only read: a variable, a field, an element, a length.
-    Plain,
-    /// A plain value that ends in a [`Method::Measures`]: the receiver, and the rest.
-    Measure(TokenStream, TokenStream),
+    /// It holds the user's tokens, with a check around each receiver and function in them.
+    Plain(TokenStream),
     Not(Box<Expression>),
     Negation(Box<Expression>),
     Binary(Box<Expression>, Operator, Box<Expression>),
@@ -40,6 +39,7 @@ pub struct Operator {
 
 impl Operator {
     const COMPARISON: u8 = 3;
+    const SHIFT: u8 = 7;
 
     /// None comes before a longer one that starts with it.
     #[rustfmt::skip]
@@ -55,17 +55,40 @@ impl Operator {
             .map(|(text, rank)| Self { text, rank })
     }
 
+    /// Whether it is for numbers only.
+    pub fn computes(self) -> bool {
+        self.rank >= Self::SHIFT
+    }
+
     pub fn compares(self) -> bool {
         self.rank == Self::COMPARISON
     }
 }
 
 impl Expression {
-    /// Whether the user's tokens can be run as they are, because nothing in them can wrap.
+    /// Whether it needs no widening, because nothing in them can wrap.
     pub fn is_plain(&self) -> bool {
         match &self.form {
-            Form::Integer | Form::Float | Form::Constant | Form::Plain | Form::Measure(..) => true,
+            Form::Integer | Form::Float | Form::Constant | Form::Plain(_) => true,
             Form::Negation(inner) => matches!(inner.form, Form::Integer | Form::Float),
+            _ => false,
+        }
+    }
+
+    /// What is run for a plain expression.
+    pub fn code(&self) -> &TokenStream {
+        match &self.form {
+            Form::Plain(code) => code,
+            _ => &self.written,
+        }
+    }
+
+    /// Whether its form alone shows that it is no condition.
+    pub fn is_number(&self) -> bool {
+        match &self.form {
+            Form::Integer | Form::Float | Form::Negation(_) | Form::Cast(..) => true,
+            Form::Binary(_, operator, _) => operator.computes(),
+            Form::Call(method, ..) => *method != Method::Tests,
             _ => false,
         }
     }
@@ -80,9 +103,7 @@ impl Expression {
     /// Calls `visit` on each comparison that it is made of.
     pub fn comparisons(&self, visit: &mut dyn FnMut(&Self, Operator, &Self)) {
         let parts = match &self.form {
-            Form::Integer | Form::Float | Form::Constant | Form::Plain | Form::Measure(..) => {
-                Vec::new()
-            }
+            Form::Integer | Form::Float | Form::Constant | Form::Plain(_) => Vec::new(),
             Form::Not(it) | Form::Negation(it) | Form::Cast(it, _) | Form::Question(.., it) => {
                 vec![&**it]
             }

@@ -11,8 +11,8 @@ pub trait Target {
     /// What it is computed as.
     type Widened;
 
-    /// Takes one value, cast both to this type and to `i128`.
-    fn cast(self, exact: i128) -> Self::Widened;
+    /// Takes one value, cast both to this type and to `i128`, which makes 0 of a NaN.
+    fn cast(self, exact: i128, is_nan: bool) -> Self::Widened;
 
     /// Takes a computed value, which is written as `text`.
     fn convert(value: Value, trace: &Trace, text: &'static str) -> Self::Widened;
@@ -28,14 +28,44 @@ pub fn convert<T: Target, V: Comparable>(
     T::convert(value.value(), trace, text)
 }
 
+/// Finds a NaN in a value of any type. For one that cannot be compared, such as an enum, the call
+/// falls through `Deref` to [`Incomparable`].
+pub struct Probe<'a, T>(pub &'a T);
+
+impl<T: PartialEq> Probe<'_, T> {
+    /// Whether the value differs from itself.
+    #[inline]
+    pub fn is_nan(&self) -> bool {
+        self.0.ne(self.0)
+    }
+}
+
+impl<T> std::ops::Deref for Probe<'_, T> {
+    type Target = Incomparable;
+
+    #[inline]
+    fn deref(&self) -> &Incomparable {
+        &Incomparable
+    }
+}
+
+pub struct Incomparable;
+
+impl Incomparable {
+    #[inline]
+    pub fn is_nan(&self) -> bool {
+        false
+    }
+}
+
 macro_rules! integers {
     ($($type:ty)*) => {$(
         impl Target for $type {
             type Widened = Wide;
 
             #[inline]
-            fn cast(self, exact: i128) -> Wide {
-                Wide::of(exact).within::<Self>()
+            fn cast(self, exact: i128, is_nan: bool) -> Wide {
+                if is_nan { Wide::UNDEFINED } else { Wide::of(exact).within::<Self>() }
             }
 
             #[inline]
@@ -59,7 +89,7 @@ macro_rules! floats {
             type Widened = f64;
 
             #[inline]
-            fn cast(self, _: i128) -> f64 {
+            fn cast(self, _: i128, _: bool) -> f64 {
                 self.into()
             }
 

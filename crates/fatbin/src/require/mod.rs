@@ -1,14 +1,15 @@
 //! [`require!`](crate::require) and [`size!`](crate::size). The other public items here are only
 //! for their expansions.
 
+mod callee;
 mod cast;
-mod receiver;
+pub mod family;
 mod trace;
 mod wide;
 
-pub use cast::{Target, convert};
+pub use callee::{Genuine, known, standard};
+pub use cast::{Probe, Target, convert};
 pub use fatbin_macros::widen;
-pub use receiver::known;
 pub use trace::{Comparable, Trace};
 pub use wide::{Integer, Operand, Wide};
 
@@ -34,18 +35,18 @@ pub use wide::{Integer, Operand, Wide};
 ///
 /// | Kind | Forms |
 /// |---|---|
-/// | Values | literals, variables, constants, fields, `a[i]`, `*p`, `x?` |
+/// | Values | literals, variables, constants, fields, `a[i]`, `a[i..j]`, `*p`, `x?`, `size!(m * k)?` |
 /// | Operators | comparisons, `&&`, `\|\|`, `!`, `+ - * / % << >> & \| ^`, brackets, `if`-`else` |
 /// | Casts | `as`, `u64::from`, `usize::try_from` |
 /// | Arithmetic | `min`, `max`, `clamp`, `div_ceil`, `next_multiple_of`, `pow`, `next_power_of_two`, `abs`, `unsigned_abs`, `abs_diff`, `is_multiple_of`, `is_power_of_two`, `saturating_sub`; `saturating_add` and `saturating_mul`, which are exact here |
 /// | Of a value | `checked_add`, `checked_sub`, `checked_mul`, `checked_div`, `count_ones`, `leading_zeros`, `trailing_zeros`, `ilog2`, `isqrt`, `is_positive`, `is_negative`, `is_finite`, `is_infinite`, `is_nan`, `size_of`, `align_of`, `black_box`, `matches!` |
-/// | Slices and options | `len`, `is_empty`, `contains`, `iter`, `first`, `last`, `get`, `copied`, `as_ref`, `is_some`, `is_none`, `is_ok`, `is_err`, `unwrap`, `expect`, `ok_or` |
+/// | Slices and options | `len`, `is_empty`, `contains`, `iter`, `first`, `last`, `get`, `copied`, `as_ref`, `as_slice`, `is_some`, `is_none`, `is_ok`, `is_err`, `unwrap`, `unwrap_or` unless it would hide an overflow, `expect`, `ok_or` |
 /// | With a condition in a closure | `all`, `any`, `is_some_and`, `is_none_or`, `map_or` |
 /// | This crate's | `is_null`, `address`, `view`, `bits`, `readable_bytes`, `writable_bytes`, `to_f32`, `grid`, `block`, `volume`, and the methods of [`Limits`](crate::Limits) |
 ///
 /// These may arrive through a macro of yours. Floats are computed as `f64`. Any other function,
 /// method or macro could wrap inside, so it does not compile. Nor does arithmetic in an index, or
-/// the `len` of a type that is neither this crate's nor one of the standard library's collections:
+/// a function or method of your own that has one of these names:
 ///
 /// ```compile_fail
 /// fn check(len: usize, sides: [u32; 2]) -> fatbin::Result<()> {
@@ -95,6 +96,8 @@ macro_rules! require {
 /// ```
 #[macro_export]
 macro_rules! size {
+    // How `require!` tells this macro from another of its name.
+    (@genuine) => { $crate::require::Genuine };
     ($($size:tt)+) => {{
         let trace = $crate::require::Trace::default();
         let size: $crate::require::Wide = $crate::require::widen!($crate trace $($size)+);

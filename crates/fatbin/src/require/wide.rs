@@ -40,7 +40,7 @@ enum Flaw {
     Negative(i128),
     /// This number was cast to a type that cannot hold it.
     Cut(i128),
-    /// An overflow, or a division by zero.
+    /// An overflow, a division by zero, or a NaN.
     Undefined,
 }
 
@@ -238,7 +238,9 @@ impl fmt::Display for Wide {
                     "no size: it casts {number} to a type that cannot hold it"
                 )
             }
-            Some(Flaw::Undefined) => f.write_str("no size: it overflows, or divides by zero"),
+            Some(Flaw::Undefined) => {
+                f.write_str("no size: it overflows, divides by zero or is NaN")
+            }
         }
     }
 }

@@ -141,6 +141,38 @@ fn a_cast_that_changes_a_number_is_refused() {
 }
 
 #[test]
+fn what_is_not_a_number_cannot_be_cast_to_one() {
+    let (len, nan, half) = black_box((8_usize, f32::NAN, 2.5_f64));
+    assert!(failure!(len >= nan as usize).is_some());
+    assert!(failure!(len >= f64::NAN as u32).is_some());
+    assert_eq!(failure!(half as usize == 2), None);
+}
+
+#[test]
+fn forms_that_cannot_wrap_are_accepted() {
+    use fatbin::size;
+    use std::mem;
+
+    enum Lanes {
+        Four = 4,
+    }
+    let (len, m, count) = black_box((8_usize, 65_536_u32, Some(3_u32)));
+    let data = black_box(vec![0_u8; 8]);
+    let (cow, start) = (std::borrow::Cow::from(&data), data.as_ptr());
+    assert_eq!(failure!(count.unwrap_or(0) == 3), None);
+    assert_eq!(failure!(data.get(9).copied().unwrap_or(1) == 1), None);
+    assert_eq!(failure!(data.as_slice().len() == cow.len()), None);
+    assert_eq!(failure!(data[..1].len() + data[1..len].len() == 8), None);
+    assert_eq!(failure!((1..=8).contains(&len) && !start.is_null()), None);
+    assert_eq!(failure!(start as usize > 0 && Lanes::Four as u8 == 4), None);
+    assert_eq!(failure!(mem::size_of_val(&m) == 4), None);
+    assert_eq!(failure!(u8::try_from(data.len()).unwrap() == 8), None);
+    assert_eq!(failure!(data[size!(m / m)?] == 0), None);
+    assert!(failure!(len >= size!(m * m)?).is_some());
+    assert!(failure!(len >= fatbin::size!(len - m)?).is_some());
+}
+
+#[test]
 fn known_methods_are_exact() {
     let (len, m, sides, bias) = black_box((8_usize, 65_536_u32, [2_u32, 4], Some(&[0_u8; 8])));
     assert!(failure!(len >= m.pow(2)).is_some());
