@@ -16,6 +16,12 @@ struct Job {
     __device__ int size() const { return count; }
 };
 
+struct Rows {
+    float* out;
+    const int* lens;
+    int n;
+};
+
 struct Pair {
     int halves[2];
     __device__ Pair(int both) : halves{both, both} {}
@@ -45,6 +51,23 @@ __global__ void prints_its_place(Job job) {
 __global__ void prints_a_size(int* out, int n) {
     ON_90A(*out = n);
     OTHERWISE(printf("cannot do %d\n", n));
+}
+
+__global__ void prints_a_member(Rows rows) {
+    ON_90A(*rows.out = 1);
+    OTHERWISE(printf("cannot do %d\n", rows.n));
+}
+
+__global__ void reads_a_length(Rows rows) {
+    if (threadIdx.x >= rows.lens[blockIdx.x]) return;
+    ON_90A(*rows.out = 1);
+    OTHERWISE(printf("wrong target\n"));
+}
+
+__global__ void sets_a_flag(Rows rows) {
+    if (threadIdx.x >= rows.n) return;
+    ON_90A(*rows.out = 1);
+    OTHERWISE(total = 1);
 }
 
 __global__ void traps(int* out) {
@@ -79,6 +102,9 @@ __global__ void counts_itself(int* out, int n) {
 
 namespace real {
 __global__ void hello(int n) { printf("hello %d\n", n); }
+__global__ void hello_from_each(int n) {
+    if (threadIdx.x < n) printf("hello from %d\n", threadIdx.x);
+}
 __global__ void warm_up() {}
 __global__ void tagged(Tag) { total = 1; }
 __global__ void sets_a_variable(int value) { total = value; }

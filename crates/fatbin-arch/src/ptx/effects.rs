@@ -4,14 +4,8 @@
 //! memory, call empty functions, assert, or print that the target is wrong. So the rule asks what
 //! becomes of the arguments, and lists the answers that make a body.
 
-use super::{Class, Declaration, Kernel};
-
-/// A set of a kernel's parameters. Those after the 63rd share a bit.
-pub(super) type Parameters = u64;
-
-pub(super) fn parameter(index: usize) -> Parameters {
-    1 << index.min(63)
-}
+use super::argument::{self, Parameters};
+use super::{Declaration, Kernel};
 
 /// What a kernel can do that is seen outside its block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,6 +17,8 @@ pub(super) struct Effects {
     /// For the clock or for a flag, which is what some kernels are for.
     pub waits: bool,
     pub prints: bool,
+    /// Whether something printed is not a constant, such as the index of the thread.
+    pub prints_varying: bool,
     /// By a trap or a failed assertion.
     pub stops: bool,
     /// The arguments that reach what is printed, or stored in a variable.
@@ -39,9 +35,11 @@ impl Effects {
         if self.writes_buffer || parameters.iter().all(may_be_empty_class) {
             return false;
         }
-        let pointers = parameters.iter().enumerate();
-        let pointers = pointers.filter(|(_, declared)| may_hold_pointer(declared));
-        let pointers = pointers.fold(0, |set, (index, _)| set | parameter(index));
+        let pointers = argument::pointers(parameters);
+        // With no buffer to write to, printing is all that it can be for.
+        if self.prints_varying && pointers == 0 {
+            return false;
+        }
         // A stub keeps the `if (i >= n) return;` and the assertions that stood before its body.
         let tests_matter = match self.reach() {
             Reach::Nothing => return true,
@@ -74,10 +72,6 @@ enum Reach {
 /// A tag, or a lambda that captures nothing, is passed as one byte.
 fn may_be_empty_class(declared: &Declaration<'_>) -> bool {
     declared.is_array && declared.bytes == 1
-}
-
-fn may_hold_pointer(declared: &Declaration<'_>) -> bool {
-    declared.align >= 8 && declared.class != Class::Float
 }
 
 /// Takes one kernel as it was compiled for each target, and sets [`Kernel::is_empty`] also where

@@ -3,8 +3,10 @@
 //! The order of instructions is ignored: a register stands for all that is ever put in it, and the
 //! code is read again until nothing is new. Most kernels are settled by their first store.
 
-use super::effects::{Effects, parameter};
-use super::instruction::{Instruction, integer, is_name};
+use super::Declaration;
+use super::argument::Words;
+use super::effects::Effects;
+use super::instruction::{Instruction, integer, is_name, is_special};
 use super::tokens::Tokens;
 use super::value::{Place, Stack, Value};
 use std::collections::{HashMap, HashSet};
@@ -25,7 +27,11 @@ pub(super) struct Symbols<'a> {
     pub variables: HashMap<&'a [u8], Place>,
 }
 
-pub(super) fn effects<'a>(kernel: &Function<'a>, symbols: &Symbols<'a>) -> Effects {
+pub(super) fn effects<'a>(
+    kernel: &Function<'a>,
+    declared: &[Declaration<'_>],
+    symbols: &Symbols<'a>,
+) -> Effects {
     let mut flow = Flow {
         symbols,
         frames: vec![Frame::new(kernel)],
@@ -37,9 +43,14 @@ pub(super) fn effects<'a>(kernel: &Function<'a>, symbols: &Symbols<'a>) -> Effec
         effects: Effects::default(),
         has_news: true,
     };
-    for (index, name) in kernel.parameters.iter().enumerate() {
+    for (name, words) in kernel.parameters.iter().zip(Words::of_each(declared)) {
         let argument = Value {
-            from: parameter(index),
+            from: words.all(),
+            place: if words.are_several() {
+                Place::Argument(words, 0)
+            } else {
+                Place::Outside
+            },
             ..Value::default()
         };
         flow.set(name, argument);
@@ -155,11 +166,17 @@ impl<'a> Flow<'_, 'a> {
         let value = match (instruction.opcode, sources) {
             (b"mov", [b"%clock" | b"%clock64" | b"%globaltimer" | b"%globaltimer_lo"]) => {
                 self.effects.waits = true;
-                Value::default()
+                self.all(sources)
             }
             // The address of a parameter, which is not what the parameter holds.
             (b"mov", [name]) if self.frames[self.current].function.parameters.contains(name) => {
-                self.get(name).at(Place::Anywhere)
+                match self.get(name) {
+                    of_struct @ Value {
+                        place: Place::Argument(..),
+                        ..
+                    } if self.current == 0 => of_struct,
+                    other => other.at(Place::Anywhere),
+                }
             }
             (b"cvta", _) if instruction.has(b".shared") => self.all(sources).at(Place::Shared),
             (b"mov" | b"cvta", [name]) => self.get(name),
@@ -190,12 +207,14 @@ impl<'a> Flow<'_, 'a> {
             [] => return,
         };
         pointer.place = match (instruction.space(), pointer.place) {
-            (Some(b".param"), _) if reads_only => return self.set_all(results, self.get(name)),
+            (Some(b".param"), _) if reads_only => {
+                return self.load_parameter(results, name, pointer, instruction.bytes());
+            }
             (Some(b".param"), _) => return self.pass(name, self.any(sources)),
             (Some(b".shared"), _) => Place::Shared,
             (Some(b".local"), Place::Stack(at)) => Place::Stack(at),
             (Some(b".local"), _) => Place::Stack(None),
-            (Some(_), Place::Stack(_) | Place::Shared) => Place::Anywhere,
+            (Some(_), Place::Stack(_) | Place::Shared | Place::Argument(..)) => Place::Anywhere,
             (_, place) => place,
         };
         if !reads_only {
@@ -214,15 +233,38 @@ impl<'a> Flow<'_, 'a> {
         }
     }
 
+    fn load_parameter(&mut self, results: &[&'a [u8]], name: &[u8], pointer: Value, bytes: u64) {
+        // A function's parameter or result may hold the address of the struct, but never is it.
+        let is_kernels = self.current == 0 && !self.frames[0].passing.contains_key(name);
+        let whole = self.get(name);
+        if !is_kernels || !matches!(whole.place, Place::Argument(..)) {
+            return self.set_all(results, whole);
+        }
+        let lanes = || results.iter().filter(|token| is_name(token));
+        let width = bytes / lanes().count().max(1) as u64;
+        for (index, lane) in (0..).zip(lanes()) {
+            let pointer = pointer.plus(Value::default(), Some(index * width));
+            let is_exact = matches!(pointer.place, Place::Argument(..));
+            self.set(
+                lane,
+                if is_exact {
+                    self.load(pointer, width)
+                } else {
+                    pointer
+                },
+            );
+        }
+    }
+
     fn store(&mut self, pointer: Value, bytes: u64, value: Value) {
         match pointer.place {
             Place::Stack(at) => self.has_news |= self.stack.store(at, bytes, value),
             Place::Shared => self.has_news |= value.merge_into(&mut self.shared),
-            Place::Outside | Place::Anywhere if pointer.from != 0 => {
+            Place::Outside | Place::Argument(..) | Place::Anywhere if pointer.from != 0 => {
                 self.effects.writes_buffer = true;
             }
             // Also through a pointer that no argument gave, as a barrier across the grid does.
-            Place::Variable | Place::Outside | Place::Anywhere => {
+            Place::Variable | Place::Outside | Place::Argument(..) | Place::Anywhere => {
                 self.effects.writes_variable = true;
                 self.effects.told |= pointer.from | value.from;
             }
@@ -233,11 +275,16 @@ impl<'a> Flow<'_, 'a> {
         let private = |value: Value| value.with(pointer).at(value.place);
         let outside = Value {
             is_loaded: pointer.from != 0,
+            varies: true,
             ..pointer
         };
         match pointer.place {
             Place::Stack(at) => private(self.stack.load(at, bytes)),
             Place::Shared => private(self.shared.unwrap_or_default()),
+            Place::Argument(words, at) => Value {
+                from: words.within(at, bytes),
+                ..Value::default()
+            },
             Place::Variable | Place::Outside => outside.at(Place::Outside),
             Place::Anywhere => outside
                 .with(self.stack.load(None, bytes))
@@ -287,7 +334,10 @@ impl<'a> Flow<'_, 'a> {
                     _ => 0,
                 };
                 self.effects.prints = true;
-                self.effects.told |= format.from | self.load(list, rest_of_frame).from;
+                let printed = self.load(list, rest_of_frame);
+                // With nothing to print but its format, it is given a null pointer.
+                self.effects.prints_varying |= printed.varies && list.place != Place::Outside;
+                self.effects.told |= format.from | printed.from;
                 None
             }
             (None, b"__assertfail", _) => {
@@ -327,7 +377,11 @@ impl<'a> Flow<'_, 'a> {
             Some(value) => value.unwrap_or_default(),
             None => {
                 let place = self.symbols.variables.get(token);
-                Value::default().at(place.copied().unwrap_or_default())
+                Value {
+                    varies: is_special(token),
+                    place: place.copied().unwrap_or_default(),
+                    ..Value::default()
+                }
             }
         }
     }

@@ -101,3 +101,24 @@ pub(super) fn integer(token: &[u8]) -> Option<u64> {
 pub(super) fn is_name(token: &[u8]) -> bool {
     matches!(token, [b'%' | b'_' | b'$' | b'a'..=b'z' | b'A'..=b'Z', ..])
 }
+
+/// Whether a token is a register that tells a thread where or when it runs.
+pub(super) fn is_special(token: &[u8]) -> bool {
+    const STEMS: [&str; 12] = [
+        "tid",
+        "ctaid",
+        "lane",
+        "warp",
+        "smid",
+        "gridid",
+        "cluster",
+        "clock",
+        "globaltimer",
+        "dynamic_smem",
+        "total_smem",
+        "envreg",
+    ];
+    // `%ntid` is the count of `%tid`, and so on.
+    let name = token.strip_prefix(b"%n").or(token.strip_prefix(b"%"));
+    name.is_some_and(|name| STEMS.iter().any(|stem| name.starts_with(stem.as_bytes())))
+}

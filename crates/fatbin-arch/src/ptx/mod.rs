@@ -10,6 +10,7 @@
 //! # Ok::<(), fatbin_arch::code::Unreadable>(())
 //! ```
 
+mod argument;
 mod declaration;
 mod effects;
 mod flow;
@@ -138,7 +139,7 @@ fn read(mut tokens: Tokens<'_>) -> Result<Ptx<'_>, &'static str> {
             parameters: parameters.collect(),
             body: kernel.body,
         };
-        kernel.effects = flow::effects(&function, &symbols);
+        kernel.effects = flow::effects(&function, &kernel.parameters, &symbols);
         kernel.is_empty = kernel.effects.ignore(&kernel.parameters);
     }
     Ok(Ptx {

@@ -128,6 +128,55 @@ fn any_use_of_the_arguments_makes_a_body() {
     }
 }
 
+/// The kernel takes `struct { float* out; const int* lens; int n; }` as `p`.
+fn is_empty_with_struct(body: &str) -> bool {
+    let text = module(body)
+        .replace(".param .u64 p, .param .u32 n", ".param .align 8 .b8 p[24]")
+        .replace("ld.param.u64 %rd1, [p]; ld.param.u32 %r1, [n];", "");
+    Ptx::parse(text.as_bytes()).unwrap().kernels[0].is_empty
+}
+
+#[test]
+fn each_word_of_a_struct_is_an_argument() {
+    for body in [
+        "ld.param.u32 %r1, [p+16]; st.u32 [%SP], %r1; call (r), vprintf, (a, %SP);",
+        "ld.param.u64 %rd1, [p+8]; ld.u32 %r1, [%rd1]; setp.eq.u32 %p1, %r1, 0; @%p1 trap;",
+        "ld.param.u32 %r1, [p+16]; setp.eq.u32 %p1, %r1, 0; @%p1 st.global.u32 [flag], 1;",
+        "mov.b64 %rd1, p; ld.param.u32 %r1, [%rd1+16]; st.global.u32 [flag], %r1;",
+        "mov.b64 %rd1, p; cvta.param.u64 %rd2, %rd1; add.s64 %rd3, %rd2, 16;
+         ld.u32 %r1, [%rd3]; st.global.u32 [flag], %r1;",
+        "ld.param.v2.u64 {%rd1, %rd2}, [p]; ld.param.u32 %r1, [p+16];
+         st.global.u64 [flag], %rd2; st.global.u32 [flag+8], %r1;",
+    ] {
+        assert!(is_empty_with_struct(body), "{body}");
+    }
+    for body in [
+        "ld.param.u64 %rd1, [p+8]; st.u32 [%rd1], 1;",
+        "mov.b64 %rd1, p; ld.param.u64 %rd2, [%rd1+8]; st.u32 [%rd2], 1;",
+        "mov.b64 %rd1, p; add.s64 %rd2, %rd1, %rd9; ld.param.u64 %rd3, [%rd2]; st.u32 [%rd3], 1;",
+        "mov.b64 %rd1, p; cvta.param.u64 %rd2, %rd1; cp.async.bulk.tensor.global [%rd2, {%r1}], [%r2];",
+        "ld.param.v2.u64 {%rd1, %rd2}, [p]; ld.param.u32 %r1, [p+16];
+         st.global.v2.u64 [flag], {%rd1, %rd2}; st.global.u32 [flag+16], %r1;",
+    ] {
+        assert!(!is_empty_with_struct(body), "{body}");
+    }
+}
+
+#[test]
+fn printing_what_varies_is_a_body_unless_a_pointer_is_ignored() {
+    for (value, is_constant) in [
+        ("mov.u32 %r2, %tid.x;", false),
+        ("ld.global.u32 %r2, [flag];", false),
+        ("mov.u32 %r2, 7;", true),
+    ] {
+        let body = format!("{value} st.u32 [%SP], %r2; call (r), vprintf, (a, %SP);");
+        assert!(is_empty(&body), "{body}");
+        let text = module(&body).replace(".param .u64 p", ".param .u32 p");
+        let kernels = Ptx::parse(text.as_bytes()).unwrap().kernels;
+        assert_eq!(kernels[0].is_empty, is_constant, "{body}");
+    }
+}
+
 #[test]
 fn a_target_that_only_reports_is_empty_beside_one_that_writes() {
     let prints = module("st.u64 [%SP], %rd1; call (r), vprintf, (a, %SP);");

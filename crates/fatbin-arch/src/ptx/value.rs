@@ -1,6 +1,6 @@
 //! What is known of a value in a kernel, and of the memory that only its block sees.
 
-use super::effects::Parameters;
+use super::argument::{Parameters, Words};
 use std::collections::BTreeMap;
 
 /// Everything that one register, or one word of memory, may hold during a launch.
@@ -10,6 +10,8 @@ pub(super) struct Value {
     pub from: Parameters,
     /// Whether it is computed from what one of them points to.
     pub is_loaded: bool,
+    /// Whether it is computed from a special register, or from memory outside the block.
+    pub varies: bool,
     pub place: Place,
 }
 
@@ -22,6 +24,8 @@ pub(super) enum Place {
     /// Into the thread's stack, perhaps at a known address.
     Stack(Option<u64>),
     Shared,
+    /// To this offset in a struct that the kernel takes by value.
+    Argument(Words, u64),
     /// Into one of the module's variables.
     Variable,
     /// To several of these.
@@ -48,6 +52,7 @@ impl Value {
         Self {
             from: self.from | other.from,
             is_loaded: self.is_loaded || other.is_loaded,
+            varies: self.varies || other.varies,
             place: match (self.place, other.place) {
                 (Place::Outside, Place::Outside) => Place::Outside,
                 _ => Place::Anywhere,
@@ -62,6 +67,10 @@ impl Value {
                 Place::Stack(start.zip(offset).and_then(|(a, b)| a.checked_add(b)))
             }
             (Place::Outside, Place::Stack(_)) => Place::Stack(None),
+            (Place::Argument(words, start), Place::Outside) => offset
+                .and_then(|offset| start.checked_add(offset))
+                .map_or(Place::Anywhere, |at| Place::Argument(words, at)),
+            (_, Place::Argument(..)) => Place::Anywhere,
             (place, Place::Outside) | (Place::Outside, place) => place,
             _ => Place::Anywhere,
         };

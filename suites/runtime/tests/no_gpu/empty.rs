@@ -12,7 +12,7 @@ fn stubs_have_no_image_and_all_others_have_theirs_with_and_without_optimisation(
         let kernels: Vec<_> = kernels
             .filter(|it| it.module().source() == "cuda/stubs.cu")
             .collect();
-        assert_eq!(kernels.len(), 21);
+        assert_eq!(kernels.len(), 25);
         for kernel in kernels {
             let is_stub = kernel.name().starts_with("stub::");
             assert_eq!(kernel.images().is_empty(), is_stub, "{kernel:?}");
