@@ -35,6 +35,7 @@ pub fn run(gpu: &Gpu) -> Result<()> {
             "fatbin, driver witness, shared stream",
             ours(&shared, driver)?,
         ),
+        ("fatbin, buffers on the move", on_the_move(gpu)?),
         ("cudarc 0.19", cudarc(gpu)?),
     ])?;
     let baseline = times[0].1;
@@ -93,6 +94,18 @@ fn ours(stream: &Stream, witness: Option<Witness>) -> Result<Side> {
                 x: x.view(),
                 y: y.view_mut(),
             })
+        })
+    }))
+}
+
+/// Each launch records an event, since another stream has the output between the batches.
+fn on_the_move(gpu: &Gpu) -> Result<Side> {
+    let (stream, other) = (gpu.stream()?, gpu.stream()?);
+    let (x, mut y) = (stream.upload(&[1.0; N])?, stream.zeros(N)?);
+    Ok(Box::new(move || {
+        other.fill_zero(&mut y)?;
+        batch_on(&stream, None, || {
+            fatbin_kernels::saxpy(&stream, 1.0, x.view(), y.view_mut())
         })
     }))
 }

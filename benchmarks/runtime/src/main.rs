@@ -1,12 +1,14 @@
-//! Measures the cost of a launch, and the bandwidth of the reference kernels. It needs a GPU with
-//! 6 GiB free, and CUPTI.
+//! Measures the runtime and the reference kernels. It needs a GPU with 6 GiB free, and CUPTI.
 //!
-//! `cargo run --release -p runtime-benchmark`
+//! `cargo run --release -p runtime-benchmark [PART...]`, where the parts are `bandwidth`, `overlap`
+//! and `launch`, which run by default, and `requests` and `long-verify`, which take minutes.
 //!
 //! The sides of each comparison take turns, so that a drifting clock affects all alike.
 
 mod bandwidth;
+mod flat;
 mod launch;
+mod overlap;
 
 use std::time::Duration;
 
@@ -17,10 +19,23 @@ fn main() -> Result<()> {
         return Err("an unoptimised build measures nothing: add --release".into());
     }
     let gpu = fatbin::Gpu::open(0)?;
-    println!("{gpu}, driver for CUDA {}\n", gpu.driver_version());
-    bandwidth::run(&gpu)?;
-    println!();
-    launch::run(&gpu)
+    println!("{gpu}, driver for CUDA {}", gpu.driver_version());
+    let mut parts = Vec::from_iter(std::env::args().skip(1));
+    if parts.is_empty() {
+        parts = ["bandwidth", "overlap", "launch"].map(String::from).into();
+    }
+    for part in parts {
+        println!();
+        match &*part {
+            "bandwidth" => bandwidth::run(&gpu),
+            "overlap" => overlap::run(&gpu),
+            "launch" => launch::run(&gpu),
+            "requests" => flat::requests(&gpu),
+            "long-verify" => flat::long_verify(&gpu),
+            _ => Err(format!("there is no part called `{part}`").into()),
+        }?;
+    }
+    Ok(())
 }
 
 fn median(mut samples: Vec<Duration>) -> Duration {

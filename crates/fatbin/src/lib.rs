@@ -34,40 +34,45 @@
 //! | use cudarc's streams and slices | the `cudarc` feature and module |
 
 pub mod abi;
-mod compatibility;
-mod context;
-#[cfg(feature = "cudarc")]
-pub mod cudarc;
-mod device;
+mod driver;
 mod error;
+mod extent;
 #[doc(hidden)]
 pub mod generated;
 mod gpu;
-mod launch;
-mod library;
+mod image;
+mod interop;
+mod kernel;
 mod memory;
+mod order;
+mod queue;
 #[doc(hidden)]
 pub mod require;
+mod shape;
 mod stream;
 pub mod types;
-mod variable;
 mod verify;
 
-pub use abi::Kernel;
-pub use compatibility::{Mismatch, MismatchCause, diagnose};
-pub use device::{ComputeMode, DeviceInfo, PciAddress, Requirement, TextureLimits, devices};
-pub use error::{Error, ErrorKind, Result};
+pub use driver::{ComputeMode, DeviceInfo, Limits, PciAddress, TextureLimits, devices};
+pub use error::{CuptiUnavailable, Error, ErrorKind, InFlight, Result, ShapeError, Unverified};
+pub use extent::{Dim, Extent, Integer};
 pub use fatbin_arch as arch;
 pub use fatbin_sys::{Code, GpuSummary, OpenError};
-pub use gpu::Gpu;
+pub use gpu::{Gpu, Requirement};
+pub use image::{Mismatch, MismatchCause};
+#[cfg(feature = "cudarc")]
+pub use interop::cudarc;
+pub use interop::{Call, Library};
+pub use kernel::{AnyArg, Contract, DynamicKernel, Kernel};
+pub use memory::{Buffer, DeviceData, Pinned, View, ViewMut, Void};
+pub use shape::Shape;
+pub use stream::{Event, Stream, Transfer, Variable};
+pub use verify::{Activity, Report, Scope, Times, Verifier, Witness};
+
+// For generated code and the command line.
 #[doc(hidden)]
-pub use launch::census;
-pub use launch::{AnyArg, Contract, Dim, DynamicKernel, Extent, Limits, Shape, ShapeError};
-pub use library::{Call, Library};
-pub use memory::{Buffer, DeviceData, Pinned, Transfer, View, ViewMut, Void};
-pub use require::Integer;
-pub use stream::{Event, InFlight, Stream};
-pub use variable::Variable;
-pub use verify::{
-    Activity, CuptiUnavailable, Report, Scope, Times, Unverified, Verifier, Witness, find_cupti,
-};
+pub use image::diagnose;
+#[doc(hidden)]
+pub use kernel::census;
+#[doc(hidden)]
+pub use verify::find_cupti;

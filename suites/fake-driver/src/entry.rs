@@ -4,6 +4,7 @@
 
 use crate::machine::{self, GPUS, Gpu};
 use crate::pending::{self, Work};
+use crate::streams;
 use fatbin_arch::container::{Compression, Entry, Fatbinary};
 use fatbin_arch::{CudaVersion, ImageKind, select};
 use fatbin_sys::cuda::*;
@@ -111,8 +112,10 @@ impl Loaded {
         })
     }
 
-    fn launch(&self) -> Result<(), CUresult> {
-        fail_if(self.context != CONTEXT.get(), CUDA_ERROR_INVALID_HANDLE)
+    fn launch(&self, stream: usize) -> Result<(), CUresult> {
+        fail_if(self.context != CONTEXT.get(), CUDA_ERROR_INVALID_HANDLE)?;
+        streams::add_work(stream);
+        Ok(())
     }
 }
 
@@ -169,6 +172,7 @@ export! {
         let bytes = 16 + *image.add(8).cast::<usize>();
         *module = Box::into_raw(Box::new(load(slice::from_raw_parts(image, bytes))?));
     }
+    fn cuModuleUnload(module: *mut Loaded) { drop(Box::from_raw(module)) }
     fn cuModuleGetFunction(function: *mut *const Loaded, module: *const Loaded, name: *const c_char) {
         (*module).find(CStr::from_ptr(name))?;
         *function = module;
@@ -178,8 +182,8 @@ export! {
     fn cuFuncSetAttribute() {}
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut i32, _: usize, threads: i32) { *blocks = 2048 / threads }
     fn cuOccupancyMaxPotentialBlockSize(grid: *mut i32, block: *mut i32) { (*grid, *block) = (2, 1024) }
-    fn cuLaunchKernel(function: *const Loaded) { (*function).launch()? }
-    fn cuLaunchKernelEx(_: usize, function: *const Loaded) { (*function).launch()? }
+    fn cuLaunchKernel(function: *const Loaded, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, stream: usize) { (*function).launch(stream)? }
+    fn cuLaunchKernelEx(config: *const CUlaunchConfig, function: *const Loaded) { (*function).launch((*config).hStream.addr())? }
 
     fn cuMemGetInfo_v2(unused: *mut usize, total: *mut usize) { (*unused, *total) = (current()?.memory_bytes, current()?.memory_bytes) }
     fn cuMemAlloc_v2(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
@@ -188,20 +192,20 @@ export! {
     fn cuMemFree_v2(memory: *mut c_void) { pending::add(Work::Free(memory)) }
     fn cuMemFreeAsync(memory: *mut c_void) { pending::add(Work::Free(memory)) }
     fn cuMemFreeHost(memory: *mut c_void) { free(memory) }
-    fn cuMemsetD8Async(to: *mut u8, value: u8, bytes: usize) { pending::add(Work::Fill { to, value, bytes }) }
-    fn cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { pending::add(Work::Copy { from, to, bytes }) }
-    fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { pending::add(Work::Copy { from, to, bytes }) }
-    fn cuMemcpyDtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize) { pending::add(Work::Copy { from, to, bytes }) }
+    fn cuMemsetD8Async(to: *mut u8, value: u8, bytes: usize, stream: usize) { streams::add_work(stream); pending::add(Work::Fill { to, value, bytes }) }
+    fn cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { streams::add_work(stream); pending::add(Work::Copy { from, to, bytes }) }
+    fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { streams::add_work(stream); pending::add(Work::Copy { from, to, bytes }) }
+    fn cuMemcpyDtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { streams::add_work(stream); pending::add(Work::Copy { from, to, bytes }) }
 
     fn cuStreamCreate(stream: *mut usize) { *stream = current().map(|_| new_handle())? }
     fn cuStreamDestroy_v2() {}
     fn cuStreamSynchronize() { pending::finish() }
-    fn cuStreamQuery() { Err(CUDA_ERROR_NOT_READY)? }
-    fn cuStreamWaitEvent() {}
+    fn cuStreamQuery(stream: usize) { fail_if(!streams::is_idle(stream), CUDA_ERROR_NOT_READY)? }
+    fn cuStreamWaitEvent(stream: usize, event: usize) { streams::wait(stream, event) }
     fn cuStreamIsCapturing(_: usize, status: *mut u32) { *status = machine::number("FAKE_CUDA_CAPTURING", 0) }
     fn cuEventCreate(event: *mut usize) { *event = current().map(|_| new_handle())? }
     fn cuEventDestroy_v2() {}
-    fn cuEventRecord() {}
+    fn cuEventRecord(event: usize, stream: usize) { streams::record(event, stream) }
     fn cuEventSynchronize() { pending::finish() }
     fn cuEventQuery() { pending::finish() }
     fn cuEventElapsedTime(milliseconds: *mut f32) { *milliseconds = 1.0 }

@@ -17,6 +17,7 @@
 mod entry;
 mod machine;
 mod pending;
+mod streams;
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -25,6 +26,8 @@ use std::{env, fs, io, thread};
 
 /// Set in a process that [`FakeDriver::run`] started, to the file that lists its driver calls.
 const LOG: &str = "FAKE_CUDA_LOG";
+/// Starts a line of that file which is a [`Wait`], and no call.
+const WAIT: &str = "wait ";
 
 /// A machine to pretend to be. The default has one GPU of capability 9.0 and a CUDA 13.5 driver.
 #[derive(Clone, Debug, Default)]
@@ -143,6 +146,35 @@ impl FakeDriver {
 
 /// Within [`FakeDriver::run`], the driver functions that `work` calls, in order.
 pub fn calls_of(work: impl FnOnce()) -> Vec<String> {
+    let mut lines = log_of(work);
+    lines.retain(|line| !line.starts_with(WAIT));
+    lines
+}
+
+/// The stream `waiter` waits for the first `work` launches, copies and fills of `stream`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the type describes its fields")]
+pub struct Wait {
+    pub waiter: usize,
+    pub stream: usize,
+    pub work: usize,
+}
+
+/// Within [`FakeDriver::run`], what `work` makes streams wait for. They go by their handles.
+pub fn waits_of(work: impl FnOnce()) -> Vec<Wait> {
+    let parse = |line: &String| {
+        let mut numbers = line.strip_prefix(WAIT)?.split(' ');
+        let mut next = || numbers.next()?.parse().ok();
+        Some(Wait {
+            waiter: next()?,
+            stream: next()?,
+            work: next()?,
+        })
+    };
+    log_of(work).iter().filter_map(parse).collect()
+}
+
+fn log_of(work: impl FnOnce()) -> Vec<String> {
     let read = || {
         fs::read_to_string(env::var_os(LOG).expect("call this within `run`")).unwrap_or_default()
     };

@@ -67,8 +67,7 @@ fn failure(function: &str) -> Option<CUresult> {
     (*calls <= most.parse().unwrap()).then(|| code.parse().unwrap())
 }
 
-/// Logs a call of `function`, and fails it if it is meant to fail.
-pub fn enter(function: &str) -> Result<(), CUresult> {
+pub fn log(line: &str) {
     static FILE: LazyLock<Option<File>> = LazyLock::new(|| {
         File::options()
             .create(true)
@@ -76,10 +75,15 @@ pub fn enter(function: &str) -> Result<(), CUresult> {
             .open(env::var_os(crate::LOG)?)
             .ok()
     });
-    static CRASH: AtomicU32 = AtomicU32::new(CUDA_SUCCESS);
     if let Some(mut file) = FILE.as_ref() {
-        file.write_all(format!("{function}\n").as_bytes()).unwrap();
+        file.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
+}
+
+/// Logs a call of `function`, and fails it if it is meant to fail.
+pub fn enter(function: &str) -> Result<(), CUresult> {
+    static CRASH: AtomicU32 = AtomicU32::new(CUDA_SUCCESS);
+    log(function);
     if let Some(code) = failure(function) {
         if fatbin_sys::Code(code).is_fault() {
             CRASH.store(code, Relaxed);

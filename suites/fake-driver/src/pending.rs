@@ -33,6 +33,7 @@ pub unsafe fn add(work: Work) {
 }
 
 pub fn finish() {
+    crate::streams::finish();
     for work in PENDING.lock().unwrap().drain(..) {
         // SAFETY: whoever added it promised that.
         unsafe {

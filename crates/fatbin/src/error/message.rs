@@ -1,6 +1,7 @@
 //! The wording of errors: the cause, the values, then the next step.
 
-use super::{ErrorKind, list};
+use super::ErrorKind;
+use crate::image::list;
 use fatbin_arch::{Image, Suffix};
 use fatbin_sys::{Code, GpuSummary, cuda};
 use std::fmt;
@@ -131,12 +132,6 @@ impl fmt::Display for ErrorKind {
                 runtime_error(*code),
                 launcher_advice(*code)
             ),
-            Self::DriverTooOld { feature, since } => {
-                write!(
-                    f,
-                    "{feature} needs a driver for CUDA {since} or later: update the driver"
-                )
-            }
         }
     }
 }
@@ -170,7 +165,7 @@ const INVALID_VALUE: i32 = 1;
 const INVALID_CONFIGURATION: i32 = 9;
 const INSUFFICIENT_DRIVER: i32 = 35;
 /// The runtime shares the driver's numbers, and adds a few of its own.
-pub(crate) fn runtime_error(code: i32) -> String {
+pub(super) fn runtime_error(code: i32) -> String {
     let own = match code {
         INVALID_CONFIGURATION => "cudaErrorInvalidConfiguration: invalid launch configuration",
         INSUFFICIENT_DRIVER => "cudaErrorInsufficientDriver: the driver is older than the runtime",

@@ -1,12 +1,17 @@
 //! The one error type. [`message`] has its wording.
 
+mod in_flight;
 mod message;
+mod shape;
+mod unverified;
 
-pub(crate) use message::runtime_error;
+pub use in_flight::InFlight;
+pub use shape::ShapeError;
+pub use unverified::{CuptiUnavailable, Unverified};
 
-use crate::{InFlight, Mismatch, ShapeError, Unverified};
+use crate::Mismatch;
 use fatbin_arch::{Image, container::Malformed};
-use fatbin_sys::{Code, GpuSummary, OpenError};
+use fatbin_sys::{Code, GpuSummary, OpenError, cuda};
 use std::fmt;
 use std::panic::Location;
 
@@ -98,11 +103,6 @@ pub enum ErrorKind {
         code: i32,
         earlier: bool,
     },
-    /// The driver is too old for `feature`, which came with CUDA `since`.
-    DriverTooOld {
-        feature: &'static str,
-        since: &'static str,
-    },
     /// [`Gpu::verify`](crate::Gpu::verify) cannot confirm that the kernels ran.
     Unverified(Unverified),
 }
@@ -145,10 +145,21 @@ impl Error {
             ErrorKind::Driver { code, .. }
             | ErrorKind::Fault { code, .. }
             | ErrorKind::Unavailable(OpenError::Failed(code)) => Some(code),
-            ErrorKind::OutOfMemory { .. } => Some(Code(fatbin_sys::cuda::CUDA_ERROR_OUT_OF_MEMORY)),
+            ErrorKind::OutOfMemory { .. } => Some(Code(cuda::CUDA_ERROR_OUT_OF_MEMORY)),
             ErrorKind::Incompatible { ref mismatch, .. } => mismatch.code(),
             _ => None,
         }
+    }
+
+    /// Whether the GPU will run nothing more for this process.
+    pub(crate) fn stops_all_work(&self) -> bool {
+        self.code().is_some_and(|code| {
+            code.is_fault()
+                || matches!(
+                    code.0,
+                    cuda::CUDA_ERROR_DEINITIALIZED | cuda::CUDA_ERROR_CONTEXT_IS_DESTROYED
+                )
+        })
     }
 }
 
@@ -196,9 +207,3 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
-
-/// The items, with commas between them.
-pub(crate) fn list(items: impl IntoIterator<Item: fmt::Display>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(", ")
-}

@@ -1,8 +1,5 @@
-use super::usage::{Region, Usage};
-use crate::context::call;
-use crate::error::Locate;
-use crate::stream::Queue;
-use crate::{DeviceData, Error, ErrorKind, Result, Stream, View, ViewMut};
+use crate::queue::{Queue, Region, Submit, Usage, Work, later};
+use crate::{Error, ErrorKind, Result, View, ViewMut};
 use fatbin_sys::{Code, cuda};
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
@@ -12,7 +9,8 @@ use std::{any, fmt};
 /// What the driver aligns every allocation to.
 const ALIGNMENT: usize = 256;
 
-/// An array in a GPU's memory, made by [`Stream::upload`] or [`Stream::zeros`].
+/// An array in a GPU's memory, made by [`upload`](crate::Stream::upload) or
+/// [`zeros`](crate::Stream::zeros).
 ///
 /// It can be used on any stream of its GPU, and dropped at any time: its memory is freed after the
 /// work that uses it.
@@ -20,45 +18,21 @@ pub struct Buffer<T> {
     address: u64,
     len: usize,
     usage: Usage,
+    /// Whether it was allocated within a graph capture, and so can be freed there.
+    is_captured: bool,
     elements: PhantomData<T>,
 }
 
-impl Stream {
-    /// Allocates `len` elements with every bit zero.
-    #[track_caller]
-    pub fn zeros<T: DeviceData>(&self, len: usize) -> Result<Buffer<T>> {
-        let mut buffer = Buffer::allocate(&self.queue, len).at_caller()?;
-        self.fill_zero(buffer.view_mut())?;
-        Ok(buffer)
-    }
-
-    /// Copies `data` into a new buffer. It waits for the copy, and so for this stream's earlier work.
-    #[track_caller]
-    pub fn upload<T: DeviceData>(&self, data: &[T]) -> Result<Buffer<T>> {
-        let mut buffer = Buffer::allocate(&self.queue, data.len()).at_caller()?;
-        self.upload_into(data, buffer.view_mut())?;
-        Ok(buffer)
-    }
-
-    /// Copies `from` into a new buffer, on the GPU. It does not wait.
-    #[track_caller]
-    pub fn duplicate<'a, T: DeviceData>(&self, from: impl Into<View<'a, T>>) -> Result<Buffer<T>> {
-        let from = from.into();
-        let mut buffer = Buffer::allocate(&self.queue, from.len()).at_caller()?;
-        self.copy(from, buffer.view_mut())?;
-        Ok(buffer)
-    }
-}
-
 impl<T> Buffer<T> {
-    fn allocate(queue: &Arc<Queue>, len: usize) -> Result<Self> {
+    /// Its contents must be set before anything reads them.
+    pub(crate) fn allocate(queue: &Arc<Queue>, len: usize) -> Result<Self> {
         const {
             assert!(
                 align_of::<T>() <= ALIGNMENT,
                 "GPU memory is aligned to 256 bytes at most"
             )
         };
-        let context = queue.context;
+        let context = queue.context();
         let out_of_memory = || {
             let (free, total) = context.memory()?;
             let bytes = len as u128 * size_of::<T>() as u128;
@@ -69,18 +43,12 @@ impl<T> Buffer<T> {
         };
         // An empty buffer gets an address too, so that no kernel mistakes it for a null pointer.
         let bytes = layout.size().max(1);
-        let mut address = 0;
-        context.bind()?;
-        // SAFETY: the stream is alive, and one address is written.
-        let allocated = unsafe {
-            match context.has_pools {
-                true => call!(
-                    context,
-                    cuMemAllocAsync(&mut address, bytes, queue.handle())
-                ),
-                false => call!(context, cuMemAlloc_v2(&mut address, bytes)),
-            }
-        };
+        let (mut address, is_captured) = (0, queue.is_capturing()?);
+        if !is_captured {
+            later::retry(context);
+        }
+        let allocated =
+            Submit::begin(queue, Work::Allocation)?.issue(|raw| raw.allocate(&mut address, bytes));
         match allocated {
             Err(error) if error.code() == Some(Code(cuda::CUDA_ERROR_OUT_OF_MEMORY)) => {
                 out_of_memory()
@@ -90,6 +58,7 @@ impl<T> Buffer<T> {
                 address,
                 len,
                 usage: Usage::new(queue, address..address + bytes as u64),
+                is_captured,
                 elements: PhantomData,
             }),
         }
@@ -138,29 +107,25 @@ impl<T> Buffer<T> {
             usage: Some(&self.usage),
         }
     }
-
-    fn free(&self, queue: &Arc<Queue>) -> Result<()> {
-        let context = queue.context;
-        self.usage.gather(queue)?;
-        context.bind()?;
-        if context.has_pools {
-            // SAFETY: the stream follows every use, and no view is left to make another.
-            unsafe { call!(context, cuMemFreeAsync(self.address, queue.handle())) }
-        } else {
-            queue.synchronize()?;
-            // SAFETY: every use has finished, and no view is left to make another.
-            unsafe { call!(context, cuMemFree_v2(self.address)) }
-        }
-    }
 }
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if let Some(queue) = self.usage.latest() {
-            // A failure leaks the memory, which is safe. Its cause is a lost context, which every
-            // other call reports, or a graph capture, whose graph may still need the memory.
-            let _ = self.free(&queue);
-        }
+        let (usage, address, is_captured) =
+            (self.usage.successor(), self.address, self.is_captured);
+        later::release(usage.context, move || {
+            if !is_captured && usage.is_captured()? {
+                return Ok(false);
+            }
+            let queue = usage.latest();
+            let mut submit = usage.gather(&queue)?;
+            if !usage.context.has_pools {
+                queue.raw.synchronize()?;
+            }
+            // SAFETY: the stream follows every use, and no view is left to make another.
+            submit.issue(|raw| unsafe { raw.free(address) })?;
+            Ok(true)
+        });
     }
 }
 

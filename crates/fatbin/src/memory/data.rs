@@ -29,7 +29,7 @@ pub unsafe trait DeviceData: Copy + Send + Sync + 'static {
 }
 
 /// Zeroes the padding of `values`. It stays so only until they are moved or assigned.
-pub(super) fn zero_padding_of<T: DeviceData>(values: &mut [T]) {
+pub(crate) fn zero_padding_of<T: DeviceData>(values: &mut [T]) {
     // SAFETY: these are the values' own bytes, and any bits are a valid `T`.
     let bytes =
         unsafe { slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) };

@@ -1,61 +1,60 @@
 //! Keeps the GPU away from host memory once the call that lent it has returned, even by an error.
 
-use crate::context::call;
+use crate::driver::Timing;
 use crate::error::Locate;
-use crate::stream::Queue;
-use crate::{Code, Error, Event, Result, Stream};
-use fatbin_sys::cuda;
+use crate::queue::{Queue, later};
+use crate::{Error, Result};
 use std::io::{self, Write};
-use std::mem::ManuallyDrop;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
 /// How long every way to wait may fail. Another thread's graph capture forbids them until it ends.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-impl Stream {
-    /// Waits for a copy that uses `memory`, and leaks that if the copy may still be to come.
-    #[track_caller]
-    pub(super) fn wait_owning<M>(&self, memory: M) -> Result<M> {
-        let memory = ManuallyDrop::new(memory);
-        self.synchronize()?;
-        Ok(ManuallyDrop::into_inner(memory))
-    }
-
-    /// Queues a copy that uses borrowed memory, and returns only when it has ended or never will
-    /// run. If the driver can confirm neither, the process ends, as nothing else keeps the borrow.
-    #[track_caller]
-    pub(super) fn lend_to(&self, queue_copy: impl FnOnce() -> Result<()>) -> Result<()> {
-        may_wait(&self.queue).at_caller()?;
-        queue_copy().at_caller()?;
-        self.synchronize()
-            .inspect_err(|failure| outlast(&self.queue, failure))
+/// Waits for a copy that uses `memory`. After an error, that is kept until the copy has ended.
+#[track_caller]
+pub(crate) fn wait_owning<M: Send + 'static>(queue: &Arc<Queue>, memory: M) -> Result<M> {
+    match queue.raw.synchronize().at_caller() {
+        Ok(()) => Ok(memory),
+        Err(error) => {
+            keep_until_idle(queue, memory);
+            Err(error)
+        }
     }
 }
 
-/// Fails if this thread's own graph capture forbids waiting, which no patience would outlast.
-fn may_wait(queue: &Queue) -> Result<()> {
-    let (context, waited_for) = (queue.context, queue.stand_in.as_deref().unwrap_or(queue));
-    if waited_for.is_default() {
-        context.bind()?;
-    }
-    // SAFETY: the stream is alive.
-    match unsafe { context.driver.cuStreamQuery(waited_for.handle()) } {
-        cuda::CUDA_ERROR_NOT_READY => Ok(()),
-        result => context.check("cuStreamQuery", result),
-    }
+pub(crate) fn keep_until_idle(queue: &Arc<Queue>, memory: impl Send + 'static) {
+    let queue = queue.clone();
+    later::release(queue.context(), move || {
+        let _kept = &memory;
+        queue.is_idle()
+    });
+}
+
+/// Queues a copy that uses borrowed memory, and returns only when it has ended or never will run.
+/// If the driver can confirm neither, the process ends, as nothing else keeps the borrow.
+#[track_caller]
+pub(crate) fn lend(queue: &Arc<Queue>, queue_copy: impl FnOnce() -> Result<()>) -> Result<()> {
+    // This fails if this thread's own graph capture forbids waiting, which no patience would outlast.
+    queue.named().raw.is_idle().at_caller()?;
+    queue_copy().at_caller()?;
+    let waited = queue.raw.synchronize().at_caller();
+    waited.inspect_err(|failure| outlast(queue, failure))
 }
 
 #[cold]
 fn outlast(queue: &Queue, failure: &Error) {
-    let has_ended = |wait: Result<()>| wait.map_or_else(|error| stops_all_work(&error), |()| true);
-    let start = Instant::now();
+    let has_ended = |wait: Result<()>| wait.map_or_else(|error| error.stops_all_work(), |()| true);
+    let (raw, start) = (&queue.raw, Instant::now());
     while start.elapsed() < PATIENCE {
-        if stops_all_work(failure)
-            || has_ended(queue.synchronize())
-            || has_ended(Event::untimed(queue).and_then(|event| event.synchronize()))
-            // SAFETY: takes no arguments. Queueing the copy made the context current.
-            || has_ended(unsafe { call!(queue.context, cuCtxSynchronize()) })
+        if failure.stops_all_work()
+            || has_ended(raw.synchronize())
+            || has_ended(
+                raw.record(Timing::Untimed)
+                    .and_then(|event| event.synchronize()),
+            )
+            || has_ended(raw.context.synchronize())
         {
             return;
         }
@@ -68,14 +67,4 @@ fn outlast(queue: &Queue, failure: &Error) {
          The GPU could still use that memory after the call, so the process ends here."
     );
     process::abort();
-}
-
-fn stops_all_work(error: &Error) -> bool {
-    error.code().is_some_and(|code| {
-        code.is_fault()
-            || matches!(
-                code,
-                Code(cuda::CUDA_ERROR_DEINITIALIZED | cuda::CUDA_ERROR_CONTEXT_IS_DESTROYED)
-            )
-    })
 }

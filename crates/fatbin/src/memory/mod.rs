@@ -1,19 +1,14 @@
-//! Memory on the GPU, pinned memory on the host, and copies between them.
+//! Memory on the GPU, pinned memory on the host, and the submits that copy between them.
 
 mod buffer;
-mod copy;
+pub(crate) mod copy;
 mod data;
-mod ledger;
-mod loan;
+pub(crate) mod loan;
 mod pinned;
-mod usage;
 mod view;
 
 pub use buffer::Buffer;
+pub(crate) use data::zero_padding_of;
 pub use data::{DeviceData, Void};
-pub(crate) use ledger::Access;
-pub use pinned::{Pinned, Transfer};
-pub(crate) use usage::Region;
-#[cfg(feature = "cudarc")]
-pub(crate) use usage::Usage;
+pub use pinned::Pinned;
 pub use view::{View, ViewMut};

@@ -1,7 +1,5 @@
-use super::usage::{Region, Usage};
-use crate::error::Locate;
-use crate::memory::Access;
-use crate::{Buffer, DeviceData, Error, ErrorKind, Result, Stream, Void};
+use crate::queue::{Region, Usage};
+use crate::{Buffer, DeviceData, Error, ErrorKind, Result, Void};
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 use std::{any, fmt};
@@ -74,17 +72,6 @@ impl<'a, T> View<'a, T> {
     /// Its address on the GPU, as for checking alignment. To use the memory, see [`Self::raw_on`].
     pub const fn address(&self) -> u64 {
         self.address
-    }
-
-    /// Its address, for another library to read in work that it queues on `stream`.
-    ///
-    /// That work is ordered like our own, if it is queued before the borrow `'a` ends.
-    #[track_caller]
-    pub fn raw_on(self, stream: &Stream) -> Result<*const T> {
-        self.region()
-            .claim(&stream.queue, Access::Read)
-            .at_caller()?;
-        Ok(std::ptr::without_provenance(self.address as usize))
     }
 
     /// A part of it.
@@ -197,17 +184,6 @@ impl<'a, T> ViewMut<'a, T> {
     /// Its address on the GPU, as for checking alignment. To use the memory, see [`Self::raw_on`].
     pub const fn address(&self) -> u64 {
         self.view.address
-    }
-
-    /// Its address, for another library to write in work that it queues on `stream`.
-    ///
-    /// That work is ordered like our own, if it is queued before the borrow `'a` ends.
-    #[track_caller]
-    pub fn raw_on(self, stream: &Stream) -> Result<*mut T> {
-        self.region()
-            .claim(&stream.queue, Access::Write)
-            .at_caller()?;
-        Ok(std::ptr::without_provenance_mut(self.address() as usize))
     }
 
     /// Lends it on for reading.

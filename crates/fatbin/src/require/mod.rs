@@ -11,7 +11,7 @@ pub use callee::{Genuine, known, standard};
 pub use cast::{Probe, Target, convert};
 pub use fatbin_macros::widen;
 pub use trace::{Comparable, Trace};
-pub use wide::{Integer, Operand, Wide};
+pub use wide::{Operand, Wide};
 
 /// Returns an error from the enclosing function unless a condition on sizes holds.
 ///

@@ -1,31 +1,8 @@
 //! Arithmetic on sizes that cannot wrap.
 
+use crate::extent::Integer;
 use std::cmp::Ordering;
 use std::{fmt, ops};
-
-/// An integer of any primitive type up to 64 bits.
-pub trait Integer: Copy + sealed::Sealed {
-    /// The same number, in a type that holds them all.
-    fn widen(self) -> i128;
-}
-
-mod sealed {
-    pub trait Sealed {}
-}
-
-macro_rules! integers {
-    ($($type:ty)*) => {$(
-        impl sealed::Sealed for $type {}
-
-        impl Integer for $type {
-            #[inline]
-            fn widen(self) -> i128 {
-                self as i128
-            }
-        }
-    )*};
-}
-integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
 /// An exact number, and the gravest thing that went wrong in computing it.
 #[derive(Clone, Copy, Debug)]

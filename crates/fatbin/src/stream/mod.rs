@@ -1,18 +1,19 @@
-//! Streams and events.
+//! What a program can put on a stream.
 
+mod copy;
 mod event;
-mod history;
-mod queue;
+mod launch;
+mod transfer;
+mod variable;
 
 pub use event::Event;
-pub use history::InFlight;
-pub(crate) use history::Watchlist;
-pub(crate) use queue::{LEGACY, Owner, PER_THREAD, Queue};
+pub use transfer::Transfer;
+pub use variable::Variable;
 
-use crate::context::Context;
+use crate::driver::{RawStream, Timing};
 use crate::error::Locate;
+use crate::queue::{Queue, later};
 use crate::{Gpu, Result};
-use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,61 +38,48 @@ impl Drop for Handles {
     }
 }
 
+impl Gpu {
+    /// Creates a stream: a queue of work that runs in order.
+    #[track_caller]
+    pub fn stream(&self) -> Result<Stream> {
+        RawStream::create(self.context).map(Stream::of).at_caller()
+    }
+}
+
 impl Stream {
-    pub(crate) fn of(queue: Arc<Queue>) -> Self {
+    pub(crate) fn of(raw: RawStream) -> Self {
+        let queue = Queue::new(raw);
         Self {
             _handle: Arc::new(Handles(queue.clone())),
             queue,
         }
     }
 
-    pub(crate) fn create(context: &'static Context) -> Result<Self> {
-        Queue::create(context).map(Self::of)
-    }
-
-    /// Wraps a stream that another library made: a `CUstream` or `cudaStream_t`.
-    ///
-    /// # Safety
-    ///
-    /// The stream must belong to the primary context of `gpu`, and outlive the result, its clones
-    /// and every buffer that was used on them. If it is captured into a graph, the memory that the
-    /// captured work uses must outlive every run of the graph, and those runs are not ordered with
-    /// other uses of it.
-    pub unsafe fn from_raw(gpu: &Gpu, handle: *mut c_void) -> Self {
-        Self::of(Queue::wrap(gpu.context, handle.cast(), Owner::Caller))
-    }
-
-    /// The `CUstream`, which is also a `cudaStream_t`. It is valid while this stream is.
-    ///
-    /// To pass it to C++ with buffers, prefer [`Stream::call`], which keeps their order.
-    pub fn as_raw(&self) -> *mut c_void {
-        self.queue.share();
-        self.queue.handle().cast()
-    }
-
     /// The GPU that it runs on.
     pub fn gpu(&self) -> Gpu {
         Gpu {
-            context: self.queue.context,
+            context: self.queue.context(),
         }
     }
 
     /// Waits for everything queued so far, and prints what kernels `printf`ed.
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
-        self.queue.synchronize().at_caller()
+        self.queue.raw.synchronize().at_caller()?;
+        later::retry(self.queue.context());
+        Ok(())
     }
 
     /// Marks the point after everything queued so far.
     #[track_caller]
     pub fn record(&self) -> Result<Event> {
-        Event::timed(&self.queue).at_caller()
+        self.queue.mark(Timing::Timed).map(Event).at_caller()
     }
 
     /// Makes all later work on this stream wait for `event`. The host does not wait.
     #[track_caller]
     pub fn wait(&self, event: &Event) -> Result<()> {
-        event.hold(&self.queue).at_caller()
+        self.queue.wait(&event.0).at_caller()
     }
 
     /// Waits for the work that `queue_work` puts on this stream, and tells how long the GPU took.
@@ -108,8 +96,8 @@ impl fmt::Debug for Stream {
         write!(
             f,
             "stream {:p} of GPU {}",
-            self.queue.handle(),
-            self.queue.context.index
+            self.queue.raw.handle(),
+            self.queue.context().index
         )
     }
 }

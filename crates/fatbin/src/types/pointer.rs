@@ -1,4 +1,4 @@
-use crate::abi::{Arg, Params};
+use crate::kernel::{Arg, Params};
 use crate::{DeviceData, View, ViewMut};
 use std::fmt;
 use std::marker::PhantomData;

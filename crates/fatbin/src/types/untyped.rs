@@ -1,6 +1,7 @@
 //! Parameters that only PTX describes, which gives their sizes but seldom their types.
 
-use crate::abi::{Arg, Params};
+use crate::kernel::census::{Entry, Known, Probe};
+use crate::kernel::{Arg, Params};
 use crate::{DeviceData, View, ViewMut, Void};
 
 /// Four bytes that may be an integer or a float. Make one with `into()`.
@@ -134,6 +135,16 @@ unsafe impl Arg for Word<'_> {
             Content::Number(bits) => bits.write(params, offset),
             Content::Shared(view) => view.write(params, offset),
             Content::Exclusive(view) => view.write(params, offset),
+        }
+    }
+}
+
+impl Known for Probe<'_, Word<'_>> {
+    fn entry(&self) -> Entry {
+        match (self.0.readable_bytes(), self.0.writable_bytes()) {
+            (0, _) => Entry::Integer(self.0.bits().into()),
+            (bytes, 0) => Entry::Input(bytes),
+            (_, bytes) => Entry::Output(bytes),
         }
     }
 }

@@ -4,27 +4,19 @@
 //! waits for that work, compares it with the records of [`cupti`], and makes the [`Report`].
 
 mod cupti;
-mod launchers;
 mod log;
 mod name;
 mod report;
 mod scope;
 mod table;
-mod unverified;
 mod verdict;
 
-pub(crate) use cupti::while_not_starting;
-pub use cupti::{CuptiUnavailable, find_cupti};
-pub(crate) use launchers::{before_call, note_call, note_refusal, note_seen};
-pub(crate) use log::Outcome;
-pub(crate) use name::demangle;
+pub use cupti::find_cupti;
 pub use report::{Activity, Report, Times};
 pub use scope::Scope;
-pub(crate) use scope::{is_watching, note_copy, note_launch};
-pub use unverified::Unverified;
 
 use crate::error::Locate;
-use crate::{Error, ErrorKind, Gpu, Result};
+use crate::{CuptiUnavailable, Error, ErrorKind, Gpu, Result, Unverified};
 use cupti::Tracing;
 use std::fmt;
 
@@ -113,14 +105,15 @@ impl Verifier {
         let context = self.gpu.context;
         let tracing = match self.witness {
             Some(Witness::Driver) => Err(CuptiUnavailable::NotWanted),
-            _ => Tracing::start(self.extras),
+            _ => Tracing::start(self.extras, scope::current_sink()),
         };
         if let (Some(Witness::Cupti), Err(reason)) = (self.witness, &tracing) {
             return Err(Error::new(ErrorKind::Unverified(Unverified::NoCupti(
                 reason.clone(),
             ))));
         }
-        let mut watch = scope::Watch::begin();
+        let own_sink = tracing.as_ref().ok().map(|tracing| tracing.sink.clone());
+        let mut watch = scope::Watch::begin(own_sink.or_else(scope::current_sink));
         let value = work()?;
         let report = watch
             .end()

@@ -1,26 +1,6 @@
 //! Kernel names as people write them.
 
-use cpp_demangle::{DemangleOptions, Symbol};
-
-/// A symbol that is not mangled, or cannot be demangled, is its own name.
-pub(crate) fn demangle(symbol: &str) -> String {
-    let symbol = without_file(symbol).unwrap_or(symbol);
-    let options = DemangleOptions::new().no_params().no_return_type();
-    // Without the prefix, a kernel called `f` would read as the type `float`.
-    let mangled = symbol
-        .starts_with("_Z")
-        .then(|| Symbol::new(symbol).ok())
-        .flatten();
-    let text = mangled.and_then(|mangled| mangled.demangle_with_options(&options).ok());
-    text.unwrap_or_else(|| symbol.into())
-}
-
-/// With rdc, a static kernel is `__nv_static_`, a length, a name of that length for its file, and its
-/// symbol, with `_` between them.
-fn without_file(symbol: &str) -> Option<&str> {
-    let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
-    rest.get(length.parse().ok()?..)?.strip_prefix('_')
-}
+use crate::image::name_of;
 
 /// What a row of a report is called.
 #[derive(Clone, Debug)]
@@ -35,7 +15,7 @@ impl Name {
     pub fn of_symbol(symbol: &str) -> Self {
         Self {
             symbol: symbol.into(),
-            text: demangle(symbol),
+            text: name_of(symbol),
         }
     }
 

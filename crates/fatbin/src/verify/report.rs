@@ -1,5 +1,6 @@
 use super::name::Name;
-use crate::abi::{Function, KernelInfo};
+use crate::kernel::KernelInfo;
+use crate::queue::Label;
 use crate::{CuptiUnavailable, Error, ErrorKind, Kernel, Result, Unverified, Witness};
 use fatbin_arch::Image;
 use std::ptr;
@@ -137,26 +138,26 @@ pub struct Activity {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Source {
-    Own(&'static KernelInfo, Image),
+    Own(Label),
     Graph,
     Other,
 }
 
 impl Activity {
-    pub(super) fn own(function: &Function, calls: u64) -> Self {
+    pub(super) fn own(kernel: Label, calls: u64) -> Self {
         let name = Name {
-            symbol: function.symbol.into(),
-            text: function.kernel.name().into(),
+            symbol: kernel.symbol.into(),
+            text: (*kernel.name).into(),
         };
         Self {
             name,
             calls,
             times: Times::default(),
-            source: Source::Own(function.kernel, function.image),
+            source: Source::Own(kernel),
         }
     }
 
-    pub(super) fn foreign(name: Name, replayed: bool) -> Self {
+    pub(super) fn foreign(name: Name, replayed: bool, calls: u64) -> Self {
         let source = if replayed {
             Source::Graph
         } else {
@@ -164,7 +165,7 @@ impl Activity {
         };
         Self {
             name,
-            calls: 0,
+            calls,
             times: Times::default(),
             source,
         }
@@ -196,15 +197,20 @@ impl Activity {
 
     /// The image that it ran from, if it is a kernel that we launched.
     pub fn image(&self) -> Option<Image> {
-        match self.source {
-            Source::Own(_, image) => Some(image),
+        Some(self.label()?.image)
+    }
+
+    pub(super) fn label(&self) -> Option<&Label> {
+        match &self.source {
+            Source::Own(kernel) => Some(kernel),
             Source::Graph | Source::Other => None,
         }
     }
 
     /// By identity, since two files can have kernels of one name.
     pub(super) fn is_launch_of(&self, kernel: &KernelInfo) -> bool {
-        matches!(self.source, Source::Own(own, _) if ptr::eq(own, kernel))
+        self.label()
+            .is_some_and(|it| ptr::eq(it.name, &kernel.name))
     }
 
     /// By name, which is all that the record of a graph's kernel has.

@@ -1,19 +1,17 @@
 //! Gives each launch to the scope that its thread is in, and to no other.
 
-use super::log::{Log, Outcome};
-use crate::abi::Function;
-use crate::context::lock;
-use crate::stream::Queue;
+use super::cupti::Sink;
+use super::log::Log;
+use crate::driver::lock;
+use crate::queue::{Label, Observer, Queue, Sighting, Work, observer, set_observer};
 use crate::{Error, ErrorKind, Result, Unverified};
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 use std::{fmt, mem};
 
 thread_local! {
     /// The scopes that this thread is in, innermost last, each with what it has issued there.
     static FRAMES: RefCell<Vec<(Scope, Log)>> = const { RefCell::new(Vec::new()) };
-    /// Whether there are any. A launch outside a scope reads only this.
-    static WATCHING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// A running [`Gpu::verify`](crate::Gpu::verify), for worker threads to join.
@@ -33,6 +31,8 @@ pub struct Scope(Option<Arc<Mutex<Workers>>>);
 #[derive(Default)]
 struct Workers {
     inside: usize,
+    /// Where CUPTI's records go, if this scope or one around it wants them.
+    sink: Option<Arc<Sink>>,
     /// What those that have left issued.
     log: Log,
 }
@@ -61,7 +61,7 @@ impl Scope {
 
         let _leave = self.0.as_deref().map(|workers| {
             lock(workers).inside += 1;
-            push(self.clone());
+            push(self.clone(), lock(workers).sink.clone());
             Leave(workers)
         });
         work()
@@ -82,9 +82,10 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub fn begin() -> Self {
+    pub fn begin(sink: Option<Arc<Sink>>) -> Self {
         let workers = Arc::<Mutex<Workers>>::default();
-        push(Scope(Some(workers.clone())));
+        lock(&workers).sink.clone_from(&sink);
+        push(Scope(Some(workers.clone())), sink);
         Self { workers, log: None }
     }
 
@@ -111,39 +112,56 @@ impl Drop for Watch {
     }
 }
 
-fn push(scope: Scope) {
-    FRAMES.with_borrow_mut(|frames| frames.push((scope, Log::default())));
-    WATCHING.set(true);
+fn push(scope: Scope, sink: Option<Arc<Sink>>) {
+    FRAMES.with_borrow_mut(|frames| frames.push((scope, Log::new(sink))));
+    set_observer(Some(&Innermost));
 }
 
 fn pop() -> Log {
     FRAMES.with_borrow_mut(|frames| {
-        WATCHING.set(frames.len() > 1);
+        if frames.len() <= 1 {
+            set_observer(None);
+        }
         frames.pop().map(|(_, log)| log).unwrap_or_default()
     })
 }
 
-/// Whether this thread is in a scope.
-#[inline]
-pub(crate) fn is_watching() -> bool {
-    WATCHING.get()
+pub(super) fn current_sink() -> Option<Arc<Sink>> {
+    with_log(|log| log.tracer.sink.clone())?
 }
 
 /// Runs `write` on this thread's log, if it is in a scope.
-#[inline]
 pub(super) fn with_log<T>(write: impl FnOnce(&mut Log) -> T) -> Option<T> {
-    if !is_watching() {
-        return None;
-    }
-    // Merging logs can drop a stream, and CUPTI then calls back while the log is borrowed.
+    observer()?;
+    // Tidying a log asks the driver about streams, and CUPTI then calls back while it is borrowed.
     FRAMES.with(|frames| Some(write(&mut frames.try_borrow_mut().ok()?.last_mut()?.1)))
 }
 
-#[inline]
-pub(crate) fn note_launch(function: &'static Function, queue: &Arc<Queue>, outcome: Outcome) {
-    with_log(|log| log.launch(function, queue, outcome));
-}
+/// Writes to the log of the thread's innermost scope.
+struct Innermost;
 
-pub(crate) fn note_copy(queue: &Arc<Queue>) {
-    with_log(|log| _ = log.stream(queue));
+impl Observer for Innermost {
+    fn begin(&self, queue: &Arc<Queue>, work: Work<'_>) -> Result<()> {
+        if let Work::Kernel(..) | Work::Call(..) = work {
+            let is_captured = queue.is_capturing()?;
+            with_log(|log| log.begin(queue, work, is_captured));
+        }
+        Ok(())
+    }
+
+    fn end(&self, queue: &Arc<Queue>, work: Work<'_>, is_queued: bool) {
+        with_log(|log| log.end(queue, work, is_queued));
+    }
+
+    fn skipped(&self, kernel: &Label) {
+        with_log(|log| log.own.entry(*kernel).or_default().empty += 1);
+    }
+
+    fn sighted(&self, launch: Sighting, is_captured: bool) {
+        with_log(|log| log.see(launch, is_captured));
+    }
+
+    fn refused(&self, error: Error) {
+        with_log(|log| _ = log.refusal.get_or_insert(error));
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::report::Source;
 use super::{Activity, Report};
+use crate::queue::Label;
 use fatbin_arch::ImageKind;
 use std::fmt;
 use std::time::Duration;
@@ -76,10 +77,10 @@ fn timed_rows(f: &mut fmt::Formatter<'_>, rows: &[&Activity]) -> fmt::Result {
 fn label(row: &Activity) -> String {
     let name = row.name();
     match row.source {
-        Source::Own(_, image) if image.kind == ImageKind::Ptx => {
+        Source::Own(Label { image, .. }) if image.kind == ImageKind::Ptx => {
             format!("{name} [{image}, compiled by the driver]")
         }
-        Source::Own(_, image) => format!("{name} [{image}]"),
+        Source::Own(Label { image, .. }) => format!("{name} [{image}]"),
         Source::Graph => format!("{name} [in a graph]"),
         Source::Other => name.into(),
     }
@@ -117,7 +118,7 @@ mod tests {
             gpu: "H100 (compute capability 9.0)".into(),
             without_cupti: None,
             kernels: vec![timed(
-                Activity::foreign(Name::of_symbol("_Z5scalePf"), true),
+                Activity::foreign(Name::of_symbol("_Z5scalePf"), true, 0),
                 &[100, 400],
                 1,
             )],

@@ -103,6 +103,26 @@ fn a_launch_error_that_cpp_ignored_is_an_error() -> Result<()> {
 }
 
 #[test]
+fn a_buffer_that_is_dropped_during_a_capture_spoils_nothing_and_is_freed_later() {
+    alone(|| {
+        let (gpu, stream) = open()?;
+        let (x, mut y) = (stream.upload(&[1.0])?, stream.zeros(1)?);
+        let unrelated = stream.zeros::<u8>(1 << 26)?;
+        let address = unrelated.view().address();
+        gpu.load::<Saxpy>()?;
+        // SAFETY: the buffers that the graph uses outlive it, and are only used on this stream.
+        unsafe { launchers::begin_capture(stream.as_raw()) };
+        drop(unrelated);
+        stream.launch(saxpy(&x, &mut y))?;
+        // SAFETY: as above.
+        unsafe { launchers::end_capture_and_replay(stream.as_raw(), 2) };
+        assert_eq!(stream.zeros::<u8>(1 << 26)?.view().address(), address);
+        assert_eq!(stream.download(&y)?, [2.0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_captured_launch_has_not_run_and_each_replay_has() {
     alone(|| {
         let (gpu, stream) = open()?;

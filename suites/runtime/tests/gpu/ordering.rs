@@ -1,6 +1,6 @@
 //! Safe code cannot make streams race. Each test fails if a wait is left out.
 
-use crate::{LATE, add_late, open};
+use crate::{LATE, add_late, alone, open};
 use fatbin::{Buffer, Result, Stream};
 use runtime_suite::kernels::probes::AddLate;
 use std::sync::{Mutex, RwLock};
@@ -71,6 +71,32 @@ fn the_per_thread_default_stream_is_ordered_between_threads() -> Result<()> {
     Ok(())
 }
 
+/// Keeps `stream` busy with memory of its own.
+fn hold_up(stream: &Stream, cycles: i64) -> Result<()> {
+    let (from, mut to) = (stream.zeros(1)?, stream.zeros(1)?);
+    stream.launch(AddLate {
+        cycles,
+        ..add_late(0, from.view(), to.view_mut())
+    })
+}
+
+#[test]
+fn a_use_does_not_wait_for_what_came_after_the_one_that_it_conflicts_with() {
+    // Another test's wait for the whole GPU could hold this one's calls up.
+    alone(|| {
+        let (gpu, copies) = open()?;
+        let (kernels, host) = (gpu.stream()?, gpu.pinned(N)?);
+        let (mut x, mut y) = (copies.upload(&[5; N])?, kernels.zeros(N)?);
+        kernels.launch(add_late(1, x.view(), y.view_mut()))?;
+        hold_up(&kernels, 1000 * LATE)?;
+        let unrelated = kernels.record()?;
+        let _host = copies.upload_async(host, &mut x)?.wait()?;
+        assert!(!unrelated.is_done()?);
+        assert_eq!(copies.download(&y)?, [6; N]);
+        Ok(())
+    });
+}
+
 /// A buffer, and what it must hold once the GPU has caught up.
 type Modelled = RwLock<(Buffer<i32>, Vec<i32>)>;
 
@@ -125,15 +151,13 @@ fn random_write(
     (from, from_model): &(Buffer<i32>, Vec<i32>),
     (to, to_model): &mut (Buffer<i32>, Vec<i32>),
 ) -> Result<()> {
-    let (amount, cycles, middle) = (
-        random.i32(1..100),
-        random.i64(0..LATE / 5),
-        random.usize(..N),
-    );
+    let (amount, cycles, middle) = (random.i32(1..100), random.i64(0..LATE), random.usize(..N));
     let add = |from, to| AddLate {
         cycles,
         ..add_late(amount, from, to)
     };
+    // A copy is too quick to be overtaken, unless its stream is held up first.
+    hold_up(streams[0], cycles)?;
     match random.u8(..4) {
         0 => {
             *to = streams[0].duplicate(from)?;
@@ -160,13 +184,15 @@ fn a_write_follows_readers_whose_streams_were_dropped() -> fatbin::Result<()> {
     let original = Vec::from_iter(0..1_u32 << 18);
     let mut weights = stream.upload(&original)?;
     let mut copies = Vec::new();
-    for _ in 0..64 {
+    for number in 0..64 {
         let request = gpu.stream()?;
         let mut copy = request.zeros(original.len())?;
+        // Some have ended when the buffer looks for readers to forget, and some have not.
+        hold_up(&request, number % 2 * 100 * LATE)?;
         request.copy(&weights, &mut copy)?;
         copies.push(copy);
     }
-    stream.upload_into(&vec![0; original.len()], &mut weights)?;
+    stream.fill_zero(&mut weights)?;
     for copy in &copies {
         assert!(stream.download(copy)? == original);
     }

@@ -48,8 +48,9 @@ fn a_launch_is_one_driver_call_and_no_allocation() {
     on(FakeDriver::new(), |gpu, stream| {
         let (x, mut y) = (stream.zeros(8)?, stream.zeros(8)?);
         assert_only_calls("cuLaunchKernel", || stream.launch(saxpy(&x, &mut y)));
-        // Once the buffers have moved to another stream, they are at home there.
+        // Once the buffers have moved to another stream, they are soon at home there.
         let other = gpu.stream()?;
+        (0..256).try_for_each(|_| other.launch(saxpy(&x, &mut y)))?;
         assert_only_calls("cuLaunchKernel", || other.launch(saxpy(&x, &mut y)));
 
         // These ask about occupancy, and the first opts in to more shared memory.

@@ -16,7 +16,7 @@ extern "C" fn last_error() -> i32 {
 
 const IMAGES: &[Image] = &[Image::sass(Arch::plain(Capability::new(9, 0)))];
 // SAFETY: the function is safe to call.
-static OPS: Library = unsafe { Library::new("ops", IMAGES, None, last_error) };
+pub static OPS: Library = unsafe { Library::new("ops", IMAGES, None, last_error) };
 // SAFETY: as above.
 static PLACEHOLDER: Library = unsafe { Library::new("ops", &[], None, last_error) };
 

@@ -8,7 +8,9 @@ mod empty;
 mod images;
 mod launchers;
 mod launches;
+mod lifetimes;
 mod memory;
+mod ordering;
 #[path = "programs/require.rs"]
 mod require;
 mod shapes;

@@ -127,19 +127,6 @@ fn a_transfer_frees_its_host_memory_only_after_the_copy() {
     });
 }
 
-#[test]
-fn memory_whose_use_cannot_be_waited_for_is_leaked() {
-    on(
-        FakeDriver::new().fail("cuEventSynchronize", 1),
-        |gpu, stream| {
-            let x = stream.zeros::<u8>(4)?;
-            let transfer = stream.download_async(&x, gpu.pinned(4)?)?;
-            assert_eq!(waits_and_frees(|| drop(transfer)), ["cuEventSynchronize"]);
-            Ok(())
-        },
-    );
-}
-
 /// Fails each copy that waits, then reuses its host memory and lets the driver catch up.
 fn host_memory_is_left_alone_after_an_error(gpu: &Gpu, stream: &Stream) -> Result<()> {
     let catch_up = || gpu.synchronize();

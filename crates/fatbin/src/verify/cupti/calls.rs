@@ -1,9 +1,10 @@
 //! CUPTI calls back around CUDA calls, on the calling thread. That ties each call to its scope.
 
-use super::{Result, call};
-use crate::context::Handle;
-use crate::verify::log::{Origin, Trace};
-use crate::verify::scope::{is_watching, with_log};
+use super::tracer::Queues;
+use super::{Result, call, sums};
+use crate::driver::Handle;
+use crate::queue::observer;
+use crate::verify::scope::with_log;
 use crate::{Error, ErrorKind, Unverified};
 use fatbin_sys::cupti::*;
 use std::ffi::{CStr, c_void};
@@ -21,12 +22,14 @@ const MOST_FUNCTIONS: CUpti_CallbackId = 2048;
 /// functions that a newer CUDA adds.
 static FUNCTIONS: OnceLock<[Vec<Option<Function>>; 2]> = OnceLock::new();
 static TIMING: AtomicBool = AtomicBool::new(false);
+/// Whether copies have records.
+static COPIES: AtomicBool = AtomicBool::new(false);
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 #[derive(Clone, Copy)]
 struct Function {
     name: &'static str,
-    queues: Option<Origin>,
+    queues: Option<Queues>,
 }
 
 impl Function {
@@ -35,16 +38,16 @@ impl Function {
         let name = name.split('_').next().unwrap_or(name);
         let verb = name.trim_start_matches("cuda").trim_start_matches("cu");
         let queues = match verb {
-            "GraphLaunch" => Some(Origin::Graph),
-            _ if verb.starts_with("Launch") && verb.contains("Kernel") => Some(Origin::Foreign),
-            _ if verb.starts_with("Memcpy") || verb.starts_with("Memset") => Some(Origin::Copy),
+            "GraphLaunch" => Some(Queues::Graph),
+            _ if verb.starts_with("Launch") && verb.contains("Kernel") => Some(Queues::Kernel),
+            _ if verb.starts_with("Memcpy") || verb.starts_with("Memset") => Some(Queues::Copy),
             _ => None,
         };
         Self { name, queues }
     }
 
     fn launches(&self) -> bool {
-        matches!(self.queues, Some(Origin::Foreign | Origin::Graph))
+        matches!(self.queues, Some(Queues::Kernel | Queues::Graph))
     }
 }
 
@@ -79,6 +82,10 @@ pub(super) fn watch_launches(
     Ok(())
 }
 
+pub(super) fn expect_copies() {
+    COPIES.store(true, Relaxed);
+}
+
 pub(super) fn watch_all(cupti: &Cupti, subscriber: &Handle<CUpti_Subscriber_st>) -> Result<()> {
     TIMING.store(true, Relaxed);
     // SAFETY: the subscriber is alive.
@@ -98,7 +105,7 @@ pub(super) unsafe extern "C" fn on_call(
 ) {
     let function =
         || *FUNCTIONS.get()?[DOMAINS.iter().position(|&it| it == domain)?].get(id as usize)?;
-    let Some(function) = is_watching().then(function).flatten() else {
+    let Some(function) = observer().and_then(|_| function()) else {
         return;
     };
     // SAFETY: the domain is one of those two. CUPTI keeps the word behind `correlationData` for us
@@ -111,7 +118,14 @@ pub(super) unsafe extern "C" fn on_call(
     let now = TIMING
         .load(Relaxed)
         .then(|| EPOCH.elapsed().as_nanos() as u64 + 1);
+    let (correlation, context) = (data.correlationId, data.context.addr());
+    let queues = function
+        .queues
+        .filter(|_| function.launches() || COPIES.load(Relaxed));
     if data.callbackSite == CUPTI_API_ENTER {
+        if let Some(queues) = queues {
+            with_log(|log| log.tracer.expect(queues, correlation, context));
+        }
         if let Some(entered) = entered {
             *entered = now.unwrap_or(0);
         }
@@ -125,23 +139,20 @@ pub(super) unsafe extern "C" fn on_call(
                 .or_default()
                 .extend(Some(duration));
         }
-        let Some(origin) = function.queues else {
+        let Some(queues) = queues else { return };
+        // SAFETY: on exit this points to the result, and functions that queue work return an error code.
+        let Some(&code) = (unsafe { data.functionReturnValue.cast::<i32>().as_ref() }) else {
             return;
         };
-        // SAFETY: on exit this points to the result, and functions that queue work return an error code.
-        match unsafe { data.functionReturnValue.cast::<i32>().as_ref() } {
-            Some(0) => log.traces.push(Trace {
-                correlation: data.correlationId,
-                context: data.context.addr(),
-                origin,
-            }),
-            // Callers of the driver see its result. Those of `<<<>>>` have to ask, and often do not.
-            Some(&code) if domain == CUPTI_CB_DOMAIN_RUNTIME_API && function.launches() => {
-                let call = function.name;
-                let kind = ErrorKind::Unverified(Unverified::Refused { call, code });
-                log.refusals.push(Error::new(kind));
-            }
-            _ => {}
+        if code == 0 {
+            return log.tracer.queued(queues, correlation, context);
+        }
+        sums::cancel(correlation);
+        // Callers of the driver see its result. Those of `<<<>>>` have to ask, and often do not.
+        if domain == CUPTI_CB_DOMAIN_RUNTIME_API && function.launches() {
+            let call = function.name;
+            let kind = ErrorKind::Unverified(Unverified::Refused { call, code });
+            log.refusal.get_or_insert_with(|| Error::new(kind));
         }
     });
 }

@@ -1,25 +1,15 @@
 //! Finds the CUPTI library, which comes with a toolkit and not with the driver.
 
-use super::{CuptiUnavailable, Result};
+use super::Result;
+use crate::CuptiUnavailable;
 use fatbin_sys::cupti::Cupti;
+use fatbin_sys::toolkit::{self, ToolkitOrigin};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs};
 
 /// The CUDA releases whose records have the layout that we read.
 const MAJORS: std::ops::RangeInclusive<u32> = 12..=13;
-
-/// Where the layouts of a toolkit keep the library: installer, conda, Windows and pip wheel.
-const FOLDERS: [&str; 8] = [
-    "extras/CUPTI/lib64",
-    "lib64",
-    "lib",
-    "Library/bin",
-    "bin/x86_64",
-    "nvidia/cu13/lib",
-    "nvidia/cu13/bin/x86_64",
-    "nvidia/cuda_cupti/lib",
-];
 
 pub(super) struct Library {
     pub api: Cupti,
@@ -28,10 +18,8 @@ pub(super) struct Library {
 
 /// Loads the CUPTI library that [`Gpu::verify`](crate::Gpu::verify) would use, and tells where it is.
 ///
-/// It takes the newest major release that the driver supports, from the first of: the toolkits of
-/// `NVCC`, `CUDACXX`, `CUDA_PATH` and `CUDA_HOME`; the loader's own search, for which the result is
-/// a bare file name; the toolkits on `PATH`; the active conda or Python environment; the system's
-/// toolkit; and those from `cargo fatbin setup`.
+/// It takes the newest major release that the driver supports. Toolkits that a variable names come
+/// first, then the loader's own search, for which the result is a bare file name, then the others.
 pub fn find_cupti() -> Result<&'static Path> {
     Ok(&library()?.path)
 }
@@ -59,61 +47,18 @@ pub(super) fn library() -> Result<&'static Library> {
 }
 
 fn candidates(major: u32) -> Vec<PathBuf> {
-    let variable = |name| {
-        env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    let toolkit_of =
-        |nvcc: PathBuf| Some(fs::canonicalize(nvcc).ok()?.ancestors().nth(2)?.to_owned());
-
-    let compilers = ["NVCC", "CUDACXX"]
-        .into_iter()
-        .filter_map(variable)
-        .filter_map(toolkit_of);
-    let named = compilers.chain(["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(variable));
-
-    let path = env::var_os("PATH").unwrap_or_default();
-    let nvcc = format!("nvcc{}", env::consts::EXE_SUFFIX);
-    // A relative entry would load a library from wherever the program was started.
-    let on_path = env::split_paths(&path).filter(|folder| folder.is_absolute());
-    let mut others: Vec<_> = on_path
-        .filter_map(|folder| toolkit_of(folder.join(&nvcc)))
-        .collect();
-    for prefix in ["CONDA_PREFIX", "VIRTUAL_ENV"]
-        .into_iter()
-        .filter_map(variable)
-    {
-        let pythons = children(&prefix.join("lib"))
+    let within = |origin: &ToolkitOrigin| {
+        let prefixes = toolkit::prefixes(*origin, &env::var_os);
+        let folders = prefixes
             .into_iter()
-            .chain([prefix.join("Lib")]);
-        others.push(prefix);
-        others.extend(
-            pythons
-                .map(|python| python.join("site-packages"))
-                .filter(|site| site.is_dir()),
-        );
-    }
-    if cfg!(unix) {
-        others.extend(["/usr/local/cuda", "/opt/cuda"].map(PathBuf::from));
-    }
-    others.extend(
-        fatbin_sys::install_root(env::var_os)
-            .iter()
-            .flat_map(|root| children(root)),
-    );
-
-    let within = |toolkit: PathBuf| {
-        FOLDERS
-            .map(|folder| files(&toolkit.join(folder), major))
-            .concat()
+            .flat_map(|it| toolkit::library_folders(&it));
+        folders.flat_map(|folder| files(&folder, major))
     };
-    let by_loader = PathBuf::from(file_name(major));
-    named
-        .flat_map(within)
-        .chain([by_loader])
-        .chain(others.into_iter().flat_map(within))
-        .collect()
+    let is_named = |origin: &&_| matches!(origin, ToolkitOrigin::Variable(_));
+    let (named, others): (Vec<_>, Vec<_>) = toolkit::ORIGINS.iter().partition(is_named);
+    let first = named.into_iter().flat_map(within);
+    let first = first.chain([file_name(major).into()]);
+    first.chain(others.into_iter().flat_map(within)).collect()
 }
 
 fn file_name(major: u32) -> String {
@@ -127,21 +72,11 @@ fn files(folder: &Path, major: u32) -> Vec<PathBuf> {
     let mut files = vec![folder.join(file_name(major))];
     if cfg!(windows) && major == *MAJORS.start() {
         // Windows toolkits name it by its date instead, as in cupti64_2024.1.1.dll.
-        let is_dated = |file: &PathBuf| {
-            file.file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"cupti64_20"))
-        };
-        files.extend(children(folder).into_iter().filter(is_dated));
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let dated =
+            entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"cupti64_20"));
+        files.extend(dated.map(|entry| entry.path()).max());
     }
     files.retain(|file| file.is_file());
     files
-}
-
-/// What is in `folder`, with later versions first, and without hidden entries.
-fn children(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut children: Vec<_> = visible.map(|entry| entry.path()).collect();
-    children.sort_by(|a, b| b.cmp(a));
-    children
 }

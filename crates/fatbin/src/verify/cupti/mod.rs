@@ -1,8 +1,8 @@
 //! The GPU's own record of what ran.
 //!
 //! CUPTI has one subscriber and one stream of records for the whole process. Scopes share them:
-//! [`calls`] tells each scope the correlation numbers of its threads' calls, and [`records`] keeps
-//! what the GPU did under those numbers.
+//! [`calls`] tells a thread's [`tracer`] the correlation number of each call, [`records`] receives
+//! what the GPU did under those numbers, and [`sums`] adds it up for the scope that made the call.
 //!
 //! Once on, tracing stays on, and records outside any scope are thrown away: turning it off
 //! deadlocks CUPTI 12.9 when another thread is in a driver call.
@@ -10,61 +10,21 @@
 mod calls;
 mod locate;
 mod records;
+mod sums;
+mod tracer;
 
 pub use locate::find_cupti;
-pub(super) use records::{Record, Work};
+pub(super) use sums::{Origin, Row, Sink};
+pub(super) use tracer::Tracer;
 
-use super::{Extras, Unverified};
-use crate::context::{Handle, lock};
+use super::Extras;
+use crate::driver::{Handle, lock, pause_loads};
+use crate::{CuptiUnavailable, Unverified};
 use fatbin_sys::cupti::*;
 use std::ffi::CStr;
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
-use std::{fmt, ptr, thread};
-
-/// Why the witness is not CUPTI.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant describes its fields")]
-pub enum CuptiUnavailable {
-    /// The caller demanded the driver.
-    NotWanted,
-    /// No library for this driver was found.
-    NotFound,
-    /// A profiler, debugger or sanitizer has it.
-    Held,
-    /// Its function `call` failed with the error `name`.
-    Failed { call: &'static str, name: String },
-}
-
-impl CuptiUnavailable {
-    /// What to do about it.
-    pub fn advice(&self) -> &'static str {
-        match self {
-            Self::NotWanted => "Do not demand `Witness::Driver`.",
-            Self::NotFound => {
-                "Run `cargo fatbin setup`, or set CUDA_HOME to a toolkit that has CUPTI."
-            }
-            Self::Held => "Run without the other tool.",
-            Self::Failed { .. } => {
-                "Install the CUPTI of a toolkit that supports this GPU and driver."
-            }
-        }
-    }
-}
-
-impl fmt::Display for CuptiUnavailable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotWanted => f.write_str("CUPTI was not asked for"),
-            Self::NotFound => f.write_str("the CUPTI library was not found"),
-            Self::Held => f.write_str("a tool such as ncu, nsys or compute-sanitizer holds CUPTI"),
-            Self::Failed { call, name } => write!(f, "{call} failed with {name}"),
-        }
-    }
-}
-
-impl std::error::Error for CuptiUnavailable {}
+use std::{ptr, thread};
 
 type Result<T> = std::result::Result<T, CuptiUnavailable>;
 
@@ -98,29 +58,21 @@ use call;
 /// The lock also keeps flushes apart, so that one cannot return while another delivers its records.
 static SESSION: Mutex<Option<Session>> = Mutex::new(None);
 
-/// CUPTI prepares the kernels that are loaded when it starts, and then each as it is loaded. One
-/// that is loaded while it starts is missed, and would never be recorded.
-static STARTING: RwLock<()> = RwLock::new(());
-
-/// Runs `load`, which must not call this again, at a time when CUPTI is not starting.
-pub(crate) fn while_not_starting<T>(load: impl FnOnce() -> T) -> T {
-    let _shared = STARTING.read().unwrap_or_else(PoisonError::into_inner);
-    load()
-}
-
 /// Our hold on CUPTI. It is dropped only if opening it fails.
 struct Session {
     cupti: &'static Cupti,
     subscriber: Handle<CUpti_Subscriber_st>,
     kinds: Vec<CUpti_ActivityKind>,
-    /// Where the records of each open scope begin.
-    scopes: Vec<records::Position>,
+    /// How many records have been lost, in all.
+    dropped: u64,
 }
 
 impl Session {
     fn open() -> Result<Self> {
         let cupti = &locate::library()?.api;
-        let _no_loads = STARTING.write().unwrap_or_else(PoisonError::into_inner);
+        // CUPTI prepares the kernels that are loaded when it starts, and then each as it is loaded.
+        // One that is loaded while it starts is missed, and would never be recorded.
+        let _no_loads = pause_loads();
         let mut subscriber = ptr::null_mut();
         // This comes first because it is the call that fails when another tool has CUPTI.
         // SAFETY: writes one handle, and the callback needs no data.
@@ -134,7 +86,7 @@ impl Session {
             cupti,
             subscriber: Handle(subscriber),
             kinds: Vec::new(),
-            scopes: Vec::new(),
+            dropped: 0,
         };
         // With one buffer for all, one scope's flush can lose another's records. This is the default
         // from CUDA 13. A release that lacks it refuses, and a lost record is then an error.
@@ -164,6 +116,7 @@ impl Session {
         if extras.copies {
             self.record(CUPTI_ACTIVITY_KIND_MEMCPY)?;
             self.record(CUPTI_ACTIVITY_KIND_MEMSET)?;
+            calls::expect_copies();
         }
         if extras.copies || extras.api_calls {
             calls::watch_all(self.cupti, &self.subscriber)?;
@@ -180,10 +133,23 @@ impl Session {
         Ok(())
     }
 
-    fn flush(&self, flags: CUpti_ActivityFlag) -> Result<()> {
+    fn flush(&mut self, flags: CUpti_ActivityFlag) -> Result<u64> {
         // SAFETY: takes no pointers, and the buffer callbacks are registered.
         unsafe { call!(self.cupti, cuptiActivityFlushAll(flags)) }?;
-        records::count_dropped(self.cupti)
+        self.count_dropped()
+    }
+
+    fn count_dropped(&mut self) -> Result<u64> {
+        let (cupti, whole_process, mut more) = (self.cupti, ptr::null_mut(), 0);
+        // SAFETY: writes one integer.
+        unsafe {
+            call!(
+                cupti,
+                cuptiActivityGetNumDroppedRecords(whole_process, 0, &mut more)
+            )
+        }?;
+        self.dropped += more as u64;
+        Ok(self.dropped)
     }
 }
 
@@ -197,50 +163,52 @@ impl Drop for Session {
 
 /// One scope's share of the session.
 pub(super) struct Tracing {
-    start: records::Position,
+    pub sink: Arc<Sink>,
+    /// What was lost before it began is no concern of this scope.
+    dropped_before: u64,
 }
 
 impl Tracing {
-    pub fn start(extras: Extras) -> Result<Self> {
+    pub fn start(extras: Extras, outer: Option<Arc<Sink>>) -> Result<Self> {
         let mut slot = lock(&SESSION);
         let session = slot.take().map_or_else(Session::open, Ok)?;
         let session = slot.insert(session);
         session.add(extras)?;
-        // What was lost before now is no concern of this scope.
-        records::count_dropped(session.cupti)?;
-        let start = records::keep_from_now();
-        session.scopes.push(start);
-        Ok(Self { start })
+        Ok(Self {
+            dropped_before: session.count_dropped()?,
+            sink: Sink::new(outer),
+        })
     }
 
-    /// Every record since the start, of any scope. The scope's own work must have finished.
+    /// Has CUPTI deliver its records. The scope's own work must have finished.
     ///
-    /// `patience` tells how long it is worth asking for more than the given records, if at all.
+    /// `patience` tells how long it is worth asking for more than have come, if at all.
     pub fn collect(
         &self,
-        patience: impl Fn(&[Record]) -> Option<Duration>,
-    ) -> std::result::Result<Vec<Record>, Unverified> {
-        let flushed = |flags| {
-            let session = lock(&SESSION);
-            session
-                .as_ref()
-                .map_or(Ok(()), |session| session.flush(flags))
-                .map_err(Unverified::NoCupti)?;
-            records::since(self.start)
+        patience: impl Fn() -> Option<Duration>,
+    ) -> std::result::Result<(), Unverified> {
+        let flush = |flags| match lock(&SESSION).as_mut().map(|session| session.flush(flags)) {
+            Some(Err(failure)) => Err(Unverified::NoCupti(failure)),
+            // A lost record could be anyone's, so it fails every scope that was open.
+            Some(Ok(dropped)) if dropped > self.dropped_before => Err(Unverified::Dropped {
+                records: dropped - self.dropped_before,
+            }),
+            _ => Ok(()),
         };
         // A plain flush holds back every buffer in which some kernel is still running. A forced one
         // does not, at the price of that kernel's times, so it comes second.
-        let records = flushed(0)?;
-        if patience(&records).is_none() {
-            return Ok(records);
+        flush(0)?;
+        if patience().is_none() {
+            return Ok(());
         }
         // Even that can return while another thread still has the buffer.
         let start = Instant::now();
         loop {
-            let (waited, records) = (start.elapsed(), flushed(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)?);
-            match patience(&records) {
+            let waited = start.elapsed();
+            flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)?;
+            match patience() {
                 Some(longest) if waited < longest => thread::sleep(waited / 2),
-                _ => return Ok(records),
+                _ => return Ok(()),
             }
         }
     }
@@ -248,13 +216,6 @@ impl Tracing {
 
 impl Drop for Tracing {
     fn drop(&mut self) {
-        let mut slot = lock(&SESSION);
-        let Some(Session { scopes, .. }) = &mut *slot else {
-            return;
-        };
-        if let Some(index) = scopes.iter().position(|&start| start == self.start) {
-            scopes.remove(index);
-        }
-        records::forget_before(scopes.first().copied());
+        self.sink.close();
     }
 }

@@ -1,0 +1,157 @@
+//! A GPU's primary context, through which every driver call is checked.
+
+use super::history::Watchlist;
+use super::{DeviceInfo, Handle, Status, call, failed, lock};
+use crate::{Error, ErrorKind, InFlight, Result};
+use fatbin_arch::CudaVersion;
+use fatbin_sys::cuda::{self, CUcontext, CUdevice, Driver};
+use fatbin_sys::{Code, GpuSummary};
+use std::cell::Cell;
+use std::ptr;
+use std::sync::{Mutex, OnceLock};
+
+/// There is one for each GPU, and it lasts as long as the process, as the CUDA runtime's does.
+/// Nothing that refers to it, such as a loaded kernel, can therefore dangle.
+pub(crate) struct Context {
+    pub(super) driver: &'static Driver,
+    pub driver_version: CudaVersion,
+    pub index: usize,
+    device: CUdevice,
+    pub summary: GpuSummary,
+    /// Whether memory can be allocated and freed in stream order.
+    pub has_pools: bool,
+    pub(super) streams: Watchlist,
+    pub(super) spare_events: Mutex<Vec<Handle<cuda::CUevent_st>>>,
+    /// The suspects at the moment that a crash was first seen.
+    crash: OnceLock<InFlight>,
+    handle: Handle<cuda::CUctx_st>,
+}
+
+thread_local! {
+    /// The context that we last made current on this thread. Other libraries may have changed it.
+    static BOUND: Cell<CUcontext> = const { Cell::new(ptr::null_mut()) };
+}
+
+impl Context {
+    pub fn open(index: usize) -> Result<&'static Self> {
+        static OPEN: Mutex<Vec<&Context>> = Mutex::new(Vec::new());
+        let mut open = lock(&OPEN);
+        if let Some(context) = open.iter().find(|context| context.index == index) {
+            return Ok(context);
+        }
+        let context = Box::leak(Box::new(Self::retain(index)?));
+        open.push(context);
+        Ok(context)
+    }
+
+    fn retain(index: usize) -> Result<Self> {
+        let unavailable = |cause| Error::new(ErrorKind::Unavailable(cause));
+        let driver = fatbin_sys::driver().map_err(unavailable)?;
+        let survey = fatbin_sys::probe().map_err(unavailable)?;
+        let Some(summary) = survey.gpus.get(index).cloned() else {
+            let gpus = survey.gpus.iter().enumerate();
+            return Err(Error::new(ErrorKind::NoSuchGpu {
+                wanted: index.to_string(),
+                gpus: gpus.map(|(index, gpu)| format!("{index}: {gpu}")).collect(),
+            }));
+        };
+        let device = driver.device(index).map_err(failed("cuDeviceGet"))?;
+        let pools = driver.attribute(device, cuda::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+        let has_pools = pools.map_err(failed("cuDeviceGetAttribute"))? != 0;
+        let mut handle = ptr::null_mut();
+        // SAFETY: writes one handle.
+        Code::check(unsafe { driver.cuDevicePrimaryCtxRetain(&mut handle, device) })
+            .map_err(failed("cuDevicePrimaryCtxRetain"))?;
+        Ok(Self {
+            driver,
+            driver_version: survey.driver,
+            index,
+            device,
+            summary,
+            has_pools,
+            streams: Watchlist::default(),
+            spare_events: Mutex::default(),
+            crash: OnceLock::new(),
+            handle: Handle(handle),
+        })
+    }
+
+    pub fn handle(&self) -> CUcontext {
+        self.handle.0
+    }
+
+    #[inline]
+    pub fn is(&self, other: &Self) -> bool {
+        ptr::eq(self, other)
+    }
+
+    /// Makes this the calling thread's current context, which most driver calls act on.
+    pub fn bind(&self) -> Result<()> {
+        // SAFETY: the context is never released.
+        unsafe { call!(self, cuCtxSetCurrent(self.handle.0)) }?;
+        BOUND.set(self.handle.0);
+        Ok(())
+    }
+
+    /// Whether this is the current context, unless another library has changed that.
+    #[inline]
+    pub fn seems_bound(&self) -> bool {
+        BOUND.get() == self.handle.0
+    }
+
+    pub fn attribute(&self, attribute: cuda::CUdevice_attribute) -> Result<u32> {
+        let value = self.driver.attribute(self.device, attribute);
+        value.map_err(|code| self.error("cuDeviceGetAttribute", code))
+    }
+
+    /// Waits for all work on the GPU, ours or not.
+    pub fn synchronize(&self) -> Result<()> {
+        self.bind()?;
+        let issued = self.streams.marks();
+        // SAFETY: takes no arguments.
+        unsafe { call!(self, cuCtxSynchronize()) }?;
+        issued
+            .into_iter()
+            .for_each(|(history, mark)| history.settle(mark));
+        Ok(())
+    }
+
+    /// Everything that the driver tells about the GPU.
+    pub fn info(&self) -> Result<DeviceInfo> {
+        DeviceInfo::query(self.driver, self.index)
+    }
+
+    /// The free and the total bytes of the GPU's memory.
+    pub fn memory(&self) -> Result<(usize, usize)> {
+        self.bind()?;
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: writes two integers.
+        unsafe { call!(self, cuMemGetInfo_v2(&mut free, &mut total)) }?;
+        Ok((free, total))
+    }
+
+    #[inline]
+    pub fn check(&self, status: Status) -> Result<()> {
+        Code::check(status.result).map_err(|code| self.error(status.call, code))
+    }
+
+    /// Reads the answer to a question of whether some work has ended.
+    pub(super) fn has_ended(&self, status: Status) -> Result<bool> {
+        match status.result {
+            cuda::CUDA_ERROR_NOT_READY => Ok(false),
+            _ => self.check(status).map(|()| true),
+        }
+    }
+
+    #[cold]
+    pub fn error(&self, call: &'static str, code: Code) -> Error {
+        if code.is_fault() {
+            Error::new(ErrorKind::Fault {
+                code,
+                in_flight: self.crash.get_or_init(|| self.streams.in_flight()).clone(),
+            })
+        } else {
+            failed(call)(code)
+        }
+    }
+}

@@ -1,0 +1,69 @@
+use super::{Context, Handle, Limits, call};
+use crate::Result;
+use fatbin_sys::cuda;
+use std::ffi::CStr;
+use std::ptr;
+use std::sync::{PoisonError, RwLock};
+
+static LOADS: RwLock<()> = RwLock::new(());
+
+/// Waits for the loads in progress, and lets no other begin until the result is dropped.
+pub(crate) fn pause_loads() -> impl Sized {
+    LOADS.write().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The driver loads lazily, so a look-up is a load too.
+fn loading<T>(context: &Context, load: impl FnOnce() -> Result<T>) -> Result<T> {
+    context.bind()?;
+    let _unpaused = LOADS.read().unwrap_or_else(PoisonError::into_inner);
+    load()
+}
+
+/// A fatbinary that is loaded on one GPU.
+pub(crate) struct RawModule {
+    context: &'static Context,
+    handle: Handle<cuda::CUmod_st>,
+}
+
+impl RawModule {
+    /// # Safety
+    ///
+    /// The bytes must be a whole, aligned fatbinary from NVIDIA's tools. They must outlive the
+    /// result, and the result must outlive every use and run of its kernels and variables.
+    pub unsafe fn load(context: &'static Context, fatbinary: &[u8]) -> Result<Self> {
+        let (mut handle, bytes) = (ptr::null_mut(), fatbinary.as_ptr().cast());
+        // SAFETY: the caller promises it, and one handle is written.
+        loading(context, || unsafe {
+            call!(context, cuModuleLoadData(&mut handle, bytes))
+        })?;
+        Ok(Self {
+            context,
+            handle: Handle(handle),
+        })
+    }
+
+    pub fn kernel(&self, symbol: &CStr) -> Result<Limits> {
+        let (context, module, mut kernel) = (self.context, self.handle.0, ptr::null_mut());
+        let symbol = symbol.as_ptr();
+        loading(context, || {
+            // SAFETY: the module is loaded, the name ends in NUL, and one handle is written.
+            unsafe { call!(context, cuModuleGetFunction(&mut kernel, module, symbol)) }?;
+            // Asking about it completes a lazy load.
+            Limits::query(context, kernel)
+        })
+    }
+
+    /// The address and the size of a variable.
+    pub fn variable(&self, symbol: &CStr) -> Result<(u64, usize)> {
+        let (context, module, symbol) = (self.context, self.handle.0, symbol.as_ptr());
+        let (mut at, mut size) = (0, 0);
+        // SAFETY: the module is loaded, the name ends in NUL, and two integers are written.
+        loading(context, || unsafe {
+            call!(
+                context,
+                cuModuleGetGlobal_v2(&mut at, &mut size, module, symbol)
+            )
+        })?;
+        Ok((at, size))
+    }
+}

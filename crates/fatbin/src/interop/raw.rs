@@ -1,0 +1,58 @@
+use crate::driver::{Owner, RawStream};
+use crate::error::Locate;
+use crate::order::Access;
+use crate::queue::{Region, Submit, Work};
+use crate::{Gpu, Result, Stream, View, ViewMut};
+use std::ffi::c_void;
+
+impl Stream {
+    /// Wraps a stream that another library made: a `CUstream` or `cudaStream_t`.
+    ///
+    /// # Safety
+    ///
+    /// The stream must belong to the primary context of `gpu`. It must outlive the result, its
+    /// clones, every buffer and dynamic kernel that was used on them, and every `verify` that saw
+    /// that. What is dropped during a capture lives on until a `synchronize` after it.
+    ///
+    /// If the stream is captured into a graph, the memory that the captured work uses must outlive
+    /// every run of the graph, and those runs are not ordered with other uses of it.
+    pub unsafe fn from_raw(gpu: &Gpu, handle: *mut c_void) -> Self {
+        // SAFETY: the caller promises it.
+        Self::of(unsafe { RawStream::wrap(gpu.context, handle.cast(), Owner::Caller) })
+    }
+
+    /// The `CUstream`, which is also a `cudaStream_t`. It is valid while this stream is.
+    ///
+    /// To pass it to C++ with buffers, prefer [`Stream::call`], which keeps their order.
+    pub fn as_raw(&self) -> *mut c_void {
+        self.queue.share();
+        self.queue.raw.handle().cast()
+    }
+}
+
+impl<T> View<'_, T> {
+    /// Its address, for another library to read in work that it queues on `stream`.
+    ///
+    /// That work is ordered like our own, if it is queued before the view's borrow ends.
+    #[track_caller]
+    pub fn raw_on(self, stream: &Stream) -> Result<*const T> {
+        lend(stream, self.region(), Access::Read).at_caller()?;
+        Ok(std::ptr::without_provenance(self.address() as usize))
+    }
+}
+
+impl<T> ViewMut<'_, T> {
+    /// Its address, for another library to write in work that it queues on `stream`.
+    ///
+    /// That work is ordered like our own, if it is queued before the view's borrow ends.
+    #[track_caller]
+    pub fn raw_on(self, stream: &Stream) -> Result<*mut T> {
+        lend(stream, self.region(), Access::Write).at_caller()?;
+        Ok(std::ptr::without_provenance_mut(self.address() as usize))
+    }
+}
+
+fn lend(stream: &Stream, region: Region<'_>, access: Access) -> Result<()> {
+    let mut submit = Submit::begin(&stream.queue, Work::OpenEnded)?;
+    submit.uses(region, access).map(|()| submit.end())
+}

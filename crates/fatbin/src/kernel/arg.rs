@@ -1,0 +1,162 @@
+//! Turns a kernel's arguments into bytes, and orders the memory that they point to.
+
+use crate::order::Access;
+use crate::queue::{Region, Submit};
+use crate::{DeviceData, Result, View, ViewMut, Void};
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr;
+
+/// A value that a kernel takes as a parameter, or as part of one.
+///
+/// # Safety
+///
+/// `write` must write the value as C++ lays it out, within `SIZE` bytes from `offset`, and write
+/// every pointer that a kernel may follow through a [`View`] or [`ViewMut`].
+pub unsafe trait Arg {
+    /// The type's size in C++.
+    const SIZE: usize;
+
+    /// Writes the value at `offset`.
+    fn write(&self, params: &mut Params<'_>, offset: usize);
+}
+
+/// The parameter bytes of one launch, zero until they are written.
+pub struct Params<'a> {
+    bytes: &'a mut [MaybeUninit<u8>],
+    submit: &'a Submit<'a>,
+    ordered: Result<()>,
+}
+
+impl<'a> Params<'a> {
+    /// Has `write` fill `bytes`. The buffers that it writes become uses of `submit`.
+    #[inline]
+    pub(super) fn fill(
+        bytes: &'a mut [MaybeUninit<u8>],
+        submit: &'a Submit<'a>,
+        write: impl FnOnce(&mut Self),
+    ) -> Result<()> {
+        let mut params = Self {
+            bytes,
+            submit,
+            ordered: Ok(()),
+        };
+        write(&mut params);
+        params.ordered
+    }
+
+    /// Copies the bytes of a value that Rust and C++ lay out alike.
+    ///
+    /// # Panics
+    ///
+    /// If it does not fit in the kernel's parameters.
+    #[inline]
+    pub fn copy<T: Copy>(&mut self, offset: usize, value: &T) {
+        let place = &mut self.bytes[offset..][..size_of::<T>()];
+        // SAFETY: the place has the size of a `T`, and may hold its uninitialised padding.
+        unsafe { place.as_mut_ptr().cast::<T>().write_unaligned(*value) };
+    }
+
+    /// Copies a generated type, with zeros for its padding.
+    #[doc(hidden)]
+    #[inline]
+    pub fn copy_data<T: DeviceData>(&mut self, offset: usize, value: &T) {
+        self.copy(offset, value);
+        if T::HAS_PADDING {
+            T::zero_padding(&mut self.bytes[offset..][..size_of::<T>()]);
+        }
+    }
+
+    #[inline(always)]
+    fn pointer(&mut self, offset: usize, region: Region<'_>, access: Access) {
+        self.copy(offset, &region.address);
+        if let Err(error) = self.submit.uses(region, access)
+            && self.ordered.is_ok()
+        {
+            self.ordered = Err(error);
+        }
+    }
+}
+
+macro_rules! plain_arg {
+    ($($type:ty)*) => {$(
+        // SAFETY: C++ lays it out as Rust does, and it holds no pointer.
+        unsafe impl Arg for $type {
+            const SIZE: usize = size_of::<Self>();
+
+            #[inline]
+            fn write(&self, params: &mut Params<'_>, offset: usize) {
+                params.copy(offset, self);
+            }
+        }
+    )*};
+}
+plain_arg!(bool u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64 Void);
+
+// SAFETY: C++ puts the elements of an array one after another.
+unsafe impl<T: Arg, const N: usize> Arg for [T; N] {
+    const SIZE: usize = T::SIZE * N;
+
+    #[inline]
+    fn write(&self, params: &mut Params<'_>, offset: usize) {
+        for (index, element) in self.iter().enumerate() {
+            element.write(params, offset + index * T::SIZE);
+        }
+    }
+}
+
+// SAFETY: a pointer is its address, and the memory is claimed for reading.
+unsafe impl<T> Arg for View<'_, T> {
+    const SIZE: usize = size_of::<u64>();
+
+    #[inline]
+    fn write(&self, params: &mut Params<'_>, offset: usize) {
+        params.pointer(offset, self.region(), Access::Read);
+    }
+}
+
+// SAFETY: a pointer is its address, and the memory is claimed for writing.
+unsafe impl<T> Arg for ViewMut<'_, T> {
+    const SIZE: usize = size_of::<u64>();
+
+    #[inline]
+    fn write(&self, params: &mut Params<'_>, offset: usize) {
+        params.pointer(offset, self.region(), Access::Write);
+    }
+}
+
+/// Room on the stack for `COUNT` parameters that end at byte `BYTES`.
+#[repr(C, align(16))]
+pub struct Slots<const BYTES: usize, const COUNT: usize> {
+    bytes: [MaybeUninit<u8>; BYTES],
+    pointers: [*mut c_void; COUNT],
+}
+
+/// [`Slots`] of any size.
+pub trait Storage: sealed::Storage {}
+
+impl<const BYTES: usize, const COUNT: usize> Storage for Slots<BYTES, COUNT> {}
+
+pub(crate) mod sealed {
+    use super::*;
+
+    pub trait Storage {
+        fn zeroed() -> Self;
+        fn parts(&mut self) -> (&mut [MaybeUninit<u8>], &mut [*mut c_void]);
+    }
+
+    impl<const BYTES: usize, const COUNT: usize> Storage for Slots<BYTES, COUNT> {
+        #[inline]
+        fn zeroed() -> Self {
+            Self {
+                bytes: [MaybeUninit::new(0); BYTES],
+                pointers: [ptr::null_mut(); COUNT],
+            }
+        }
+
+        #[inline]
+        fn parts(&mut self) -> (&mut [MaybeUninit<u8>], &mut [*mut c_void]) {
+            (&mut self.bytes, &mut self.pointers)
+        }
+    }
+}

@@ -1,0 +1,156 @@
+use super::{Module, Params};
+use crate::driver::Context;
+use crate::error::Locate;
+use crate::image::predict;
+use crate::queue::{Label, Queue, Submit, Work, observer};
+use crate::{Error, ErrorKind, Limits, Result, Shape, ShapeError};
+use fatbin_arch::{Image, ImageKind};
+use fatbin_sys::cuda;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::panic::Location;
+use std::sync::Arc;
+
+/// A kernel that is loaded on one GPU, from an image that has its body. Its module must outlive it.
+pub(crate) struct Function {
+    pub label: Label,
+    pub limits: Limits,
+}
+
+/// Room for a launch's parameters, all zeros, and where each one goes.
+pub(crate) struct Room<'a, Offsets> {
+    pub bytes: &'a mut [MaybeUninit<u8>],
+    pub pointers: &'a mut [*mut c_void],
+    pub offsets: Offsets,
+}
+
+impl Function {
+    /// Loads the kernel that is one of `symbols`. If a build has examined it, `bodies` are the
+    /// images in which it is not empty.
+    pub(super) fn load(
+        module: &Module,
+        name: &'static &'static str,
+        symbols: &[&'static str],
+        bodies: Option<&'static [Image]>,
+        context: &'static Context,
+    ) -> Result<Self> {
+        let check_has_body = |chosen| match bodies.filter(|images| !images.contains(&chosen)) {
+            None => Ok(()),
+            Some(images) => Err(Error::new(ErrorKind::NotInImage {
+                gpu: context.summary.clone(),
+                chosen,
+                images,
+            })),
+        };
+        let load = || {
+            let (images, _) = module.contents()?;
+            let expected = predict(&images, &context.summary).ok();
+            let found = module.look_up(context, name, symbols, |raw, symbol| raw.kernel(symbol));
+            if let (Err(error), Some(expected)) = (&found, expected)
+                && matches!(error.kind(), ErrorKind::NoSymbol { .. })
+            {
+                check_has_body(expected)?;
+            }
+            let (symbol, mut limits) = found?;
+            let loaded = Loaded {
+                machine: limits.attribute(cuda::CU_FUNC_ATTRIBUTE_BINARY_VERSION)?,
+                virtual_arch: limits.attribute(cuda::CU_FUNC_ATTRIBUTE_PTX_VERSION)?,
+            };
+            let (source, gpu) = (module.source(), context.index);
+            let image = loaded.identify(&images, expected);
+            let image = image.ok_or_else(|| Error::new(ErrorKind::NoSymbol { source, name }))?;
+            check_has_body(image)?;
+            limits.required_block = module.required_block(context, image, symbol)?;
+            let label = Label {
+                name,
+                symbol,
+                image,
+                gpu,
+            };
+            Ok(Self { label, limits })
+        };
+        load().for_kernel(name)
+    }
+
+    /// Checks `shape`, and queues the kernel with the arguments that `write` puts in `room`.
+    /// `explains_empty` tells whether they account for a grid of no blocks.
+    ///
+    /// # Safety
+    ///
+    /// `queue` must be of this function's GPU, and the arguments the kernel's own, at the room's
+    /// offsets. The kernel must be safe to run with them and the shape.
+    #[inline(always)]
+    pub unsafe fn launch(
+        &self,
+        queue: &Arc<Queue>,
+        caller: &'static Location<'static>,
+        mut shape: Shape,
+        room: Room<'_, impl Iterator<Item = usize>>,
+        write: impl FnOnce(&mut Params<'_>),
+        explains_empty: impl FnOnce() -> bool,
+    ) -> Result<()> {
+        if shape.is_empty() {
+            return self.skip(shape, shape.may_be_empty || explains_empty());
+        }
+        self.limits.admit(&mut shape)?;
+        let mut submit = Submit::begin(queue, Work::Kernel(&self.label, caller))?;
+        Params::fill(room.bytes, &submit, write)?;
+        let start = room.bytes.as_mut_ptr();
+        for (pointer, offset) in room.pointers.iter_mut().zip(room.offsets) {
+            *pointer = start.wrapping_add(offset).cast();
+        }
+        // SAFETY: the shape is admitted and the memory ordered. The caller promises the rest.
+        submit.issue(|raw| unsafe { raw.launch(&self.limits, &shape, room.pointers) })
+    }
+
+    #[cold]
+    fn skip(&self, Shape { grid, .. }: Shape, is_meant: bool) -> Result<()> {
+        if !is_meant {
+            return Err(Error::new(ErrorKind::Shape(ShapeError::EmptyGrid { grid })));
+        } else if let Some(observer) = observer() {
+            observer.skipped(&self.label);
+        }
+        Ok(())
+    }
+}
+
+/// What the driver says a function was compiled for. It tells neither the suffix nor the kind:
+/// after the driver has compiled PTX, `machine` is the GPU's own number.
+struct Loaded {
+    machine: u32,
+    virtual_arch: u32,
+}
+
+impl Loaded {
+    /// The `expected` image, unless the driver contradicts it, as it may on a Jetson.
+    fn identify(&self, images: &[Image], expected: Option<Image>) -> Option<Image> {
+        let number = |image: &Image| image.arch.capability().number();
+        let fits = |image: &Image| match image.kind {
+            ImageKind::Sass => number(image) == self.machine,
+            ImageKind::Ptx => number(image) == self.virtual_arch,
+        };
+        let others = || images.iter().copied().filter(fits).min();
+        expected.filter(fits).or_else(others).or(expected)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_driver_overrules_the_prediction() {
+        let arch = "80".parse().unwrap();
+        let (sass, ptx) = (Image::sass(arch), Image::ptx(arch));
+        let identify = |machine, expected| {
+            Loaded {
+                machine,
+                virtual_arch: 80,
+            }
+            .identify(&[ptx, sass], Some(expected))
+        };
+        assert_eq!(identify(80, sass), Some(sass));
+        assert_eq!(identify(90, ptx), Some(ptx));
+        assert_eq!(identify(86, sass), Some(ptx));
+    }
+}

@@ -1,0 +1,140 @@
+use super::per_gpu::PerGpu;
+use crate::driver::{Context, RawModule};
+use crate::image::RequiredBlock;
+use crate::{Error, ErrorKind, Result, diagnose};
+use fatbin_arch::container::{Fatbinary, Malformed};
+use fatbin_arch::{Image, PtxIsa};
+use fatbin_sys::{Code, cuda};
+use std::ffi::{CStr, CString};
+use std::fmt;
+
+/// The fatbinary of one source file. Each GPU loads it when it first needs it, and keeps it.
+pub struct Module {
+    source: &'static str,
+    fatbinary: &'static [u8],
+    loaded: PerGpu<RawModule>,
+    required_blocks: PerGpu<Vec<(String, RequiredBlock)>>,
+}
+
+impl Module {
+    /// The module that messages call `source`. With no bytes it is a placeholder, which never loads.
+    ///
+    /// # Safety
+    ///
+    /// `fatbinary` must be aligned to 8 bytes and made by NVIDIA's tools: the driver trusts it.
+    pub const unsafe fn new(source: &'static str, fatbinary: &'static [u8]) -> Self {
+        Self {
+            source,
+            fatbinary,
+            loaded: PerGpu::new(),
+            required_blocks: PerGpu::new(),
+        }
+    }
+
+    /// The file that it was compiled from.
+    pub const fn source(&self) -> &'static str {
+        self.source
+    }
+
+    /// Its bytes.
+    pub const fn fatbinary(&self) -> &'static [u8] {
+        self.fatbinary
+    }
+
+    fn parse(&self) -> Result<Fatbinary<'static>> {
+        let source = self.source;
+        if self.fatbinary.is_empty() {
+            return Err(Error::new(ErrorKind::Placeholder { source }));
+        }
+        Fatbinary::parse(self.fatbinary)
+            .map_err(|problem| Error::new(ErrorKind::Malformed { source, problem }))
+    }
+
+    /// Its images, and the version of the PTX among them.
+    pub(crate) fn contents(&self) -> Result<(Vec<Image>, Option<PtxIsa>)> {
+        let fatbinary = self.parse()?;
+        let isa = fatbinary.entries.iter().filter_map(|entry| entry.isa).max();
+        Ok((fatbinary.images().collect(), isa))
+    }
+
+    /// The block that the kernel `symbol` requires in `image`, which is the one that `context` runs.
+    pub(crate) fn required_block(
+        &self,
+        context: &'static Context,
+        image: Image,
+        symbol: &str,
+    ) -> Result<Option<RequiredBlock>> {
+        let read = || {
+            let mut all = Vec::new();
+            for entry in self.parse()?.entries.iter().filter(|it| it.image == image) {
+                let problem = Malformed {
+                    offset: entry.payload.as_ptr().addr() - self.fatbinary.as_ptr().addr(),
+                    problem: "the image for this GPU cannot be read",
+                };
+                let source = self.source;
+                let unreadable = || Error::new(ErrorKind::Malformed { source, problem });
+                all.extend(RequiredBlock::all_in(entry).ok_or_else(unreadable)?);
+            }
+            Ok(all)
+        };
+        let mut all = self.required_blocks.get_or_make(context, read)?.iter();
+        Ok(all
+            .find(|(name, _)| name == symbol)
+            .map(|&(_, block)| block))
+    }
+
+    pub(crate) fn load(&self, context: &'static Context) -> Result<&RawModule> {
+        self.loaded.get_or_make(context, || {
+            self.contents()?;
+            // SAFETY: the bytes are a whole fatbinary, and `new` was promised the rest.
+            unsafe { RawModule::load(context, self.fatbinary()) }
+                .map_err(|error| self.explain(error, context))
+        })
+    }
+
+    /// Loads the module, and has `find` try each of the `symbols` of the kernel or variable `name`.
+    pub(crate) fn look_up<T>(
+        &self,
+        context: &'static Context,
+        name: &'static str,
+        symbols: &[&'static str],
+        mut find: impl FnMut(&RawModule, &CStr) -> Result<T>,
+    ) -> Result<(&'static str, T)> {
+        let raw = self.load(context)?;
+        for &symbol in symbols {
+            let Ok(terminated) = CString::new(symbol) else {
+                continue;
+            };
+            match find(raw, &terminated) {
+                Ok(found) => return Ok((symbol, found)),
+                Err(error) if error.code() == Some(Code(cuda::CUDA_ERROR_NOT_FOUND)) => {}
+                // The driver loads lazily, so a look-up can fail as a load does.
+                Err(error) => return Err(self.explain(error, context)),
+            }
+        }
+        Err(Error::new(ErrorKind::NoSymbol {
+            source: self.source,
+            name,
+        }))
+    }
+
+    /// Says why the driver refused the module, if its images do. The driver decides; we explain.
+    fn explain(&self, error: Error, context: &Context) -> Error {
+        let (ErrorKind::Driver { .. }, Ok((images, isa))) = (error.kind(), self.contents()) else {
+            return error;
+        };
+        match diagnose(&images, isa, &context.summary, context.driver_version) {
+            Ok(_) => error,
+            Err(mismatch) => Error::new(ErrorKind::Incompatible {
+                source: self.source,
+                mismatch,
+            }),
+        }
+    }
+}
+
+impl fmt::Debug for Module {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "module {} ({} bytes)", self.source, self.fatbinary.len())
+    }
+}

@@ -1,0 +1,115 @@
+//! The one way onto a stream: [`Submit`].
+
+pub(crate) mod later;
+mod observer;
+mod submit;
+mod usage;
+
+pub(crate) use observer::{Label, Observer, Sighting, observer, set_observer};
+pub(crate) use submit::{Submit, Work};
+pub(crate) use usage::{Region, Usage};
+
+use crate::Result;
+use crate::driver::{self, Context, LEGACY, Owner, PER_THREAD, RawEvent, RawStream, Timing};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// What is behind a [`Stream`](crate::Stream). Buffers keep it alive while they may have work on it.
+pub(crate) struct Queue {
+    pub raw: RawStream,
+    /// The per-thread handle means another stream on each thread, so it cannot be waited for by
+    /// name. The legacy stream waits for all of those, and stands in for it.
+    stand_in: Option<Arc<Queue>>,
+    /// Whether it could be captured: others have its handle, or it has waited for a captured stream.
+    shared: AtomicBool,
+    /// Set when no `Stream` leads here any more.
+    retired: AtomicBool,
+}
+
+/// A point in a queue's work.
+pub(crate) struct Mark {
+    pub event: RawEvent,
+    /// Whether the point is in a graph. Waiting for it joins the capture.
+    is_captured: bool,
+}
+
+impl Queue {
+    pub fn new(raw: RawStream) -> Arc<Self> {
+        // SAFETY: the legacy stream always exists.
+        let legacy = || Self::new(unsafe { RawStream::wrap(raw.context, LEGACY, Owner::Caller) });
+        Arc::new(Self {
+            stand_in: (raw.handle() == PER_THREAD).then(legacy),
+            shared: AtomicBool::new(!matches!(raw.owner, Owner::Us)),
+            retired: AtomicBool::new(false),
+            raw,
+        })
+    }
+
+    #[inline]
+    pub fn context(&self) -> &'static Context {
+        self.raw.context
+    }
+
+    /// The queue by whose name others wait for this one.
+    pub fn named(self: &Arc<Self>) -> &Arc<Self> {
+        self.stand_in.as_ref().unwrap_or(self)
+    }
+
+    pub fn mark(&self, timing: Timing) -> Result<Mark> {
+        Ok(Mark {
+            event: self.raw.record(timing)?,
+            is_captured: self.is_capturing()?,
+        })
+    }
+
+    pub fn wait(&self, mark: &Mark) -> Result<()> {
+        if mark.is_captured {
+            self.share();
+        }
+        self.raw.wait(&mark.event)
+    }
+
+    pub fn share(&self) {
+        self.shared.store(true, Relaxed);
+    }
+
+    /// Whether work given to it goes into a graph instead of running.
+    pub fn is_capturing(&self) -> Result<bool> {
+        if !self.shared.load(Relaxed) {
+            return Ok(false);
+        } else if self.raw.is_default() {
+            self.context().bind()?;
+        }
+        // SAFETY: the stream is alive.
+        unsafe { driver::is_capturing(self.context(), self.raw.handle()) }
+    }
+
+    /// Whether it is known not to be captured. Asking about any work would spoil a capture.
+    pub fn is_live(&self) -> bool {
+        matches!(self.is_capturing(), Ok(false))
+    }
+
+    /// Whether all its work has ended. It leaves a capture alone.
+    pub fn is_idle(self: &Arc<Self>) -> Result<bool> {
+        Ok(!self.is_capturing()? && self.named().raw.is_idle()?)
+    }
+
+    pub fn retire(&self) {
+        self.retired.store(true, Release);
+    }
+
+    /// Whether its work has ended well, and this crate will give it no more.
+    pub fn is_spent(self: &Arc<Self>) -> bool {
+        self.retired.load(Acquire) && matches!(self.is_idle(), Ok(true))
+    }
+
+    /// Whether another library may give it work when no `Stream` is left.
+    fn is_held_elsewhere(&self) -> bool {
+        match &self.raw.owner {
+            Owner::Us => false,
+            Owner::Caller => true,
+            Owner::Counted(owner) => Arc::strong_count(owner) > 1,
+        }
+    }
+}

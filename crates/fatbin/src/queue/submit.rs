@@ -1,0 +1,141 @@
+//! Check, order, issue, record, tell the observer.
+//!
+//! The usual path is inlined and the rest is kept out of it: each store that is made between two
+//! driver calls shows in the time of a launch.
+
+use super::usage::Receipt;
+use super::{Label, Observer, Queue, Region, Usage, observer};
+use crate::Result;
+use crate::driver::{RawStream, Status, Timing, lock};
+use crate::order::Access;
+use std::ops::Range;
+use std::panic::Location;
+use std::sync::{Arc, Mutex, PoisonError};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Work<'a> {
+    Kernel(&'a Label, &'static Location<'static>),
+    /// Whatever the library of this name queues until the end of the submit.
+    Call(&'static &'static str, &'static Location<'static>),
+    /// A copy or a fill.
+    Copy,
+    Allocation,
+    /// Work with no end to mark: a free, or what another library queues after the submit.
+    OpenEnded,
+}
+
+/// One piece of work on its way onto a stream: [`begin`](Self::begin), then [`uses`](Self::uses) for
+/// each region, then [`issue`](Self::issue), or [`end`](Self::end) if others queue the work.
+///
+/// The regions must stay borrowed until the work is queued. A submit that never ends leaves their
+/// uses unmarked, which only makes others wait longer.
+pub(crate) struct Submit<'a> {
+    queue: &'a Arc<Queue>,
+    work: Work<'a>,
+    observer: Option<&'static dyn Observer>,
+    to_mark: Mutex<Vec<Receipt>>,
+    is_queued: bool,
+}
+
+impl<'a> Submit<'a> {
+    #[inline(always)]
+    pub fn begin(queue: &'a Arc<Queue>, work: Work<'a>) -> Result<Self> {
+        // Asking which context is current would cost every launch a second call. If another
+        // library has changed it, the driver refuses the launch, and `issue` tries again.
+        let is_kernel = matches!(work, Work::Kernel(..));
+        if !is_kernel || !queue.context().seems_bound() || queue.raw.is_default() {
+            queue.context().bind()?;
+        }
+        let observer = observer();
+        if let Some(observer) = observer {
+            observer.begin(queue, work)?;
+        }
+        // A library can notice its own crash before it returns.
+        if let Work::Call(name, caller) = work {
+            queue.raw.note(name, caller);
+        }
+        Ok(Self {
+            queue,
+            work,
+            observer,
+            to_mark: Mutex::default(),
+            is_queued: false,
+        })
+    }
+
+    /// Makes the work follow every earlier use that conflicts with this one.
+    #[inline(always)]
+    pub fn uses(&self, region: Region<'_>, access: Access) -> Result<()> {
+        match region.usage {
+            Some(usage) if !usage.is_only_on(self.queue) => {
+                self.order(usage, region.range(), access)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn order(&self, usage: &Usage, bytes: Range<u64>, access: Access) -> Result<()> {
+        let can_mark = !matches!(self.work, Work::OpenEnded);
+        if let Some(receipt) = usage.enter(self.queue, bytes, access, can_mark)? {
+            lock(&self.to_mark).push(receipt);
+        }
+        Ok(())
+    }
+
+    /// Has `call` hand the work to the driver, and ends. An error means that nothing was queued.
+    #[inline(always)]
+    pub fn issue(&mut self, mut call: impl FnMut(&RawStream) -> Status) -> Result<()> {
+        let (raw, mut is_bound) = (&self.queue.raw, false);
+        // A loop, since `call` is not inlined if it is written twice.
+        let status = loop {
+            let status = call(raw);
+            if status.is_ok() || is_bound || !status.is_of_another_context() {
+                break status;
+            }
+            raw.context.bind()?;
+            is_bound = true;
+        };
+        // With CUDA_LAUNCH_BLOCKING=1, a crash is reported by the launch that caused it.
+        if let Work::Kernel(kernel, caller) = self.work
+            && (status.is_ok() || status.is_fault())
+        {
+            raw.note(kernel.name, caller);
+        }
+        raw.context.check(status)?;
+        self.end();
+        Ok(())
+    }
+
+    /// The work is on the stream.
+    #[inline(always)]
+    pub fn end(&mut self) {
+        let to_mark = self
+            .to_mark
+            .get_mut()
+            .unwrap_or_else(PoisonError::into_inner);
+        if !to_mark.is_empty() {
+            mark(self.queue.named(), to_mark);
+        }
+        self.is_queued = true;
+    }
+}
+
+impl Drop for Submit<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(observer) = self.observer {
+            observer.end(self.queue, self.work, self.is_queued);
+        }
+    }
+}
+
+/// A failure only leaves the uses unmarked. So does a capture, whose events mean nothing outside it.
+fn mark(queue: &Queue, uses: &[Receipt]) {
+    if queue.is_live()
+        && let Ok(event) = queue.raw.record(Timing::Untimed)
+    {
+        let event = Arc::new(event);
+        uses.iter().for_each(|receipt| receipt.mark(&event));
+    }
+}
