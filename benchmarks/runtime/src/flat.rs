@@ -1,7 +1,8 @@
 //! Long runs, whose last tenth must cost what their second did. The first fills pools and caches.
 
 use crate::Result;
-use fatbin::{Gpu, Witness};
+use fatbin::{DynamicKernel, Gpu, Kernel, Shape, Witness};
+use fatbin_kernels::kernels::saxpy::Saxpy;
 use fatbin_kernels::saxpy;
 use std::fs;
 use std::time::Instant;
@@ -49,6 +50,20 @@ pub fn long_verify(gpu: &Gpu) -> Result<()> {
         measure(gpu, Some(witness), 10_000_000, launch)?;
     }
     Ok(())
+}
+
+pub fn dynamic_kernels(gpu: &Gpu) -> Result<()> {
+    let (stream, info) = (gpu.stream()?, Saxpy::info());
+    let (x, mut y) = (stream.zeros::<f32>(N)?, stream.zeros::<f32>(N)?);
+    heading("10,000 dynamic kernels, each made, launched and dropped");
+    measure(gpu, Some(Witness::Driver), 10_000, || {
+        // SAFETY: the build made the bytes, and the arguments are those of `saxpy`.
+        unsafe {
+            let kernel = DynamicKernel::new("copy", info.module().fatbinary(), info.symbols()[0])?;
+            let shape = Shape::linear(N)?;
+            Ok(stream.launch_dynamic(&kernel, shape, &[&N, &1.0_f32, &x.view(), &y.view_mut()])?)
+        }
+    })
 }
 
 fn heading(what: &str) {

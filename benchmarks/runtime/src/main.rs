@@ -1,7 +1,7 @@
 //! Measures the runtime and the reference kernels. It needs a GPU with 6 GiB free, and CUPTI.
 //!
 //! `cargo run --release -p runtime-benchmark [PART...]`, where the parts are `bandwidth`, `overlap`
-//! and `launch`, which run by default, and `requests` and `long-verify`, which take minutes.
+//! and `launch`, which run by default, and `dynamic`, `requests` and `long-verify`, which take minutes.
 //!
 //! The sides of each comparison take turns, so that a drifting clock affects all alike.
 
@@ -30,6 +30,7 @@ fn main() -> Result<()> {
             "bandwidth" => bandwidth::run(&gpu),
             "overlap" => overlap::run(&gpu),
             "launch" => launch::run(&gpu),
+            "dynamic" => flat::dynamic_kernels(&gpu),
             "requests" => flat::requests(&gpu),
             "long-verify" => flat::long_verify(&gpu),
             _ => Err(format!("there is no part called `{part}`").into()),

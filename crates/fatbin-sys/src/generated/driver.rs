@@ -518,6 +518,7 @@ pub struct Driver {
         module: *mut CUmodule,
         image: *const ::std::os::raw::c_void,
     ) -> CUresult,
+    pub cuModuleUnload: unsafe extern "C" fn(hmod: CUmodule) -> CUresult,
     pub cuModuleGetFunction: unsafe extern "C" fn(
         hfunc: *mut CUfunction,
         hmod: CUmodule,
@@ -672,6 +673,7 @@ impl Driver {
         let cuCtxSetCurrent = unsafe { __library.get(b"cuCtxSetCurrent\0") }.map(|sym| *sym)?;
         let cuCtxSynchronize = unsafe { __library.get(b"cuCtxSynchronize\0") }.map(|sym| *sym)?;
         let cuModuleLoadData = unsafe { __library.get(b"cuModuleLoadData\0") }.map(|sym| *sym)?;
+        let cuModuleUnload = unsafe { __library.get(b"cuModuleUnload\0") }.map(|sym| *sym)?;
         let cuModuleGetFunction =
             unsafe { __library.get(b"cuModuleGetFunction\0") }.map(|sym| *sym)?;
         let cuModuleGetGlobal_v2 =
@@ -736,6 +738,7 @@ impl Driver {
             cuCtxSetCurrent,
             cuCtxSynchronize,
             cuModuleLoadData,
+            cuModuleUnload,
             cuModuleGetFunction,
             cuModuleGetGlobal_v2,
             cuMemGetInfo_v2,
@@ -837,6 +840,9 @@ impl Driver {
         image: *const ::std::os::raw::c_void,
     ) -> CUresult {
         unsafe { (self.cuModuleLoadData)(module, image) }
+    }
+    pub unsafe fn cuModuleUnload(&self, hmod: CUmodule) -> CUresult {
+        unsafe { (self.cuModuleUnload)(hmod) }
     }
     pub unsafe fn cuModuleGetFunction(
         &self,

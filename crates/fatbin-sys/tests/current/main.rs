@@ -10,7 +10,8 @@ const DRIVER: &str = "
     cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute cuDeviceGetUuid_v2
     cuDeviceTotalMem_v2 cuDeviceCanAccessPeer cuDevicePrimaryCtxRetain
     cuCtxSetCurrent cuCtxSynchronize
-    cuModuleLoadData cuModuleGetFunction cuModuleGetGlobal_v2 cuFuncGetAttribute cuFuncSetAttribute
+    cuModuleLoadData cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2
+    cuFuncGetAttribute cuFuncSetAttribute
     cuOccupancyMaxActiveBlocksPerMultiprocessor cuOccupancyMaxPotentialBlockSize
     cuLaunchKernel cuLaunchKernelEx
     cuMemGetInfo_v2 cuMemAlloc_v2 cuMemFree_v2 cuMemAllocAsync cuMemFreeAsync

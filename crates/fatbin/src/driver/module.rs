@@ -67,3 +67,14 @@ impl RawModule {
         Ok((at, size))
     }
 }
+
+impl Drop for RawModule {
+    fn drop(&mut self) {
+        let context = self.context;
+        // A failure here is a lost context, which every other call reports.
+        // SAFETY: `load` was promised that nothing uses the module any more.
+        let _ = loading(context, || unsafe {
+            call!(context, cuModuleUnload(self.handle.0))
+        });
+    }
+}

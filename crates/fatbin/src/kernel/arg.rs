@@ -70,6 +70,11 @@ impl<'a> Params<'a> {
     #[inline(always)]
     fn pointer(&mut self, offset: usize, region: Region<'_>, access: Access) {
         self.copy(offset, &region.address);
+        self.uses(region, access);
+    }
+
+    #[inline(always)]
+    pub(super) fn uses(&mut self, region: Region<'_>, access: Access) {
         if let Err(error) = self.submit.uses(region, access)
             && self.ordered.is_ok()
         {

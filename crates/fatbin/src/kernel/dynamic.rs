@@ -1,14 +1,17 @@
 //! Kernels that are only known at run time, and so have no generated types.
 
-use super::{Arg, Function, KernelInfo, Module, Params, Room};
+use super::per_gpu::PerGpu;
+use super::{Arg, Function, Module, Params, Room};
 use crate::driver::Context;
 use crate::error::Locate;
-use crate::queue::Queue;
+use crate::image::{lasting, name_of};
+use crate::order::Access;
+use crate::queue::{Queue, Usage, later};
 use crate::{Result, Shape};
 use std::mem::MaybeUninit;
 use std::panic::Location;
 use std::sync::Arc;
-use std::{ptr, slice};
+use std::{fmt, ptr};
 
 /// A kernel in a fatbinary that the program got at run time. Its arguments cannot be checked.
 ///
@@ -19,47 +22,50 @@ use std::{ptr, slice};
 /// // SAFETY: nvcc made the bytes, from `extern "C" __global__ void set(unsigned* out, unsigned value)`.
 /// unsafe {
 ///     let set = fatbin::DynamicKernel::new("set.cu", &bytes, "set")?;
-///     stream.launch_dynamic(set, fatbin::Shape::new(1, 1), &[&out.view_mut(), &7_u32])?;
+///     stream.launch_dynamic(&set, fatbin::Shape::new(1, 1), &[&out.view_mut(), &7_u32])?;
 /// }
 /// # Ok::<(), fatbin::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
-pub struct DynamicKernel(&'static KernelInfo);
+#[derive(Clone)]
+pub struct DynamicKernel(Arc<Parts>);
+
+struct Parts {
+    module: Arc<Module>,
+    name: &'static &'static str,
+    symbol: &'static str,
+    functions: PerGpu<Function>,
+    /// A launch reads the code as it reads a buffer.
+    code: PerGpu<Usage>,
+}
 
 impl DynamicKernel {
     /// The kernel `symbol` of a fatbinary that messages call `source`.
     ///
-    /// The bytes are copied and kept until the process ends, like embedded ones: make each kernel once.
+    /// The bytes are copied, and a clone shares them. Dropping the last clone waits for its
+    /// launches, and unloads it.
     ///
     /// # Safety
     ///
-    /// The fatbinary must be made by NVIDIA's tools: the driver trusts it.
+    /// The fatbinary must be made by NVIDIA's tools: the driver trusts it. If a launch is captured
+    /// into a graph, the kernel must outlive the graph's runs.
     #[track_caller]
     pub unsafe fn new(source: &str, fatbinary: &[u8], symbol: &str) -> Result<Self> {
-        // Never empty, since that would mean a placeholder.
-        let words = vec![0_u64; fatbinary.len() / 8 + 1].leak();
-        // SAFETY: the words are at least this many bytes, and nothing else refers to them.
-        let aligned =
-            unsafe { slice::from_raw_parts_mut(words.as_mut_ptr().cast(), fatbinary.len().max(1)) };
-        aligned[..fatbinary.len()].copy_from_slice(fatbinary);
-        // SAFETY: the copy is aligned, and the caller vouches for its contents.
-        let module = Box::leak(Box::new(unsafe {
-            Module::new(source.to_owned().leak(), aligned)
-        }));
-        let (images, _) = module.contents().at_caller()?;
-        let symbol = &*symbol.to_owned().leak();
-        let info = KernelInfo::new(
+        // SAFETY: the caller vouches for the bytes, and the module is kept until its runs have ended.
+        let module = Arc::new(unsafe { Module::copied(lasting(source), fatbinary) });
+        module.contents().at_caller()?;
+        Ok(Self(Arc::new(Parts {
             module,
-            crate::image::name_of(symbol).leak(),
-            vec![symbol].leak(),
-            images.leak(),
-            &[],
-        );
-        Ok(Self(Box::leak(Box::new(info))))
+            name: lasting(&name_of(symbol)),
+            symbol: lasting(symbol),
+            functions: PerGpu::new(),
+            code: PerGpu::new(),
+        })))
     }
 
     pub(crate) fn function(&self, context: &'static Context) -> Result<&Function> {
-        self.0.function(context)
+        let it = &*self.0;
+        let load = || Function::load(&it.module, it.name, &[it.symbol], None, context);
+        it.functions.get_or_make(context, load)
     }
 
     /// # Safety
@@ -73,6 +79,10 @@ impl DynamicKernel {
         arguments: &[&dyn AnyArg],
     ) -> Result<()> {
         let function = self.function(queue.context())?;
+        let code = self
+            .0
+            .code
+            .get_or_make(queue.context(), || Ok(Usage::new(queue, 0..1)))?;
         let mut offsets = vec![0];
         for (index, argument) in arguments.iter().enumerate() {
             offsets.push(offsets[index] + argument.size().next_multiple_of(16));
@@ -83,6 +93,7 @@ impl DynamicKernel {
             offsets: offsets.iter().copied(),
         };
         let write = |params: &mut Params<'_>| {
+            params.uses(code.whole(), Access::Read);
             for (argument, &offset) in arguments.iter().zip(&offsets) {
                 argument.write_at(params, offset);
             }
@@ -90,6 +101,29 @@ impl DynamicKernel {
         // SAFETY: the caller promises it.
         unsafe { function.launch(queue, caller, shape, room, write, || false) }
             .for_kernel(function.label.name)
+    }
+}
+
+impl Drop for Parts {
+    fn drop(&mut self) {
+        while let Some(code) = self.code.pop() {
+            let module = self.module.clone();
+            later::release(code.context, move || {
+                let _kept = &module;
+                if code.is_captured()? {
+                    return Ok(false);
+                }
+                let queue = code.latest();
+                code.gather(&queue)?.end();
+                queue.raw.synchronize().map(|()| true)
+            });
+        }
+    }
+}
+
+impl fmt::Debug for DynamicKernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "kernel `{}` of {}", self.0.name, self.0.module.source())
     }
 }
 

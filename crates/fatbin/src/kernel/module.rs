@@ -6,14 +6,21 @@ use fatbin_arch::container::{Fatbinary, Malformed};
 use fatbin_arch::{Image, PtxIsa};
 use fatbin_sys::{Code, cuda};
 use std::ffi::{CStr, CString};
-use std::fmt;
+use std::{fmt, slice};
 
 /// The fatbinary of one source file. Each GPU loads it when it first needs it, and keeps it.
 pub struct Module {
     source: &'static str,
-    fatbinary: &'static [u8],
+    /// Before the bytes, which must outlive it.
     loaded: PerGpu<RawModule>,
+    bytes: Bytes,
     required_blocks: PerGpu<Vec<(String, RequiredBlock)>>,
+}
+
+enum Bytes {
+    Embedded(&'static [u8]),
+    /// In words, which align them, and how many there are.
+    Copied(Vec<u64>, usize),
 }
 
 impl Module {
@@ -25,9 +32,26 @@ impl Module {
     pub const unsafe fn new(source: &'static str, fatbinary: &'static [u8]) -> Self {
         Self {
             source,
-            fatbinary,
+            bytes: Bytes::Embedded(fatbinary),
             loaded: PerGpu::new(),
             required_blocks: PerGpu::new(),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// `fatbinary` must be made by NVIDIA's tools, and the module must outlive its kernels' runs.
+    pub(super) unsafe fn copied(source: &'static str, fatbinary: &[u8]) -> Self {
+        let word = |part: &[u8]| {
+            let mut word = [0; 8];
+            word[..part.len()].copy_from_slice(part);
+            u64::from_ne_bytes(word)
+        };
+        let words = fatbinary.chunks(8).map(word).collect();
+        // SAFETY: a placeholder has no bytes to trust, and the caller vouches for the copy.
+        Self {
+            bytes: Bytes::Copied(words, fatbinary.len()),
+            ..unsafe { Self::new(source, &[]) }
         }
     }
 
@@ -37,16 +61,22 @@ impl Module {
     }
 
     /// Its bytes.
-    pub const fn fatbinary(&self) -> &'static [u8] {
-        self.fatbinary
+    pub const fn fatbinary(&self) -> &[u8] {
+        match &self.bytes {
+            Bytes::Embedded(bytes) => bytes,
+            // SAFETY: the words hold at least so many bytes.
+            Bytes::Copied(words, len) => unsafe {
+                slice::from_raw_parts(words.as_ptr().cast(), *len)
+            },
+        }
     }
 
-    fn parse(&self) -> Result<Fatbinary<'static>> {
+    fn parse(&self) -> Result<Fatbinary<'_>> {
         let source = self.source;
-        if self.fatbinary.is_empty() {
+        if let Bytes::Embedded([]) = self.bytes {
             return Err(Error::new(ErrorKind::Placeholder { source }));
         }
-        Fatbinary::parse(self.fatbinary)
+        Fatbinary::parse(self.fatbinary())
             .map_err(|problem| Error::new(ErrorKind::Malformed { source, problem }))
     }
 
@@ -68,7 +98,7 @@ impl Module {
             let mut all = Vec::new();
             for entry in self.parse()?.entries.iter().filter(|it| it.image == image) {
                 let problem = Malformed {
-                    offset: entry.payload.as_ptr().addr() - self.fatbinary.as_ptr().addr(),
+                    offset: entry.payload.as_ptr().addr() - self.fatbinary().as_ptr().addr(),
                     problem: "the image for this GPU cannot be read",
                 };
                 let source = self.source;
@@ -135,6 +165,11 @@ impl Module {
 
 impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "module {} ({} bytes)", self.source, self.fatbinary.len())
+        write!(
+            f,
+            "module {} ({} bytes)",
+            self.source,
+            self.fatbinary().len()
+        )
     }
 }

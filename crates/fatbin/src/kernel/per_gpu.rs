@@ -34,6 +34,12 @@ impl<T> PerGpu<T> {
         self.find(context).or_else(|_| self.insert(context, make))
     }
 
+    pub fn pop(&mut self) -> Option<T> {
+        let Node { value, next, .. } = *self.first.take()?;
+        self.first = next;
+        Some(value)
+    }
+
     #[cold]
     fn insert(&self, context: &'static Context, make: impl FnOnce() -> Result<T>) -> Result<&T> {
         let _one_at_a_time = lock(&self.making);

@@ -71,7 +71,7 @@ impl Stream {
     #[track_caller]
     pub unsafe fn launch_dynamic(
         &self,
-        kernel: DynamicKernel,
+        kernel: &DynamicKernel,
         shape: Shape,
         arguments: &[&dyn AnyArg],
     ) -> Result<()> {

@@ -189,7 +189,7 @@ fn a_kernel_that_is_loaded_from_bytes_runs() -> Result<()> {
             Saxpy::info().symbols()[0],
         )?;
         stream.launch_dynamic(
-            kernel,
+            &kernel,
             Shape::new(1, 5),
             &[&5_i32, &3.0_f32, &x.view(), &y.view_mut()],
         )

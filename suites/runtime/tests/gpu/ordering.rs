@@ -1,7 +1,7 @@
 //! Safe code cannot make streams race. Each test fails if a wait is left out.
 
 use crate::{LATE, add_late, alone, open};
-use fatbin::{Buffer, Result, Stream};
+use fatbin::{Buffer, DynamicKernel, Kernel, Result, Shape, Stream};
 use runtime_suite::kernels::probes::AddLate;
 use std::sync::{Mutex, RwLock};
 use std::{ptr, thread};
@@ -53,6 +53,23 @@ fn a_dropped_buffer_outlives_the_kernel_that_has_it() -> Result<()> {
     drop(x);
     let _reused = last.zeros::<i32>(N)?;
     assert_eq!(stream.download(&y)?, [6; N]);
+    Ok(())
+}
+
+#[test]
+fn a_dropped_dynamic_kernel_finishes_its_launch() -> Result<()> {
+    let (_, stream) = open()?;
+    let (x, mut y, info) = (stream.zeros::<i32>(1)?, stream.zeros(1)?, AddLate::info());
+    // SAFETY: the build made the bytes, and the arguments are those of `add_late`.
+    unsafe {
+        let kernel = DynamicKernel::new("copy", info.module().fatbinary(), info.symbols()[0])?;
+        stream.launch_dynamic(
+            &kernel,
+            Shape::new(1, 1),
+            &[&1, &(20 * LATE), &7, &x.view(), &y.view_mut()],
+        )?;
+    }
+    assert_eq!(stream.download::<i32>(&y)?, [7]);
     Ok(())
 }
 

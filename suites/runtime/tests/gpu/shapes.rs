@@ -28,7 +28,7 @@ fn a_required_block_is_never_put_in_place_of_the_shapes() -> Result<()> {
             let count = count.view_mut();
             match is_typed {
                 true => stream.launch_unchecked(shape, CountThreads { arg0: count.into() }),
-                false => stream.launch_dynamic(dynamic, shape, &[&count]),
+                false => stream.launch_dynamic(&dynamic, shape, &[&count]),
             }
         };
         assert_wrong_block(launch(Shape::new(3, 1)), "1 x 1 x 1");
@@ -88,7 +88,7 @@ mod block_size {
             let kernel = from_bytes(info)?;
             assert_eq!(kernel.load(&open()?.0)?.kind, kind);
             // SAFETY: the kernel takes one pointer, and touches five values with any shape.
-            check(|on, shape, seen| unsafe { on.launch_dynamic(kernel, shape, &[&seen]) })?;
+            check(|on, shape, seen| unsafe { on.launch_dynamic(&kernel, shape, &[&seen]) })?;
         }
         Ok(())
     }

@@ -208,7 +208,7 @@ fn kernels_that_are_loaded_while_cupti_starts_are_recorded() {
                 loader.join().unwrap()?;
                 let arguments: [&dyn AnyArg; 4] = [&1, &1.0_f32, &x.view(), &y.view_mut()];
                 // SAFETY: these are the arguments of `saxpy`, and the launches run one after another.
-                kernels.iter().try_for_each(|&kernel| unsafe {
+                kernels.iter().try_for_each(|kernel| unsafe {
                     stream.launch_dynamic(kernel, Shape::new(1, 1), &arguments)
                 })
             })

@@ -3,7 +3,8 @@
 use crate::launchers::OPS;
 use crate::{on, saxpy};
 use fake_driver::{FakeDriver, calls_of};
-use fatbin::{Buffer, Gpu, Result, Stream, Witness};
+use fatbin::{Buffer, DynamicKernel, Gpu, Kernel, Result, Shape, Stream, Witness};
+use runtime_suite::kernels::probes::SayPositive;
 use std::env;
 
 /// How many more calls `make` than `destroy`.
@@ -63,6 +64,31 @@ fn the_streams_of_requests_are_freed_inside_verify() {
         let verifier = gpu.verifier().witness(Witness::Driver);
         let ((), report) = verifier.run(|| assert_flat(gpu, stream, launch))?;
         assert_eq!(report.launches_named("saxpy")?, 500);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_dynamic_kernel_is_unloaded_after_its_last_clone_and_its_launches() {
+    on(FakeDriver::new(), |gpu, stream| {
+        let info = SayPositive::info();
+        // SAFETY: the build made the bytes.
+        let kernel =
+            unsafe { DynamicKernel::new("k", info.module().fatbinary(), info.symbols()[0]) }?;
+        for stream in [stream, &gpu.stream()?] {
+            // SAFETY: that is its parameter.
+            unsafe { stream.launch_dynamic(&kernel.clone(), Shape::new(1, 1), &[&1]) }?;
+        }
+        let mut calls = calls_of(|| drop(kernel));
+        calls.retain(|call| {
+            ["Wait", "Synchronize", "Unload"]
+                .iter()
+                .any(|it| call.contains(it))
+        });
+        assert_eq!(
+            calls,
+            ["cuStreamWaitEvent", "cuStreamSynchronize", "cuModuleUnload"]
+        );
         Ok(())
     });
 }

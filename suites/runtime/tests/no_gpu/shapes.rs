@@ -32,8 +32,8 @@ fn an_empty_grid_that_could_come_from_a_wrap_is_an_error() {
             };
             assert_may_have_wrapped(typed(wrapped));
             typed(wrapped.may_be_empty())?;
-            assert_may_have_wrapped(stream.launch_dynamic(dynamic, wrapped, &[]));
-            stream.launch_dynamic(dynamic, wrapped.may_be_empty(), &[])?;
+            assert_may_have_wrapped(stream.launch_dynamic(&dynamic, wrapped, &[]));
+            stream.launch_dynamic(&dynamic, wrapped.may_be_empty(), &[])?;
         }
         // With these, the 0 could be an offset, and the grid a product of the others.
         let mut out = stream.zeros(8)?;
