@@ -1,4 +1,5 @@
-//! The CUDA driver and CUPTI entry points that fatbin uses, opened at run time.
+//! The CUDA driver and CUPTI entry points that fatbin uses, opened at run time, and where toolkits
+//! keep their files.
 //!
 //! Nothing is linked, so a program starts on a machine without CUDA. [`driver`] then gives an
 //! [`OpenError`] that says what is missing.
@@ -11,7 +12,6 @@
 //! ```
 
 mod code;
-mod install_root;
 mod library;
 mod open;
 mod open_error;
@@ -23,19 +23,16 @@ pub mod toolkit;
 mod generated {
     pub mod cupti;
     pub mod driver;
-    pub mod driver_12_4;
 }
 
 pub use code::Code;
-pub use install_root::install_root;
-pub use open::{driver, driver_12_4};
+pub use open::driver;
 pub use open_error::OpenError;
 pub use probe::{GpuSummary, Survey, probe};
 
 /// Declarations from `cuda.h`. NVIDIA's Driver API reference documents them.
 pub mod cuda {
     pub use crate::generated::driver::*;
-    pub use crate::generated::driver_12_4::*;
 }
 
 /// Declarations from `cupti.h`. NVIDIA's CUPTI reference documents them.

@@ -1,6 +1,6 @@
 //! Initialises the driver, once for the process.
 
-use crate::cuda::{Driver, Driver12_4};
+use crate::cuda::Driver;
 use crate::{Code, OpenError, library};
 use std::sync::OnceLock;
 
@@ -17,12 +17,4 @@ pub fn driver() -> Result<&'static Driver, OpenError> {
         }
     };
     READY.get_or_init(initialise).clone()
-}
-
-/// The entry points that came with CUDA 12.4, if the driver is that new.
-pub fn driver_12_4() -> Option<&'static Driver12_4> {
-    static NEWER: OnceLock<Option<Driver12_4>> = OnceLock::new();
-    // SAFETY: as in `library`.
-    let open = || unsafe { Driver12_4::new(library::NAME) }.ok();
-    NEWER.get_or_init(open).as_ref()
 }

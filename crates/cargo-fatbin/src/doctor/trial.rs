@@ -39,7 +39,7 @@ impl Trial {
         let seed = RandomState::new().hash_one(index);
         let shape = Shape::new(1, THREADS);
         // SAFETY: these are the parameters of check.cu, whose threads each write one element.
-        let launch = || unsafe { stream.launch_dynamic(self.0, shape, &[&seed, &out.view_mut()]) };
+        let launch = || unsafe { stream.launch_dynamic(&self.0, shape, &[&seed, &out.view_mut()]) };
         let ((), report) = gpu.verify(launch)?;
 
         let expected = (0..).map(|thread| seed.wrapping_add(thread).wrapping_mul(MULTIPLIER));

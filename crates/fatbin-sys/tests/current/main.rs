@@ -23,8 +23,6 @@ const DRIVER: &str = "
 const DRIVER_TYPES: &str = "CUstream_flags CUevent_flags CUcomputemode";
 const DRIVER_CONSTANTS: &str = "CU_MEMHOSTALLOC_PORTABLE";
 
-const DRIVER_12_4: &str = "cuFuncGetParamInfo";
-
 const CUPTI: &str = "
     cuptiGetResultString cuptiSubscribe cuptiUnsubscribe cuptiGetCallbackName
     cuptiEnableCallback cuptiEnableDomain
@@ -76,11 +74,6 @@ fn check(file: &str, builder: bindgen::Builder) {
 fn generated_files_match_the_headers() {
     let driver = bindings("Driver", DRIVER, DRIVER_TYPES).allowlist_var(DRIVER_CONSTANTS);
     check("driver.rs", driver);
-
-    let newer = bindings("Driver12_4", DRIVER_12_4, "none")
-        .allowlist_recursively(false)
-        .raw_line("use super::driver::{CUfunction, CUresult};");
-    check("driver_12_4.rs", newer);
 
     // The anonymous type is one byte of bit fields that we never read. Its accessors would double the file.
     let cupti = bindings("Cupti", CUPTI, CUPTI_TYPES)

@@ -1,3 +1,7 @@
+#[path = "../../../bindings/tests/suite/gpu/driver.rs"]
+#[rustfmt::skip]
+mod driver;
+
 use fatbin::types::{Bf16, F16};
 use fatbin::{Buffer, DeviceData, Gpu, Kernel, Shape, Stream, View};
 use suite_candle::*;
@@ -41,10 +45,12 @@ fn assert_close(found: Vec<f32>, expected: impl IntoIterator<Item = f32>) {
 fn the_driver_agrees_with_every_signature() {
     let gpu = Gpu::open(0).unwrap();
     load_all(&gpu).unwrap();
+    // This makes the context current, even if other threads have loaded everything.
+    gpu.free_memory().unwrap();
     let mut parameters = 0;
     for kernel in KERNELS.iter().map(|info| info()) {
         assert_eq!(
-            kernel.params_from_driver(&gpu).unwrap(),
+            driver::params(kernel).unwrap(),
             kernel.params(),
             "{}",
             kernel.name()

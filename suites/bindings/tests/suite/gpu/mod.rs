@@ -1,5 +1,6 @@
 //! Values of every kind arrive intact, and every name launches the kernel that it should.
 
+mod driver;
 mod layouts;
 mod meanings;
 mod names;
@@ -7,10 +8,8 @@ mod padding;
 mod pointers;
 mod values;
 
-use fatbin::abi::{KernelInfo, Param};
+use fatbin::abi::Param;
 use fatbin::{DeviceData, Gpu, Kernel, Shape, Stream};
-use std::ffi::{c_char, c_void, CString};
-use std::{mem, ptr};
 
 fn stream() -> Stream {
     Gpu::open(0).unwrap().stream().unwrap()
@@ -37,41 +36,6 @@ macro_rules! assert_writes {
 }
 use assert_writes;
 
-/// Where the driver finds the parameters of `kernel`, if this GPU's image has it. The runtime has
-/// no need to ask that, so this calls the driver itself, in the current context.
-fn params_from_driver(kernel: &KernelInfo) -> Option<Vec<Param>> {
-    type Handle = *mut c_void;
-    unsafe extern "C" {
-        fn dlopen(file: *const c_char, flags: i32) -> Handle;
-        fn dlsym(library: Handle, name: *const c_char) -> Handle;
-    }
-    macro_rules! succeeds {
-        ($name:literal($($value:expr => $type:ty),*)) => {{
-            const RTLD_NOW: i32 = 2;
-            let found = dlsym(dlopen(c"libcuda.so.1".as_ptr(), RTLD_NOW), $name.as_ptr());
-            let function: Option<unsafe extern "C" fn($($type),*) -> u32> = mem::transmute_copy(&found);
-            function.expect("a driver for CUDA 12.4 or later")($($value),*) == 0
-        }};
-    }
-    let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
-    let bytes = kernel.module().fatbinary().as_ptr();
-    // SAFETY: these are the signatures in cuda.h, and the build made the bytes.
-    unsafe {
-        assert!(succeeds!(c"cuModuleLoadData"(&mut module => *mut Handle, bytes => *const u8)));
-        let mut symbols = kernel.symbols().iter().map(|&it| CString::new(it).unwrap());
-        symbols.find(|symbol| {
-            succeeds!(c"cuModuleGetFunction"(&mut function => *mut Handle, module => Handle, symbol.as_ptr() => *const c_char))
-        })?;
-        // Asking for one too many is the only way to count them.
-        let param = |index| {
-            let (mut offset, mut size) = (0, 0);
-            succeeds!(c"cuFuncGetParamInfo"(function => Handle, index => usize, &mut offset => *mut usize, &mut size => *mut usize))
-                .then_some(Param { offset, size })
-        };
-        Some((0..).map_while(param).collect())
-    }
-}
-
 #[test]
 fn the_driver_agrees_with_every_signature() {
     let gpu = Gpu::open(0).unwrap();
@@ -80,7 +44,7 @@ fn the_driver_agrees_with_every_signature() {
     gpu.free_memory().unwrap();
     let mut absent = Vec::new();
     for kernel in suite_bindings::KERNELS.iter().map(|info| info()) {
-        let Some(driver) = params_from_driver(kernel) else {
+        let Some(driver) = driver::params(kernel) else {
             absent.push(kernel.name());
             continue;
         };
