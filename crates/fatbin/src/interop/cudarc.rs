@@ -18,6 +18,7 @@
 
 use crate::driver::{Owner, RawStream};
 use crate::error::Locate;
+use crate::order::Access;
 use crate::queue::{Region, Usage};
 use crate::{DeviceData, Error, ErrorKind, Gpu, Result, View, ViewMut};
 use ::cudarc::driver::{CudaContext, CudaStream, DevicePtr, DevicePtrMut, SyncOnDrop};
@@ -62,7 +63,7 @@ impl Stream {
     pub fn lend<'env, T>(&'env self, work: impl FnOnce(&Slices<'env>) -> Result<T>) -> Result<T> {
         let mut slices = Slices {
             stream: self,
-            usage: Usage::new(&self.ours.queue, 0..u64::MAX),
+            usage: Usage::new(&self.ours.queue, 0..u64::MAX, Access::Write),
             records: RefCell::default(),
         };
         let value = work(&slices);

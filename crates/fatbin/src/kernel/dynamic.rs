@@ -79,10 +79,9 @@ impl DynamicKernel {
         arguments: &[&dyn AnyArg],
     ) -> Result<()> {
         let function = self.function(queue.context())?;
-        let code = self
-            .0
-            .code
-            .get_or_make(queue.context(), || Ok(Usage::new(queue, 0..1)))?;
+        let code = self.0.code.get_or_make(queue.context(), || {
+            Ok(Usage::new(queue, 0..1, Access::Read))
+        })?;
         let mut offsets = vec![0];
         for (index, argument) in arguments.iter().enumerate() {
             offsets.push(offsets[index] + argument.size().next_multiple_of(16));

@@ -1,3 +1,4 @@
+use crate::order::Access;
 use crate::queue::{Queue, Region, Submit, Usage, Work, later};
 use crate::{Error, ErrorKind, Result, View, ViewMut};
 use fatbin_sys::{Code, cuda};
@@ -45,7 +46,7 @@ impl<T> Buffer<T> {
         let bytes = layout.size().max(1);
         let (mut address, is_captured) = (0, queue.is_capturing()?);
         if !is_captured {
-            later::retry(context);
+            later::retry_some(context);
         }
         let allocated =
             Submit::begin(queue, Work::Allocation)?.issue(|raw| raw.allocate(&mut address, bytes));
@@ -57,7 +58,7 @@ impl<T> Buffer<T> {
             Ok(()) => Ok(Self {
                 address,
                 len,
-                usage: Usage::new(queue, address..address + bytes as u64),
+                usage: Usage::new(queue, address..address + bytes as u64, Access::Write),
                 is_captured,
                 elements: PhantomData,
             }),
@@ -117,14 +118,20 @@ impl<T> Drop for Buffer<T> {
             if !is_captured && usage.is_captured()? {
                 return Ok(false);
             }
-            let queue = usage.latest();
-            let mut submit = usage.gather(&queue)?;
-            if !usage.context.has_pools {
-                queue.raw.synchronize()?;
+            let free = || {
+                let queue = usage.latest();
+                let mut submit = usage.gather(&queue)?;
+                if !usage.context.has_pools {
+                    queue.raw.synchronize()?;
+                }
+                // SAFETY: the stream follows every use, and no view is left to make another.
+                submit.issue(|raw| unsafe { raw.free(address) })
+            };
+            match free() {
+                // Its graph may be gone, and then the address can come to mean other memory.
+                Err(_) if is_captured => Ok(true),
+                freed => freed.map(|()| true),
             }
-            // SAFETY: the stream follows every use, and no view is left to make another.
-            submit.issue(|raw| unsafe { raw.free(address) })?;
-            Ok(true)
         });
     }
 }

@@ -76,15 +76,10 @@ enum Until<M> {
 }
 
 impl<S: Clone + PartialEq, M: Clone> Ledger<S, M> {
-    /// The ledger of memory that `stream` has just allocated.
-    pub fn new(stream: S, bytes: Range<u64>) -> Self {
+    /// The ledger of memory that `stream` has just allocated, or of code that it is about to read.
+    pub fn new(stream: S, bytes: Range<u64>, access: Access) -> Self {
         Self {
-            claims: vec![Claim::new(
-                stream.clone(),
-                bytes,
-                Access::Write,
-                Until::Open,
-            )],
+            claims: vec![Claim::new(stream.clone(), bytes, access, Until::Open)],
             latest: stream,
             to_mark: 0,
             settling: 0,
@@ -132,6 +127,13 @@ impl<S: Clone + PartialEq, M: Clone> Ledger<S, M> {
             if matches!(claim.until, Until::Pending(it) if it == ticket) {
                 claim.until = Until::Marked(mark.clone());
             }
+        }
+    }
+
+    /// Makes later uses wait for the ends of streams, for one that cannot wait for a mark.
+    pub fn forget_marks(&mut self) {
+        for claim in &mut self.claims {
+            claim.until = Until::Open;
         }
     }
 

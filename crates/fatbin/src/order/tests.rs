@@ -40,7 +40,7 @@ fn use_of(stream: usize, bytes: Range<u64>, access: Access) -> Use<usize> {
 impl Gpu {
     fn new(streams: usize) -> Self {
         let mut gpu = Self {
-            ledger: Ledger::new(0, 0..BYTES),
+            ledger: Ledger::new(0, 0..BYTES, Access::Write),
             streams: (0..streams).map(|_| Vec::new()).collect(),
             ran: vec![0; streams],
             memory: vec![0; BYTES as usize],

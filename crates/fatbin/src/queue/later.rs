@@ -7,11 +7,14 @@ use std::sync::Mutex;
 
 type Attempt = Box<dyn FnMut() -> Result<bool> + Send>;
 
-/// A retry stops after so many failures, so that its cost does not grow with the list.
+/// An allocation stops after so many failures, so that its cost does not grow with the list.
 const FAILURES: usize = 4;
 
 /// By the GPU's index.
 static WAITING: Mutex<BTreeMap<usize, VecDeque<Attempt>>> = Mutex::new(BTreeMap::new());
+
+/// Held while an attempt is out of the list, so that [`retry`] misses none.
+static RETRYING: Mutex<()> = Mutex::new(());
 
 /// Calls `attempt` now, and at later retries, until it gives `true` or the GPU is lost. Only then
 /// is it dropped, with what it owns.
@@ -24,7 +27,20 @@ pub(crate) fn release(
     }
 }
 
+/// Makes every attempt that is waiting.
 pub(crate) fn retry(context: &Context) {
+    let _turn = lock(&RETRYING);
+    retry_until(context, usize::MAX);
+}
+
+/// Makes some, unless another thread is at it.
+pub(crate) fn retry_some(context: &Context) {
+    if let Ok(_turn) = RETRYING.try_lock() {
+        retry_until(context, FAILURES);
+    }
+}
+
+fn retry_until(context: &Context, most_failures: usize) {
     let waiting = lock(&WAITING).get(&context.index).map_or(0, VecDeque::len);
     let next = || lock(&WAITING).get_mut(&context.index)?.pop_front();
     let mut failures = 0;
@@ -32,7 +48,7 @@ pub(crate) fn retry(context: &Context) {
         if !is_over(attempt()) {
             keep(context, attempt);
             failures += 1;
-            if failures == FAILURES {
+            if failures == most_failures {
                 return;
             }
         }

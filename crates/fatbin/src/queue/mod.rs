@@ -109,7 +109,8 @@ impl Queue {
         match &self.raw.owner {
             Owner::Us => false,
             Owner::Caller => true,
-            Owner::Counted(owner) => Arc::strong_count(owner) > 1,
+            // Anyone can make another wrapper of a default stream.
+            Owner::Counted(owner) => self.raw.is_default() || Arc::strong_count(owner) > 1,
         }
     }
 }

@@ -46,10 +46,12 @@ impl<'a> Submit<'a> {
         if !is_kernel || !queue.context().seems_bound() || queue.raw.is_default() {
             queue.context().bind()?;
         }
-        let observer = observer();
-        if let Some(observer) = observer {
-            observer.begin(queue, work)?;
-        }
+        // A kernel's uses can draw its stream into a capture, so the observer hears of it after them.
+        let observer = if is_kernel {
+            None
+        } else {
+            tell_observer(queue, work)?
+        };
         // A library can notice its own crash before it returns.
         if let Work::Call(name, caller) = work {
             queue.raw.note(name, caller);
@@ -86,6 +88,9 @@ impl<'a> Submit<'a> {
     /// Has `call` hand the work to the driver, and ends. An error means that nothing was queued.
     #[inline(always)]
     pub fn issue(&mut self, mut call: impl FnMut(&RawStream) -> Status) -> Result<()> {
+        if let Work::Kernel(..) = self.work {
+            self.observer = tell_observer(self.queue, self.work)?;
+        }
         let (raw, mut is_bound) = (&self.queue.raw, false);
         // A loop, since `call` is not inlined if it is written twice.
         let status = loop {
@@ -128,6 +133,12 @@ impl Drop for Submit<'_> {
             observer.end(self.queue, self.work, self.is_queued);
         }
     }
+}
+
+#[inline(always)]
+fn tell_observer(queue: &Arc<Queue>, work: Work<'_>) -> Result<Option<&'static dyn Observer>> {
+    let begin = |observer: &'static dyn Observer| observer.begin(queue, work).map(|()| observer);
+    observer().map(begin).transpose()
 }
 
 /// A failure only leaves the uses unmarked. So does a capture, whose events mean nothing outside it.

@@ -42,13 +42,17 @@ impl Receipt {
 }
 
 impl Usage {
-    /// The usage of `bytes`, which are ready after the work now on `queue`.
-    pub fn new(queue: &Arc<Queue>, bytes: Range<u64>) -> Self {
+    /// The usage of `bytes`, which the work now on `queue` has `access` to.
+    pub fn new(queue: &Arc<Queue>, bytes: Range<u64>, access: Access) -> Self {
         let user = queue.named();
         Self {
             context: queue.context(),
             sole_user: AtomicUsize::new(Arc::as_ptr(user).addr()),
-            ledger: Arc::new(Mutex::new(Ledger::new(User(user.clone()), bytes.clone()))),
+            ledger: Arc::new(Mutex::new(Ledger::new(
+                User(user.clone()),
+                bytes.clone(),
+                access,
+            ))),
             bytes,
         }
     }
@@ -109,8 +113,13 @@ impl Usage {
             return Ok(None);
         }
         let (user, mut ledger) = (queue.named(), lock(&self.ledger));
+        // A capture can wait only for its own events, and must not ask about any.
+        let is_live = queue.is_live();
+        if !is_live {
+            ledger.forget_marks();
+        }
         ledger.tidy(|end| match end {
-            _ if !queue.is_live() => false,
+            _ if !is_live => false,
             End::Mark(event) => matches!(event.is_done(), Ok(true)),
             End::Stream(User(other)) => !other.is_held_elsewhere() && other.is_spent(),
         });

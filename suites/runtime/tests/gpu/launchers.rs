@@ -123,6 +123,29 @@ fn a_buffer_that_is_dropped_during_a_capture_spoils_nothing_and_is_freed_later()
 }
 
 #[test]
+fn a_launch_that_joins_a_capture_through_its_buffers_has_not_run() {
+    alone(|| {
+        let (gpu, first) = open()?;
+        let second = gpu.stream()?;
+        let (x, mut y, mut z) = (first.upload(&[1.0])?, first.zeros(1)?, second.zeros(1)?);
+        gpu.load::<Saxpy>()?;
+        // SAFETY: the buffers outlive the graph, which never runs.
+        unsafe { launchers::begin_capture(first.as_raw()) };
+        first.launch(saxpy(&x, &mut y))?;
+        let verifier = gpu.verifier().witness(Witness::Driver);
+        assert!(no_kernel_ran(verifier.run(|| {
+            second.launch(saxpy(&y, &mut z))?;
+            first.wait(&second.record()?)?;
+            // SAFETY: as above.
+            unsafe { launchers::end_capture_and_replay(first.as_raw(), 0) };
+            Ok(())
+        })));
+        assert_eq!(second.download(&z)?, [0.0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_captured_launch_has_not_run_and_each_replay_has() {
     alone(|| {
         let (gpu, stream) = open()?;

@@ -77,7 +77,10 @@ fn a_dynamic_kernel_is_unloaded_after_its_last_clone_and_its_launches() {
             unsafe { DynamicKernel::new("k", info.module().fatbinary(), info.symbols()[0]) }?;
         for stream in [stream, &gpu.stream()?] {
             // SAFETY: that is its parameter.
-            unsafe { stream.launch_dynamic(&kernel.clone(), Shape::new(1, 1), &[&1]) }?;
+            let launch =
+                || unsafe { stream.launch_dynamic(&kernel.clone(), Shape::new(1, 1), &[&1]) };
+            let calls = calls_of(|| launch().unwrap());
+            assert_eq!(count(&calls, "cuStreamWaitEvent"), 0, "launches share it");
         }
         let mut calls = calls_of(|| drop(kernel));
         calls.retain(|call| {
@@ -114,6 +117,32 @@ fn a_buffer_that_is_dropped_during_a_capture_is_freed_after_it() {
         capture("0");
         assert_eq!(frees(|| stream.zeros::<u8>(4).map(|it| kept = Some(it))), 1);
         assert_eq!(frees(|| stream.synchronize()), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_address_that_a_graph_may_have_given_up_is_not_freed_again() {
+    on(FakeDriver::new().fail("cuMemFreeAsync", 1), |_, stream| {
+        // SAFETY: this test has its process to itself.
+        let capture = |value| unsafe { env::set_var("FAKE_CUDA_CAPTURING", value) };
+        stream.as_raw();
+        capture("1");
+        let graphs_own = stream.zeros::<u8>(4)?;
+        capture("0");
+        drop(graphs_own);
+        assert_eq!(frees(|| stream.synchronize()), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_wait_tries_every_free_that_was_put_off() {
+    on(FakeDriver::new().fail("cuMemFreeAsync", 1), |_, stream| {
+        drop(Result::<Vec<_>>::from_iter(
+            (0..9).map(|_| stream.zeros::<u8>(4)),
+        )?);
+        assert_eq!(frees(|| stream.synchronize()), 9);
         Ok(())
     });
 }

@@ -58,6 +58,21 @@ fn a_launchers_use_ends_with_its_call_and_a_raw_one_with_its_stream() {
 }
 
 #[test]
+fn a_capture_waits_for_no_event_from_before_it() {
+    on(FakeDriver::new(), |gpu, stream| {
+        let other = &gpu.stream()?;
+        let (mut x, mut unrelated) = (stream.zeros::<u8>(8)?, other.zeros::<u8>(8)?);
+        other.fill_zero(&mut x)?;
+        other.fill_zero(&mut unrelated)?;
+        stream.as_raw();
+        // SAFETY: this test has its process to itself.
+        unsafe { std::env::set_var("FAKE_CUDA_CAPTURING", "1") };
+        assert_waits(stream, &[(other, 3)], || stream.fill_zero(&mut x));
+        Ok(())
+    });
+}
+
+#[test]
 fn a_use_whose_end_could_not_be_marked_is_waited_for_with_its_whole_stream() {
     on(
         FakeDriver::new().fail("cuLaunchKernel", 1),
