@@ -29,7 +29,7 @@ pub fn convert<T: Target, V: Comparable>(
 }
 
 /// Finds a NaN in a value of any type. For one that cannot be compared, such as an enum, the call
-/// falls through `Deref` to [`Incomparable`].
+/// falls through `Deref` to `Incomparable`.
 pub struct Probe<'a, T>(pub &'a T);
 
 impl<T: PartialEq> Probe<'_, T> {
