@@ -66,6 +66,9 @@ impl<'a> Generated<'a> {
         let default_is = match record.construction {
             // nvcc cannot give the bytes of every such constant.
             Construction::Constant if record.has_bit_fields => "Optional",
+            // A class with private members has a constructor, which before C++20 is not
+            // `constexpr` if it leaves a member unset.
+            Construction::Constant if batch.excerpt(record).contains("private:") => "Optional",
             Construction::Trivial | Construction::Constant => "Required",
             Construction::AtRunTime => "Optional",
             Construction::Impossible => "Forbidden",

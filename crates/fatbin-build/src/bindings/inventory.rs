@@ -89,9 +89,6 @@ impl<'a> Inventory<'a> {
         }
         let (kernels, mut variables) = (items(kernels), items(variables));
         variables.retain(|variable| is_the_users(&variable.key.symbol));
-        for kernel in &kernels {
-            check_targets_agree(file, kernel)?;
-        }
         Ok(Self { kernels, variables })
     }
 
@@ -169,7 +166,7 @@ pub(super) fn is_float(declaration: &Declaration<'_>) -> Option<bool> {
     (declaration.class != Class::Bits).then_some(declaration.class == Class::Float)
 }
 
-fn check_targets_agree(file: &File<'_>, kernel: &Item<'_, ptx::Kernel<'_>>) -> Result<()> {
+pub(super) fn check_targets_agree(source: &str, kernel: &Item<'_, ptx::Kernel<'_>>) -> Result<()> {
     for (index, first) in kernel.builds.iter().enumerate() {
         for second in &kernel.builds[index + 1..] {
             if let Some((subject, [a, b])) =
@@ -179,7 +176,7 @@ fn check_targets_agree(file: &File<'_>, kernel: &Item<'_, ptx::Kernel<'_>>) -> R
                     kernel.name.qualified(),
                     [(second.unit.arch, b), (first.unit.arch, a)],
                 );
-                return Err(refusals::differs(file.source, &name, &subject, sides));
+                return Err(refusals::differs(source, &name, &subject, sides));
             }
         }
     }

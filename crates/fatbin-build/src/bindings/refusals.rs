@@ -40,13 +40,12 @@ pub(super) fn unusable(source: &str, arch: Arch, problem: String) -> Error {
 }
 
 /// nvcc's code uses another layout for a type than its `sizeof` and `offsetof` give.
-pub(super) fn miscompiled(source: &str, name: &str, bytes: u64, stride: u64) -> Error {
+pub(super) fn miscompiled(source: &str, name: &str) -> Error {
     error!(
         Bindings,
-        "nvcc contradicts itself about `{name}` in {source}: its size is {bytes} bytes, and the code \
-         for the GPU takes it to be {stride}.\n\
-         That happens where packing meets inheritance. Make the base class a member, or remove the \
-         packing."
+        "nvcc contradicts itself about `{name}` in {source}: the code for the GPU lays it out \
+         otherwise than `sizeof` and `offsetof` say.\n\
+         That happens to some classes with bases, mostly packed ones. Make the base a member."
     )
 }
 

@@ -73,8 +73,8 @@ pub(super) fn bind<'a>(
         for part in &unit.parts {
             let dwarf = part.description.dwarf();
             let dwarf = dwarf.map_err(|problem| unusable(source, unit.arch, problem))?;
-            if let Some((name, bytes, stride)) = dwarf.miscompiled() {
-                return Err(refusals::miscompiled(source, name, bytes, stride));
+            if let Some(name) = dwarf.miscompiled() {
+                return Err(refusals::miscompiled(source, name));
             }
             read.push((unit, part, dwarf));
         }
@@ -212,7 +212,9 @@ impl<'a> Binder<'a> {
     fn kernel(&mut self, kernel: &Item<'_, ptx::Kernel<'_>>) -> Result<Kernel, Error> {
         let name = kernel.name.qualified();
         let readings = self.readings(kernel, parameters)?;
-        self.check_readings_agree(&name, &readings)?;
+        let by_images = inventory::check_targets_agree(self.source, kernel);
+        self.check_readings_agree(&name, &readings, &by_images)?;
+        by_images?;
         let parameters = readings.into_iter().next().map_or_else(
             || from_ptx(&kernel.builds[0].ptx.parameters),
             |(_, found)| found,
@@ -226,11 +228,13 @@ impl<'a> Binder<'a> {
         })
     }
 
-    /// Finds types of one size that differ, which the images alone cannot show.
+    /// Finds types of one size that differ, which the images alone cannot show. What they do show,
+    /// `by_images`, says more than that two types differ, and less than two layouts.
     fn check_readings_agree(
         &self,
         kernel: &str,
         readings: &[(Arch, Vec<Parameter>)],
+        by_images: &Result<(), Error>,
     ) -> Result<(), Error> {
         let Some(((first_arch, first), others)) = readings.split_first() else {
             return Ok(());
@@ -252,6 +256,7 @@ impl<'a> Binder<'a> {
                     Some(Difference::Layout(name, layouts)) if !moved => {
                         (format!("`{name}` in {place}"), layouts)
                     }
+                    _ if by_images.is_err() => return by_images.clone(),
                     _ if a_source.cpp == b_source.cpp => {
                         let cpp = &a_source.cpp;
                         (

@@ -98,9 +98,16 @@ fn structs_about_which_nvcc_contradicts_itself_are_refused() {
     let known = "struct __attribute__((packed)) B { alignas(16) float f; char c; short d[4]; __device__ B() {} };
                  struct S : B { int y : 29; char z; };
                  __global__ void k(S*) {}";
+    // Here the size is right, and the second base is misplaced.
+    let same_size = "struct Nothing {};
+                     union __attribute__((packed)) U { int : 11; union { alignas(4) unsigned x; }; __device__ U() {} };
+                     struct A { unsigned a : 5; int* p; char c = 1; int : 7; bool d : 1; U u[1]; unsigned long long b : 1; };
+                     struct B : Nothing { bool flags[2]; int x; long long y : 1; };
+                     struct S : A, B { alignas(32) char last; };
+                     __global__ void k(S*) {}";
     let random = random::batches().flat_map(|batch| batch.miscompiled);
     let mut report = String::new();
-    for source in random.chain([known.to_owned()]) {
+    for source in random.chain([known, same_size].map(str::to_owned)) {
         match Project::new(&[("k.cu", &source)]).build("90-real") {
             Err(error) if error.contains("nvcc contradicts itself") => {}
             other => report += &format!("{source}\n=> {:?}\n\n", other.map(drop)),

@@ -17,8 +17,6 @@ pub(in crate::bindings) struct Answer {
     pub initial: Initial,
     /// A symbol that holds the type's mangled name, and so tells it from all others.
     pub symbol: String,
-    /// How far apart the generated code takes two elements to be.
-    pub stride: Option<u64>,
 }
 
 /// What `T{}` gives.
@@ -41,11 +39,13 @@ pub(super) fn learn(ty: &mut Entry<'_>, symbol: &str, bytes: &[u8]) {
         ty.identity = numbers.next();
         return;
     }
+    if function.starts_with("6strideI") {
+        ty.is_miscompiled |= numbers.next() != ty.facts.bytes;
+        return;
+    }
     let answer = ty.answer.get_or_insert_default();
     if function.starts_with("5valueI") {
         answer.initial = Initial::Bytes(bytes.to_vec());
-    } else if function.starts_with("6strideI") {
-        answer.stride = numbers.next();
     } else if let [align, is_signed, is_trivial] = numbers.collect::<Vec<_>>()[..] {
         (answer.align, answer.is_signed) = (align, is_signed != 0);
         answer.symbol = symbol.to_owned();

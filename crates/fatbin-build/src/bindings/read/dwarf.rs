@@ -27,6 +27,8 @@ pub(in crate::bindings) struct Entry<'a> {
     pub answer: Option<Answer>,
     /// Selects the questions about its members, if a kernel takes it.
     pub(super) identity: Option<u64>,
+    /// Whether nvcc's code has another size for it, or another offset in it, than nvcc says.
+    pub(super) is_miscompiled: bool,
     symbol: Option<&'a [u8]>,
     recorded_name: Option<&'a [u8]>,
     name: OnceCell<Option<String>>,
@@ -178,19 +180,11 @@ impl<'a> Dwarf<'a> {
         core.is_none_or(|(_, it)| it.answer.is_some() || it.facts.bytes.unwrap_or(0) == 0)
     }
 
-    /// A type that nvcc's code lays out otherwise than nvcc says: its name, size and stride.
-    pub fn miscompiled(&self) -> Option<(&str, u64, u64)> {
-        let sizes = self.entries.values().filter_map(|entry| {
-            let stride = entry.answer.as_ref()?.stride?;
-            Some((
-                entry.name().unwrap_or("{ ... }"),
-                entry.facts.bytes?,
-                stride,
-            ))
-        });
-        sizes
-            .filter(|(_, bytes, stride)| bytes != stride)
-            .min_by_key(|&(name, bytes, _)| (bytes, name))
+    /// The name of the smallest type that nvcc's code lays out otherwise than nvcc says.
+    pub fn miscompiled(&self) -> Option<&str> {
+        let types = self.entries.values().filter(|it| it.is_miscompiled);
+        let (_, name) = types.map(|it| (it.facts.bytes, it.name())).min()?;
+        Some(name.unwrap_or("{ ... }"))
     }
 
     /// Whether a class has no member, and inherits none.
@@ -260,6 +254,7 @@ impl<'a> Reader<'a> {
                     facts: Facts::default(),
                     answer: None,
                     identity: None,
+                    is_miscompiled: false,
                     symbol: None,
                     recorded_name: None,
                     name: OnceCell::new(),

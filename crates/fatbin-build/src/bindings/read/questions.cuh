@@ -52,6 +52,15 @@ template <class T> DEVICE const void* facts(T*) {
 }
 // Unlike a constant, this is computed from the layout that the code is made with.
 template <class T> DEVICE const void* stride(T*) { return (T*)FAR_ADDRESS + 1; }
+// These give the same, if the code has a base or a member at the `offset` that nvcc says.
+template <class T> DEVICE const void* stride(T*, void*) { return 0; }
+template <int index, Number offset> struct BaseAt {};
+template <Number question> struct MemberAt {};
+template <class T, int index, Number offset, class B = typename Base<index, T>::type,
+          typename Only<LISTS_BASES && sizeof(B)>::type = 0, class = decltype((B*)(T*)0)>
+DEVICE const void* stride(T*, BaseAt<index, offset>*) {
+    return &reinterpret_cast<const char&>((B&)*(T*)FAR_ADDRESS) - offset + sizeof(T);
+}
 template <class T> DEVICE const void* number(T*) {
     static const Number answer[] = {identity<T>()};
     return answer;

@@ -35,6 +35,8 @@ pub(crate) struct Questions {
     insides: BTreeMap<u64, String>,
     /// Their symbols. Their numbers are their positions.
     variables: Vec<String>,
+    /// Members whose place in the code is asked for, each with the offset that nvcc says.
+    placed: Vec<(String, u64)>,
 }
 
 impl Questions {
@@ -54,6 +56,7 @@ impl Questions {
             statements: String::new(),
             types: 0,
             is_open: false,
+            placed: Vec::new(),
         };
         let mut questions = Self::default();
         let roots = dwarf
@@ -79,6 +82,7 @@ impl Questions {
                 questions.insides.insert(number, walk.root(id, root));
             }
         }
+        questions.placed = walk.placed;
         Ok(walk.is_open.then_some(questions))
     }
 
@@ -109,6 +113,16 @@ impl Questions {
             ),
         };
         let mut insides = String::new();
+        for (number, (member, offset)) in self.placed.iter().enumerate() {
+            // A bit-field as wide as its type looks like any member, but has no address.
+            let address =
+                format!("&reinterpret_cast<const volatile char&>(((T*){FAR_ADDRESS})->{member})");
+            let _ = writeln!(
+                insides,
+                "template <class T, class = decltype(sizeof(T::{member}))> {device} const volatile void* \
+                 stride(T*, MemberAt<{number}>*) {{ return {address} - {offset} + sizeof(T); }}"
+            );
+        }
         for (number, statements) in &self.insides {
             let _ = writeln!(
                 insides,
@@ -125,6 +139,7 @@ impl Questions {
             .replace("FUNCTION", function)
             .replace("FAR_ADDRESS", &FAR_ADDRESS.to_string())
             .replace("LARGEST_VALUE", &LARGEST_VALUE.to_string())
+            .replace("LISTS_BASES", &matches!(dialect, Dialect::Gnu).to_string())
             .replace("ANY_DEFAULT", &reach.constructs.to_string())
             .replace("INSTANTIATES", &reach.instantiates.to_string())
             .replace("INSIDES", &insides);
@@ -172,8 +187,9 @@ struct Walk<'a> {
     statements: String,
     /// How many types have been named, as `T1`, `T2` and so on.
     types: usize,
-    /// Whether a type was met that has no answer yet.
+    /// Whether something was met that the first round does not ask.
     is_open: bool,
+    placed: Vec<(String, u64)>,
 }
 
 impl Walk<'_> {
@@ -201,6 +217,9 @@ impl Walk<'_> {
         if depth >= DEEPEST || dwarf.children(record).any(Entry::is_virtual) {
             return;
         }
+        if dwarf.children(record).any(Entry::is_base) {
+            self.places(record, owner, 0);
+        }
         for member in dwarf.children(record) {
             let Some((id, entry)) = dwarf.core(member.of) else {
                 continue;
@@ -220,6 +239,37 @@ impl Walk<'_> {
             } else if member.facts.bits.is_none() {
                 self.members(entry, owner, depth + 1);
             }
+        }
+    }
+
+    /// nvcc's code can misplace the parts of a class with bases, and not change its size.
+    fn places(&mut self, record: &Entry<'_>, owner: usize, start: u64) {
+        let (dwarf, mut bases) = (self.dwarf, 0);
+        for part in dwarf.children(record).filter(|it| it.facts.bits.is_none()) {
+            let (Some(ty), Some(offset)) = (dwarf.layers(part.of).last(), part.facts.offset) else {
+                continue;
+            };
+            let is_reference = matches!(
+                ty.tag,
+                gimli::DW_TAG_reference_type | gimli::DW_TAG_rvalue_reference_type
+            );
+            let question = match part.name() {
+                _ if is_reference || part.is_base() && dwarf.is_empty(ty) => continue,
+                _ if part.is_base() => {
+                    bases += 1;
+                    format!("BaseAt<{}, {offset}>", bases - 1)
+                }
+                Some(name) => {
+                    self.placed.push((as_written(name), start + offset));
+                    format!("MemberAt<{}>", self.placed.len() - 1)
+                }
+                None => {
+                    self.places(ty, owner, start + offset);
+                    continue;
+                }
+            };
+            self.is_open = true;
+            let _ = writeln!(self.statements, "stride((T{owner}*)0, ({question}*)0);");
         }
     }
 
