@@ -34,6 +34,9 @@ fn main() {
 
     if cfg!(feature = "gpu") {
         Build::new()
+            .file_with("cuda/saxpy.cu", |file| file.only_archs("90"))
+            .compile("namesakes");
+        Build::new()
             .file_with("host/launchers.cu", |file| file.only_archs("90"))
             .library("launchers");
     }

@@ -1,6 +1,7 @@
 //! The reference kernels beside a device-to-device copy. Bytes that are read and written both count.
 
-use crate::{Result, median};
+use crate::Result;
+use crate::turns::median;
 use fatbin::{Buffer, Gpu};
 use fatbin_kernels::{Pixel, Summer};
 

@@ -1,6 +1,7 @@
 //! The host's time to queue one launch of `saxpy`, with each way of launching.
 
-use crate::{Result, median};
+use crate::Result;
+use crate::turns::{self, Side, take_turns};
 use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
 use fatbin::{Gpu, Kernel, Shape, Stream, Witness};
 use fatbin_kernels::kernels::saxpy::Saxpy;
@@ -16,9 +17,6 @@ const N: usize = 1024;
 const BATCH: u32 = 500;
 const ROUNDS: usize = 301;
 
-/// Times one batch, and then waits for it.
-type Side = Box<dyn FnMut() -> Result<Duration>>;
-
 pub fn run(gpu: &Gpu) -> Result<()> {
     let (plain, shared) = (gpu.stream()?, gpu.stream()?);
     // A stream whose handle has been given out could be captured, so `verify` asks at each launch.
@@ -26,35 +24,35 @@ pub fn run(gpu: &Gpu) -> Result<()> {
     let (driver, cupti) = (Some(Witness::Driver), Some(Witness::Cupti));
 
     println!("Host time of a launch (median of {ROUNDS} batches of {BATCH})");
-    let times = take_turns(vec![
-        ("bare cuLaunchKernel", bare(&shared, None)?),
-        ("the same again, to show the noise", bare(&shared, None)?),
-        ("fatbin", ours(&shared, None)?),
-        ("fatbin, driver witness", ours(&plain, driver)?),
-        (
-            "fatbin, driver witness, shared stream",
-            ours(&shared, driver)?,
-        ),
-        ("fatbin, buffers on the move", on_the_move(gpu)?),
-        ("cudarc 0.19", cudarc(gpu)?),
-    ])?;
-    let baseline = times[0].1;
+    let times = take_turns(
+        ROUNDS,
+        vec![
+            ("bare cuLaunchKernel", bare(&shared, None)?),
+            ("the same again, to show the noise", bare(&shared, None)?),
+            ("fatbin", ours(&shared, None)?),
+            ("fatbin, driver witness", ours(&plain, driver)?),
+            (
+                "fatbin, driver witness, shared stream",
+                ours(&shared, driver)?,
+            ),
+            ("fatbin, buffers on the move", on_the_move(gpu)?),
+            ("fatbin, in replays of 100", replayed(&plain)?),
+            ("cudarc 0.19", cudarc(gpu)?),
+        ],
+    )?;
     // CUPTI slows every later launch of the process, so it comes last, against the earlier baseline.
-    let with_cupti = take_turns(vec![
-        ("fatbin, CUPTI witness", ours(&plain, cupti)?),
-        ("bare cuLaunchKernel, CUPTI witness", bare(&shared, cupti)?),
-    ])?;
-    for (name, time) in times.into_iter().chain(with_cupti) {
-        let microseconds = time.as_secs_f64() * 1e6 / f64::from(BATCH);
-        println!(
-            "  {name:<38} {microseconds:>6.3} us {:>6.3}x",
-            time.div_duration_f64(baseline)
-        );
-    }
+    let with_cupti = take_turns(
+        ROUNDS,
+        vec![
+            ("fatbin, CUPTI witness", ours(&plain, cupti)?),
+            ("bare cuLaunchKernel, CUPTI witness", bare(&shared, cupti)?),
+        ],
+    )?;
+    turns::print(&[times, with_cupti].concat(), BATCH);
     Ok(())
 }
 
-fn bare(stream: &Stream, witness: Option<Witness>) -> Result<Side> {
+fn bare(stream: &Stream, witness: Option<Witness>) -> Result<Side<'static>> {
     let (x, y) = (stream.upload(&[1.0_f32; N])?, stream.zeros::<f32>(N)?);
     let (driver, fatbinary) = (fatbin_sys::driver()?, Saxpy::info().module().fatbinary());
     let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
@@ -83,7 +81,7 @@ fn bare(stream: &Stream, witness: Option<Witness>) -> Result<Side> {
     }))
 }
 
-fn ours(stream: &Stream, witness: Option<Witness>) -> Result<Side> {
+fn ours(stream: &Stream, witness: Option<Witness>) -> Result<Side<'static>> {
     let (x, mut y, stream) = (stream.upload(&[1.0; N])?, stream.zeros(N)?, stream.clone());
     Ok(Box::new(move || {
         // The size is hidden from the optimiser, so that the contract is checked each time.
@@ -99,7 +97,7 @@ fn ours(stream: &Stream, witness: Option<Witness>) -> Result<Side> {
 }
 
 /// Each launch records an event, since another stream has the output between the batches.
-fn on_the_move(gpu: &Gpu) -> Result<Side> {
+fn on_the_move(gpu: &Gpu) -> Result<Side<'static>> {
     let (stream, other) = (gpu.stream()?, gpu.stream()?);
     let (x, mut y) = (stream.upload(&[1.0; N])?, stream.zeros(N)?);
     Ok(Box::new(move || {
@@ -110,7 +108,22 @@ fn on_the_move(gpu: &Gpu) -> Result<Side> {
     }))
 }
 
-fn cudarc(gpu: &Gpu) -> Result<Side> {
+fn replayed(stream: &Stream) -> Result<Side<'static>> {
+    const KERNELS: u32 = 100;
+    let (x, mut y, stream) = (stream.upload(&[1.0; N])?, stream.zeros(N)?, stream.clone());
+    let ((), mut graph) = stream.gpu().graph(|it| {
+        (0..KERNELS).try_for_each(|_| fatbin_kernels::saxpy(it, 1.0, x.view(), y.view_mut()))
+    })?;
+    Ok(Box::new(move || {
+        let start = Instant::now();
+        (0..BATCH / KERNELS).try_for_each(|_| stream.replay(&mut graph, (&x, &mut y)))?;
+        let time = start.elapsed();
+        stream.synchronize()?;
+        Ok(time)
+    }))
+}
+
+fn cudarc(gpu: &Gpu) -> Result<Side<'static>> {
     let context = CudaContext::new(gpu.index())?;
     let stream = context.new_stream()?;
     let fatbinary = cudarc::nvrtc::Ptx::from_binary(Saxpy::info().module().fatbinary().to_vec());
@@ -170,18 +183,4 @@ fn batch<E>(mut launch: impl FnMut() -> Result<(), E>) -> Result<Duration, E> {
     let start = Instant::now();
     (0..BATCH).try_for_each(|_| launch())?;
     Ok(start.elapsed())
-}
-
-/// The median of each side. Their order is shuffled, so that none always follows the same one.
-fn take_turns(mut sides: Vec<(&str, Side)>) -> Result<Vec<(&str, Duration)>> {
-    let mut samples = vec![Vec::new(); sides.len()];
-    let (mut order, mut random) = (Vec::from_iter(0..sides.len()), fastrand::Rng::with_seed(1));
-    for _ in 0..ROUNDS {
-        random.shuffle(&mut order);
-        for &side in &order {
-            samples[side].push(sides[side].1()?);
-        }
-    }
-    let names = sides.into_iter().map(|(name, _)| name);
-    Ok(names.zip(samples.into_iter().map(median)).collect())
 }

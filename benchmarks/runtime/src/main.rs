@@ -1,16 +1,20 @@
 //! Measures the runtime and the reference kernels. It needs a GPU with 6 GiB free, and CUPTI.
 //!
-//! `cargo run --release -p runtime-benchmark [PART...]`, where the parts are `bandwidth`, `overlap`
-//! and `launch`, which run by default, and `dynamic`, `requests` and `long-verify`, which take minutes.
-//!
-//! The sides of each comparison take turns, so that a drifting clock affects all alike.
+//! `cargo run --release -p runtime-benchmark [PART...]`, where the parts are `bandwidth`, `overlap`,
+//! `wake`, `services` and `launch`, which run by default, and `dynamic`, `requests` and
+//! `long-verify`, which take minutes.
 
 mod bandwidth;
 mod flat;
 mod launch;
 mod overlap;
+mod services;
+mod turns;
+mod wake;
 
-use std::time::Duration;
+mod kernels {
+    fatbin::include_kernels!("kernels");
+}
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
@@ -22,13 +26,17 @@ fn main() -> Result<()> {
     println!("{gpu}, driver for CUDA {}", gpu.driver_version());
     let mut parts = Vec::from_iter(std::env::args().skip(1));
     if parts.is_empty() {
-        parts = ["bandwidth", "overlap", "launch"].map(String::from).into();
+        parts = ["bandwidth", "overlap", "wake", "services", "launch"]
+            .map(String::from)
+            .into();
     }
     for part in parts {
         println!();
         match &*part {
             "bandwidth" => bandwidth::run(&gpu),
             "overlap" => overlap::run(&gpu),
+            "wake" => wake::run(&gpu),
+            "services" => services::run(&gpu),
             "launch" => launch::run(&gpu),
             "dynamic" => flat::dynamic_kernels(&gpu),
             "requests" => flat::requests(&gpu),
@@ -37,9 +45,4 @@ fn main() -> Result<()> {
         }?;
     }
     Ok(())
-}
-
-fn median(mut samples: Vec<Duration>) -> Duration {
-    samples.sort();
-    samples[samples.len() / 2]
 }

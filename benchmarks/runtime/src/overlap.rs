@@ -1,16 +1,13 @@
 //! Double buffering: one stream uploads the next chunk while another computes on this one.
 
-use crate::{Result, median};
+use crate::Result;
+use crate::kernels::dwell::Dwell;
+use crate::turns::median;
 use fatbin::{Buffer, Contract, Gpu, Limits, Pinned, Shape, Stream, View, require};
 use fatbin_sys::{Code, cuda};
-use kernels::dwell::Dwell;
 use std::collections::VecDeque;
 use std::ptr;
 use std::time::{Duration, Instant};
-
-mod kernels {
-    fatbin::include_kernels!("kernels");
-}
 
 // SAFETY: one thread reads one value and updates another.
 unsafe impl Contract for Dwell<'_> {

@@ -1,4 +1,4 @@
-//! The parser behind `fatbin::require!` and `fatbin::size!`. Use those.
+//! The parser behind `fatbin::require!` and `fatbin::size!`, and the derive of `fatbin::Lend`. Use those.
 //!
 //! It is a procedural macro because no other kind can see into an expression that a user's macro
 //! hands on. Every user compiles it, so it has no dependencies.
@@ -6,6 +6,7 @@
 
 mod emit;
 mod known;
+mod lend;
 mod parse;
 mod tree;
 
@@ -21,6 +22,17 @@ pub fn widen(input: TokenStream) -> TokenStream {
     let tree = parse::whole(tokens.collect(), &module);
     let widened = tree.map(|tree| emit::widened(&tree, module, trace.into_iter().collect()));
     widened.unwrap_or_else(Refusal::into_error)
+}
+
+/// Lends each field of a struct that can be lent, and passes over the others.
+#[proc_macro_derive(Lend)]
+pub fn lend(item: TokenStream) -> TokenStream {
+    let message = "`Lend` can be derived only for a struct: write its two methods for this type";
+    let refusal = || Refusal {
+        span: Span::call_site(),
+        message: message.into(),
+    };
+    lend::derive(item).unwrap_or_else(|| refusal().into_error_item())
 }
 
 type Result<T> = std::result::Result<T, Refusal>;
@@ -51,5 +63,9 @@ impl Refusal {
             token
         };
         error.into_iter().map(place).collect()
+    }
+
+    fn into_error_item(self) -> TokenStream {
+        emit::fill("#;", &[&self.into_error()])
     }
 }

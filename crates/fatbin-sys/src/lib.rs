@@ -1,4 +1,4 @@
-//! The CUDA driver and CUPTI entry points that fatbin uses, opened at run time, and where toolkits
+//! The CUDA driver, CUPTI and NVTX entry points that fatbin uses, opened at run time, and where toolkits
 //! keep their files.
 //!
 //! Nothing is linked, so a program starts on a machine without CUDA. [`driver`] then gives an
@@ -13,6 +13,7 @@
 
 mod code;
 mod library;
+pub mod nvtx;
 mod open;
 mod open_error;
 mod probe;
@@ -23,9 +24,11 @@ pub mod toolkit;
 mod generated {
     pub mod cupti;
     pub mod driver;
+    pub mod graphs;
 }
 
 pub use code::Code;
+pub use library::graphs;
 pub use open::driver;
 pub use open_error::OpenError;
 pub use probe::{GpuSummary, Survey, probe};
@@ -33,6 +36,11 @@ pub use probe::{GpuSummary, Survey, probe};
 /// Declarations from `cuda.h`. NVIDIA's Driver API reference documents them.
 pub mod cuda {
     pub use crate::generated::driver::*;
+}
+
+/// The declarations of `cuda.h` for graphs, which need a driver for CUDA 12.3.
+pub mod graphs {
+    pub use crate::generated::graphs::*;
 }
 
 /// Declarations from `cupti.h`. NVIDIA's CUPTI reference documents them.

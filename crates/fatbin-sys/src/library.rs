@@ -1,6 +1,7 @@
 //! Loads the driver's library, once for the process.
 
 use crate::generated::driver::Driver;
+use crate::generated::graphs::Graphs;
 use std::error::Error;
 use std::sync::OnceLock;
 
@@ -28,5 +29,13 @@ pub(crate) fn load() -> Result<&'static Driver, &'static Unloadable> {
         let driver = unsafe { Driver::from_library(library) };
         driver.map_err(|error| Unloadable::LacksAnEntryPoint(words(error)))
     };
+    LOADED.get_or_init(load).as_ref()
+}
+
+/// The entry points for graphs, unless the driver is too old to have them all.
+pub fn graphs() -> Option<&'static Graphs> {
+    static LOADED: OnceLock<Option<Graphs>> = OnceLock::new();
+    // SAFETY: as for the other entry points.
+    let load = || unsafe { Graphs::new(NAME) }.ok();
     LOADED.get_or_init(load).as_ref()
 }

@@ -29,6 +29,8 @@
 //! | open or choose a GPU | [`Gpu`], [`devices`] |
 //! | allocate and copy | [`Stream`], [`Buffer`], [`View`], [`Pinned`] |
 //! | make a kernel safe to launch | [`Contract`], [`require!`], [`size!`], [`Shape`] |
+//! | record work once and replay it | [`Gpu::graph`], [`Stream::replay`] |
+//! | await the GPU | [`Stream::finished`], [`Stream::downloaded`], [`Transfer`] |
 //! | call a C++ launcher | [`Stream::call`] |
 //! | prove that kernels ran | [`Gpu::verify`], [`Report`] |
 //! | use cudarc's streams and slices | the `cudarc` feature and module |
@@ -40,10 +42,12 @@ mod extent;
 #[doc(hidden)]
 pub mod generated;
 mod gpu;
+mod graph;
 mod image;
 mod interop;
 mod kernel;
 mod memory;
+mod nvtx;
 mod order;
 mod queue;
 #[doc(hidden)]
@@ -53,20 +57,25 @@ mod stream;
 pub mod types;
 mod verify;
 
-pub use driver::{ComputeMode, DeviceInfo, Limits, PciAddress, TextureLimits, devices};
-pub use error::{CuptiUnavailable, Error, ErrorKind, InFlight, Result, ShapeError, Unverified};
+pub use driver::{ComputeMode, DeviceInfo, Limits, PciAddress, Priority, TextureLimits, devices};
+pub use error::{
+    CuptiUnavailable, Error, ErrorKind, GraphError, InFlight, Result, ShapeError, Unverified,
+};
 pub use extent::{Dim, Extent, Integer};
 pub use fatbin_arch as arch;
+pub use fatbin_macros::Lend;
 pub use fatbin_sys::{Code, GpuSummary, OpenError};
 pub use gpu::{Gpu, Requirement};
+pub use graph::{Graph, Lend, Loans};
 pub use image::{Mismatch, MismatchCause};
 #[cfg(feature = "cudarc")]
 pub use interop::cudarc;
 pub use interop::{Call, Library};
 pub use kernel::{AnyArg, Contract, DynamicKernel, Kernel};
 pub use memory::{Buffer, DeviceData, Pinned, View, ViewMut, Void};
+pub use nvtx::range;
 pub use shape::Shape;
-pub use stream::{Event, Stream, Transfer, Variable};
+pub use stream::{Completion, Event, Stream, Transfer, Variable};
 pub use verify::{Activity, Report, Scope, Times, Verifier, Witness};
 
 // For generated code and the command line.

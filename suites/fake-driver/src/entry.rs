@@ -2,6 +2,7 @@
 //! once they are waited for. Launches do nothing.
 #![allow(non_snake_case, reason = "the names are NVIDIA's")]
 
+use crate::captures;
 use crate::machine::{self, GPUS, Gpu};
 use crate::pending::{self, Work};
 use crate::streams;
@@ -114,9 +115,22 @@ impl Loaded {
 
     fn launch(&self, stream: usize) -> Result<(), CUresult> {
         fail_if(self.context != CONTEXT.get(), CUDA_ERROR_INVALID_HANDLE)?;
-        streams::add_work(stream);
+        queue(stream, None);
         Ok(())
     }
+}
+
+/// Gives a stream work, which may be on memory.
+fn queue(stream: usize, work: Option<Work>) {
+    if !captures::take_work(stream) {
+        streams::add_work(stream);
+        // SAFETY: callers of the driver lend it the memory.
+        work.into_iter().for_each(|it| unsafe { pending::add(it) });
+    }
+}
+
+fn wait_for_the_gpu() -> Result<(), CUresult> {
+    fail_if(captures::any_open(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
 }
 
 /// The real driver's words for the codes that tests show.
@@ -166,7 +180,8 @@ export! {
     fn cuDeviceCanAccessPeer(can: *mut i32) { *can = 0 }
     fn cuDevicePrimaryCtxRetain(context: *mut usize, device: CUdevice) { *context = device as usize + 1 }
     fn cuCtxSetCurrent(context: usize) { CONTEXT.set(context) }
-    fn cuCtxSynchronize() { current()?; pending::finish() }
+    fn cuCtxSynchronize() { current()?; wait_for_the_gpu()?; pending::finish() }
+    fn cuCtxGetStreamPriorityRange(lowest: *mut i32, highest: *mut i32) { (*lowest, *highest) = (0, -5) }
 
     fn cuModuleLoadData(module: *mut *mut Loaded, image: *const u8) {
         let bytes = 16 + *image.add(8).cast::<usize>();
@@ -187,22 +202,43 @@ export! {
 
     fn cuMemGetInfo_v2(unused: *mut usize, total: *mut usize) { (*unused, *total) = (current()?.memory_bytes, current()?.memory_bytes) }
     fn cuMemAlloc_v2(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
-    fn cuMemAllocAsync(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
+    fn cuMemAllocFromPoolAsync(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
     fn cuMemHostAlloc(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
     fn cuMemFree_v2(memory: *mut c_void) { pending::add(Work::Free(memory)) }
     fn cuMemFreeAsync(memory: *mut c_void) { pending::add(Work::Free(memory)) }
-    fn cuMemFreeHost(memory: *mut c_void) { free(memory) }
-    fn cuMemsetD8Async(to: *mut u8, value: u8, bytes: usize, stream: usize) { streams::add_work(stream); pending::add(Work::Fill { to, value, bytes }) }
-    fn cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { streams::add_work(stream); pending::add(Work::Copy { from, to, bytes }) }
-    fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { streams::add_work(stream); pending::add(Work::Copy { from, to, bytes }) }
-    fn cuMemcpyDtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { streams::add_work(stream); pending::add(Work::Copy { from, to, bytes }) }
+    fn cuMemFreeHost(memory: *mut c_void) { wait_for_the_gpu()?; free(memory) }
+    fn cuMemPoolCreate(pool: *mut usize) { *pool = new_handle() }
+    fn cuMemPoolSetAttribute() {}
+    fn cuMemPoolGetAttribute(_: usize, _: u32, bytes: *mut u64) { *bytes = 0 }
+    fn cuMemPoolTrimTo() {}
+    fn cuMemsetD8Async(to: *mut u8, value: u8, bytes: usize, stream: usize) { queue(stream, Some(Work::Fill { to, value, bytes })) }
+    fn cuMemcpyHtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { queue(stream, Some(Work::Copy { from, to, bytes })) }
+    fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { queue(stream, Some(Work::Copy { from, to, bytes })) }
+    fn cuMemcpyPeerAsync(to: *mut u8, _: usize, from: *const u8, _: usize, bytes: usize, stream: usize) { queue(stream, Some(Work::Copy { from, to, bytes })) }
+    fn cuMemcpyDtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { queue(stream, Some(Work::Copy { from, to, bytes })) }
 
-    fn cuStreamCreate(stream: *mut usize) { *stream = current().map(|_| new_handle())? }
+    fn cuGraphCreate(graph: *mut usize) { *graph = new_handle() }
+    fn cuGraphDestroy() {}
+    fn cuStreamBeginCaptureToGraph(stream: usize) { captures::begin(stream) }
+    fn cuStreamGetCaptureInfo_v3(stream: usize, _: usize, _: usize, _: usize, nodes: *mut *const usize, _: usize, count: *mut usize) { (*nodes, *count) = captures::tail(stream) }
+    fn cuStreamEndCapture(stream: usize) { captures::end(stream) }
+    fn cuGraphGetNodes(_: usize, _: usize, count: *mut usize) { *count = 0 }
+    fn cuGraphNodeGetType() {}
+    fn cuGraphKernelNodeGetParams_v2() {}
+    fn cuFuncGetName() {}
+    fn cuKernelGetName() {}
+    fn cuGraphInstantiateWithFlags(graph: *mut usize) { *graph = new_handle() }
+    fn cuGraphExecUpdate_v2() {}
+    fn cuGraphExecDestroy() {}
+    fn cuGraphLaunch(_: usize, stream: usize) { queue(stream, None) }
+
+    fn cuStreamGetPriority(_: usize, level: *mut i32) { *level = 0 }
+    fn cuStreamCreateWithPriority(stream: *mut usize) { *stream = current().map(|_| new_handle())? }
     fn cuStreamDestroy_v2() {}
     fn cuStreamSynchronize() { pending::finish() }
     fn cuStreamQuery(stream: usize) { fail_if(!streams::is_idle(stream), CUDA_ERROR_NOT_READY)? }
     fn cuStreamWaitEvent(stream: usize, event: usize) { streams::wait(stream, event) }
-    fn cuStreamIsCapturing(_: usize, status: *mut u32) { *status = machine::number("FAKE_CUDA_CAPTURING", 0) }
+    fn cuStreamIsCapturing(stream: usize, status: *mut u32) { *status = machine::number("FAKE_CUDA_CAPTURING", captures::is_open(stream).into()) }
     fn cuEventCreate(event: *mut usize) { *event = current().map(|_| new_handle())? }
     fn cuEventDestroy_v2() {}
     fn cuEventRecord(event: usize, stream: usize) { streams::record(event, stream) }

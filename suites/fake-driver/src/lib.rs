@@ -14,9 +14,11 @@
 //! | `FAKE_CUDA_DROPPED` | `3` | how many records its CUPTI, which records nothing, says it lost |
 #![cfg(unix)]
 
+mod captures;
 mod entry;
 mod machine;
 mod pending;
+mod profiler;
 mod streams;
 
 use std::ffi::{OsStr, OsString};

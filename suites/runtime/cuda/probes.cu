@@ -65,3 +65,10 @@ __global__ void say_positive(int value) {
     assert(value > 0);
     printf("the GPU says %d\n", value);
 }
+
+// Runs until the host sets the flag. After some ten seconds it crashes, so that no test hangs.
+__global__ void hold(const int* released) {
+    for (const long long start = clock64(); !*(const volatile int*)released;) {
+        if (clock64() - start > 20000000000) __trap();
+    }
+}

@@ -13,6 +13,19 @@ extern "C" void fill(int* values, unsigned n, int value, cudaStream_t stream) {
     ops::fill_late<<<1, n, 0, stream>>>(values, value);
 }
 
+extern "C" void fill_through_scratch(int* values, unsigned n, int value, cudaStream_t stream) {
+    int* scratch;
+    cudaMallocAsync(&scratch, n * sizeof(int), stream);
+    fill(scratch, n, value, stream);
+    cudaMemcpyAsync(values, scratch, n * sizeof(int), cudaMemcpyDeviceToDevice, stream);
+    cudaFreeAsync(scratch, stream);
+}
+
+extern "C" void fill_and_wait(int* values, unsigned n, int value, cudaStream_t stream) {
+    fill(values, n, value, stream);
+    cudaStreamSynchronize(stream);
+}
+
 extern "C" void begin_capture(cudaStream_t stream) {
     cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);
 }

@@ -14,6 +14,12 @@ pub mod debug_kernels {
     fatbin::include_kernels!("debug_kernels");
 }
 
+/// Another kernel with the symbol of `saxpy`.
+#[cfg(feature = "gpu")]
+pub mod namesakes {
+    fatbin::include_kernels!("namesakes");
+}
+
 /// The C++ functions of `host/launchers.cu`.
 #[cfg(feature = "gpu")]
 pub mod launchers {
@@ -24,6 +30,10 @@ pub mod launchers {
     unsafe extern "C" {
         /// Sets `n` values, slowly, with one block of `n` threads.
         pub fn fill(values: *mut i32, n: u32, value: i32, stream: *mut c_void);
+        /// The same, through memory that it allocates on the stream.
+        pub fn fill_through_scratch(values: *mut i32, n: u32, value: i32, stream: *mut c_void);
+        /// The same, and waits for the stream.
+        pub fn fill_and_wait(values: *mut i32, n: u32, value: i32, stream: *mut c_void);
         /// Starts to capture `stream` into a graph.
         pub fn begin_capture(stream: *mut c_void);
         /// Ends the capture, and runs the graph so many times.
@@ -81,6 +91,14 @@ unsafe impl Contract for probes::CountBlocks<'_> {
         Ok(Shape::covering(self.seen.len(), 1)?
             .with_block(256)
             .cooperative())
+    }
+}
+
+// SAFETY: one thread writes one value, and touches the counter atomically.
+unsafe impl Contract for probes::Meet<'_> {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        require!(self.met.len() >= 1);
+        Ok(Shape::new(1, 1))
     }
 }
 

@@ -37,6 +37,12 @@ pub struct CUstream_st {
 pub type CUstream = *mut CUstream_st;
 #[repr(C)]
 #[derive(Debug)]
+pub struct CUmemPoolHandle_st {
+    _unused: [u8; 0],
+}
+pub type CUmemoryPool = *mut CUmemPoolHandle_st;
+#[repr(C)]
+#[derive(Debug)]
 pub struct CUgraphDeviceUpdatableNode_st {
     _unused: [u8; 0],
 }
@@ -486,6 +492,60 @@ pub type cudaError_enum = ::std::os::raw::c_uint;
 pub use self::cudaError_enum as CUresult;
 pub type CUoccupancyB2DSize =
     ::std::option::Option<unsafe extern "C" fn(blockSize: ::std::os::raw::c_int) -> usize>;
+pub const CU_MEM_HANDLE_TYPE_NONE: CUmemAllocationHandleType_enum = 0;
+pub const CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR: CUmemAllocationHandleType_enum = 1;
+pub const CU_MEM_HANDLE_TYPE_WIN32: CUmemAllocationHandleType_enum = 2;
+pub const CU_MEM_HANDLE_TYPE_WIN32_KMT: CUmemAllocationHandleType_enum = 4;
+pub const CU_MEM_HANDLE_TYPE_FABRIC: CUmemAllocationHandleType_enum = 8;
+pub const CU_MEM_HANDLE_TYPE_MAX: CUmemAllocationHandleType_enum = 2147483647;
+pub type CUmemAllocationHandleType_enum = ::std::os::raw::c_uint;
+pub use self::CUmemAllocationHandleType_enum as CUmemAllocationHandleType;
+pub const CU_MEM_LOCATION_TYPE_INVALID: CUmemLocationType_enum = 0;
+pub const CU_MEM_LOCATION_TYPE_NONE: CUmemLocationType_enum = 0;
+pub const CU_MEM_LOCATION_TYPE_DEVICE: CUmemLocationType_enum = 1;
+pub const CU_MEM_LOCATION_TYPE_HOST: CUmemLocationType_enum = 2;
+pub const CU_MEM_LOCATION_TYPE_HOST_NUMA: CUmemLocationType_enum = 3;
+pub const CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT: CUmemLocationType_enum = 4;
+pub const CU_MEM_LOCATION_TYPE_MAX: CUmemLocationType_enum = 2147483647;
+pub type CUmemLocationType_enum = ::std::os::raw::c_uint;
+pub use self::CUmemLocationType_enum as CUmemLocationType;
+pub const CU_MEM_ALLOCATION_TYPE_INVALID: CUmemAllocationType_enum = 0;
+pub const CU_MEM_ALLOCATION_TYPE_PINNED: CUmemAllocationType_enum = 1;
+pub const CU_MEM_ALLOCATION_TYPE_MANAGED: CUmemAllocationType_enum = 2;
+pub const CU_MEM_ALLOCATION_TYPE_MAX: CUmemAllocationType_enum = 2147483647;
+pub type CUmemAllocationType_enum = ::std::os::raw::c_uint;
+pub use self::CUmemAllocationType_enum as CUmemAllocationType;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUmemLocation_st {
+    pub type_: CUmemLocationType,
+    pub id: ::std::os::raw::c_int,
+}
+pub type CUmemLocation_v1 = CUmemLocation_st;
+pub type CUmemLocation = CUmemLocation_v1;
+pub const CU_MEMPOOL_ATTR_REUSE_FOLLOW_EVENT_DEPENDENCIES: CUmemPool_attribute_enum = 1;
+pub const CU_MEMPOOL_ATTR_REUSE_ALLOW_OPPORTUNISTIC: CUmemPool_attribute_enum = 2;
+pub const CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES: CUmemPool_attribute_enum = 3;
+pub const CU_MEMPOOL_ATTR_RELEASE_THRESHOLD: CUmemPool_attribute_enum = 4;
+pub const CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT: CUmemPool_attribute_enum = 5;
+pub const CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH: CUmemPool_attribute_enum = 6;
+pub const CU_MEMPOOL_ATTR_USED_MEM_CURRENT: CUmemPool_attribute_enum = 7;
+pub const CU_MEMPOOL_ATTR_USED_MEM_HIGH: CUmemPool_attribute_enum = 8;
+pub type CUmemPool_attribute_enum = ::std::os::raw::c_uint;
+pub use self::CUmemPool_attribute_enum as CUmemPool_attribute;
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct CUmemPoolProps_st {
+    pub allocType: CUmemAllocationType,
+    pub handleTypes: CUmemAllocationHandleType,
+    pub location: CUmemLocation,
+    pub win32SecurityAttributes: *mut ::std::os::raw::c_void,
+    pub maxSize: usize,
+    pub usage: ::std::os::raw::c_ushort,
+    pub reserved: [::std::os::raw::c_uchar; 54usize],
+}
+pub type CUmemPoolProps_v1 = CUmemPoolProps_st;
+pub type CUmemPoolProps = CUmemPoolProps_v1;
 pub struct Driver {
     __library: ::libloading::Library,
     pub cuGetErrorString:
@@ -514,6 +574,10 @@ pub struct Driver {
         unsafe extern "C" fn(pctx: *mut CUcontext, dev: CUdevice) -> CUresult,
     pub cuCtxSetCurrent: unsafe extern "C" fn(ctx: CUcontext) -> CUresult,
     pub cuCtxSynchronize: unsafe extern "C" fn() -> CUresult,
+    pub cuCtxGetStreamPriorityRange: unsafe extern "C" fn(
+        leastPriority: *mut ::std::os::raw::c_int,
+        greatestPriority: *mut ::std::os::raw::c_int,
+    ) -> CUresult,
     pub cuModuleLoadData: unsafe extern "C" fn(
         module: *mut CUmodule,
         image: *const ::std::os::raw::c_void,
@@ -538,6 +602,14 @@ pub struct Driver {
         pp: *mut *mut ::std::os::raw::c_void,
         bytesize: usize,
         Flags: ::std::os::raw::c_uint,
+    ) -> CUresult,
+    pub cuMemcpyPeerAsync: unsafe extern "C" fn(
+        dstDevice: CUdeviceptr,
+        dstContext: CUcontext,
+        srcDevice: CUdeviceptr,
+        srcContext: CUcontext,
+        ByteCount: usize,
+        hStream: CUstream,
     ) -> CUresult,
     pub cuMemcpyHtoDAsync_v2: unsafe extern "C" fn(
         dstDevice: CUdeviceptr,
@@ -564,13 +636,33 @@ pub struct Driver {
         hStream: CUstream,
     ) -> CUresult,
     pub cuMemFreeAsync: unsafe extern "C" fn(dptr: CUdeviceptr, hStream: CUstream) -> CUresult,
-    pub cuMemAllocAsync: unsafe extern "C" fn(
+    pub cuMemPoolTrimTo:
+        unsafe extern "C" fn(pool: CUmemoryPool, minBytesToKeep: usize) -> CUresult,
+    pub cuMemPoolSetAttribute: unsafe extern "C" fn(
+        pool: CUmemoryPool,
+        attr: CUmemPool_attribute,
+        value: *mut ::std::os::raw::c_void,
+    ) -> CUresult,
+    pub cuMemPoolGetAttribute: unsafe extern "C" fn(
+        pool: CUmemoryPool,
+        attr: CUmemPool_attribute,
+        value: *mut ::std::os::raw::c_void,
+    ) -> CUresult,
+    pub cuMemPoolCreate:
+        unsafe extern "C" fn(pool: *mut CUmemoryPool, poolProps: *const CUmemPoolProps) -> CUresult,
+    pub cuMemAllocFromPoolAsync: unsafe extern "C" fn(
         dptr: *mut CUdeviceptr,
         bytesize: usize,
+        pool: CUmemoryPool,
         hStream: CUstream,
     ) -> CUresult,
-    pub cuStreamCreate:
-        unsafe extern "C" fn(phStream: *mut CUstream, Flags: ::std::os::raw::c_uint) -> CUresult,
+    pub cuStreamCreateWithPriority: unsafe extern "C" fn(
+        phStream: *mut CUstream,
+        flags: ::std::os::raw::c_uint,
+        priority: ::std::os::raw::c_int,
+    ) -> CUresult,
+    pub cuStreamGetPriority:
+        unsafe extern "C" fn(hStream: CUstream, priority: *mut ::std::os::raw::c_int) -> CUresult,
     pub cuStreamWaitEvent: unsafe extern "C" fn(
         hStream: CUstream,
         hEvent: CUevent,
@@ -672,6 +764,8 @@ impl Driver {
             unsafe { __library.get(b"cuDevicePrimaryCtxRetain\0") }.map(|sym| *sym)?;
         let cuCtxSetCurrent = unsafe { __library.get(b"cuCtxSetCurrent\0") }.map(|sym| *sym)?;
         let cuCtxSynchronize = unsafe { __library.get(b"cuCtxSynchronize\0") }.map(|sym| *sym)?;
+        let cuCtxGetStreamPriorityRange =
+            unsafe { __library.get(b"cuCtxGetStreamPriorityRange\0") }.map(|sym| *sym)?;
         let cuModuleLoadData = unsafe { __library.get(b"cuModuleLoadData\0") }.map(|sym| *sym)?;
         let cuModuleUnload = unsafe { __library.get(b"cuModuleUnload\0") }.map(|sym| *sym)?;
         let cuModuleGetFunction =
@@ -683,6 +777,7 @@ impl Driver {
         let cuMemFree_v2 = unsafe { __library.get(b"cuMemFree_v2\0") }.map(|sym| *sym)?;
         let cuMemFreeHost = unsafe { __library.get(b"cuMemFreeHost\0") }.map(|sym| *sym)?;
         let cuMemHostAlloc = unsafe { __library.get(b"cuMemHostAlloc\0") }.map(|sym| *sym)?;
+        let cuMemcpyPeerAsync = unsafe { __library.get(b"cuMemcpyPeerAsync\0") }.map(|sym| *sym)?;
         let cuMemcpyHtoDAsync_v2 =
             unsafe { __library.get(b"cuMemcpyHtoDAsync_v2\0") }.map(|sym| *sym)?;
         let cuMemcpyDtoHAsync_v2 =
@@ -691,8 +786,18 @@ impl Driver {
             unsafe { __library.get(b"cuMemcpyDtoDAsync_v2\0") }.map(|sym| *sym)?;
         let cuMemsetD8Async = unsafe { __library.get(b"cuMemsetD8Async\0") }.map(|sym| *sym)?;
         let cuMemFreeAsync = unsafe { __library.get(b"cuMemFreeAsync\0") }.map(|sym| *sym)?;
-        let cuMemAllocAsync = unsafe { __library.get(b"cuMemAllocAsync\0") }.map(|sym| *sym)?;
-        let cuStreamCreate = unsafe { __library.get(b"cuStreamCreate\0") }.map(|sym| *sym)?;
+        let cuMemPoolTrimTo = unsafe { __library.get(b"cuMemPoolTrimTo\0") }.map(|sym| *sym)?;
+        let cuMemPoolSetAttribute =
+            unsafe { __library.get(b"cuMemPoolSetAttribute\0") }.map(|sym| *sym)?;
+        let cuMemPoolGetAttribute =
+            unsafe { __library.get(b"cuMemPoolGetAttribute\0") }.map(|sym| *sym)?;
+        let cuMemPoolCreate = unsafe { __library.get(b"cuMemPoolCreate\0") }.map(|sym| *sym)?;
+        let cuMemAllocFromPoolAsync =
+            unsafe { __library.get(b"cuMemAllocFromPoolAsync\0") }.map(|sym| *sym)?;
+        let cuStreamCreateWithPriority =
+            unsafe { __library.get(b"cuStreamCreateWithPriority\0") }.map(|sym| *sym)?;
+        let cuStreamGetPriority =
+            unsafe { __library.get(b"cuStreamGetPriority\0") }.map(|sym| *sym)?;
         let cuStreamWaitEvent = unsafe { __library.get(b"cuStreamWaitEvent\0") }.map(|sym| *sym)?;
         let cuStreamIsCapturing =
             unsafe { __library.get(b"cuStreamIsCapturing\0") }.map(|sym| *sym)?;
@@ -737,6 +842,7 @@ impl Driver {
             cuDevicePrimaryCtxRetain,
             cuCtxSetCurrent,
             cuCtxSynchronize,
+            cuCtxGetStreamPriorityRange,
             cuModuleLoadData,
             cuModuleUnload,
             cuModuleGetFunction,
@@ -746,13 +852,19 @@ impl Driver {
             cuMemFree_v2,
             cuMemFreeHost,
             cuMemHostAlloc,
+            cuMemcpyPeerAsync,
             cuMemcpyHtoDAsync_v2,
             cuMemcpyDtoHAsync_v2,
             cuMemcpyDtoDAsync_v2,
             cuMemsetD8Async,
             cuMemFreeAsync,
-            cuMemAllocAsync,
-            cuStreamCreate,
+            cuMemPoolTrimTo,
+            cuMemPoolSetAttribute,
+            cuMemPoolGetAttribute,
+            cuMemPoolCreate,
+            cuMemAllocFromPoolAsync,
+            cuStreamCreateWithPriority,
+            cuStreamGetPriority,
             cuStreamWaitEvent,
             cuStreamIsCapturing,
             cuStreamQuery,
@@ -834,6 +946,13 @@ impl Driver {
     pub unsafe fn cuCtxSynchronize(&self) -> CUresult {
         unsafe { (self.cuCtxSynchronize)() }
     }
+    pub unsafe fn cuCtxGetStreamPriorityRange(
+        &self,
+        leastPriority: *mut ::std::os::raw::c_int,
+        greatestPriority: *mut ::std::os::raw::c_int,
+    ) -> CUresult {
+        unsafe { (self.cuCtxGetStreamPriorityRange)(leastPriority, greatestPriority) }
+    }
     pub unsafe fn cuModuleLoadData(
         &self,
         module: *mut CUmodule,
@@ -881,6 +1000,21 @@ impl Driver {
     ) -> CUresult {
         unsafe { (self.cuMemHostAlloc)(pp, bytesize, Flags) }
     }
+    pub unsafe fn cuMemcpyPeerAsync(
+        &self,
+        dstDevice: CUdeviceptr,
+        dstContext: CUcontext,
+        srcDevice: CUdeviceptr,
+        srcContext: CUcontext,
+        ByteCount: usize,
+        hStream: CUstream,
+    ) -> CUresult {
+        unsafe {
+            (self.cuMemcpyPeerAsync)(
+                dstDevice, dstContext, srcDevice, srcContext, ByteCount, hStream,
+            )
+        }
+    }
     pub unsafe fn cuMemcpyHtoDAsync_v2(
         &self,
         dstDevice: CUdeviceptr,
@@ -920,20 +1054,55 @@ impl Driver {
     pub unsafe fn cuMemFreeAsync(&self, dptr: CUdeviceptr, hStream: CUstream) -> CUresult {
         unsafe { (self.cuMemFreeAsync)(dptr, hStream) }
     }
-    pub unsafe fn cuMemAllocAsync(
+    pub unsafe fn cuMemPoolTrimTo(&self, pool: CUmemoryPool, minBytesToKeep: usize) -> CUresult {
+        unsafe { (self.cuMemPoolTrimTo)(pool, minBytesToKeep) }
+    }
+    pub unsafe fn cuMemPoolSetAttribute(
+        &self,
+        pool: CUmemoryPool,
+        attr: CUmemPool_attribute,
+        value: *mut ::std::os::raw::c_void,
+    ) -> CUresult {
+        unsafe { (self.cuMemPoolSetAttribute)(pool, attr, value) }
+    }
+    pub unsafe fn cuMemPoolGetAttribute(
+        &self,
+        pool: CUmemoryPool,
+        attr: CUmemPool_attribute,
+        value: *mut ::std::os::raw::c_void,
+    ) -> CUresult {
+        unsafe { (self.cuMemPoolGetAttribute)(pool, attr, value) }
+    }
+    pub unsafe fn cuMemPoolCreate(
+        &self,
+        pool: *mut CUmemoryPool,
+        poolProps: *const CUmemPoolProps,
+    ) -> CUresult {
+        unsafe { (self.cuMemPoolCreate)(pool, poolProps) }
+    }
+    pub unsafe fn cuMemAllocFromPoolAsync(
         &self,
         dptr: *mut CUdeviceptr,
         bytesize: usize,
+        pool: CUmemoryPool,
         hStream: CUstream,
     ) -> CUresult {
-        unsafe { (self.cuMemAllocAsync)(dptr, bytesize, hStream) }
+        unsafe { (self.cuMemAllocFromPoolAsync)(dptr, bytesize, pool, hStream) }
     }
-    pub unsafe fn cuStreamCreate(
+    pub unsafe fn cuStreamCreateWithPriority(
         &self,
         phStream: *mut CUstream,
-        Flags: ::std::os::raw::c_uint,
+        flags: ::std::os::raw::c_uint,
+        priority: ::std::os::raw::c_int,
     ) -> CUresult {
-        unsafe { (self.cuStreamCreate)(phStream, Flags) }
+        unsafe { (self.cuStreamCreateWithPriority)(phStream, flags, priority) }
+    }
+    pub unsafe fn cuStreamGetPriority(
+        &self,
+        hStream: CUstream,
+        priority: *mut ::std::os::raw::c_int,
+    ) -> CUresult {
+        unsafe { (self.cuStreamGetPriority)(hStream, priority) }
     }
     pub unsafe fn cuStreamWaitEvent(
         &self,

@@ -9,19 +9,28 @@ const DRIVER: &str = "
     cuInit cuDriverGetVersion cuGetErrorName cuGetErrorString
     cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute cuDeviceGetUuid_v2
     cuDeviceTotalMem_v2 cuDeviceCanAccessPeer cuDevicePrimaryCtxRetain
-    cuCtxSetCurrent cuCtxSynchronize
+    cuCtxSetCurrent cuCtxSynchronize cuCtxGetStreamPriorityRange
     cuModuleLoadData cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2
     cuFuncGetAttribute cuFuncSetAttribute
     cuOccupancyMaxActiveBlocksPerMultiprocessor cuOccupancyMaxPotentialBlockSize
     cuLaunchKernel cuLaunchKernelEx
-    cuMemGetInfo_v2 cuMemAlloc_v2 cuMemFree_v2 cuMemAllocAsync cuMemFreeAsync
+    cuMemGetInfo_v2 cuMemAlloc_v2 cuMemFree_v2 cuMemAllocFromPoolAsync cuMemFreeAsync
+    cuMemPoolCreate cuMemPoolSetAttribute cuMemPoolGetAttribute cuMemPoolTrimTo
     cuMemHostAlloc cuMemFreeHost cuMemsetD8Async
-    cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2
-    cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuStreamQuery cuStreamWaitEvent
+    cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2 cuMemcpyPeerAsync
+    cuStreamCreateWithPriority cuStreamGetPriority
+    cuStreamDestroy_v2 cuStreamSynchronize cuStreamQuery cuStreamWaitEvent
     cuStreamIsCapturing
     cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventSynchronize cuEventQuery cuEventElapsedTime";
 const DRIVER_TYPES: &str = "CUstream_flags CUevent_flags CUcomputemode";
 const DRIVER_CONSTANTS: &str = "CU_MEMHOSTALLOC_PORTABLE";
+
+/// These need CUDA 12.3.
+const GRAPHS: &str = "
+    cuGraphCreate cuGraphDestroy
+    cuStreamBeginCaptureToGraph cuStreamGetCaptureInfo_v3 cuStreamEndCapture
+    cuGraphGetNodes cuGraphNodeGetType cuGraphKernelNodeGetParams_v2 cuFuncGetName cuKernelGetName
+    cuGraphInstantiateWithFlags cuGraphExecUpdate_v2 cuGraphExecDestroy cuGraphLaunch";
 
 const CUPTI: &str = "
     cuptiGetResultString cuptiSubscribe cuptiUnsubscribe cuptiGetCallbackName
@@ -74,6 +83,11 @@ fn check(file: &str, builder: bindgen::Builder) {
 fn generated_files_match_the_headers() {
     let driver = bindings("Driver", DRIVER, DRIVER_TYPES).allowlist_var(DRIVER_CONSTANTS);
     check("driver.rs", driver);
+
+    let graphs = bindings("Graphs", GRAPHS, "CUstreamCaptureMode")
+        .blocklist_type("CUresult|cudaError_enum|CUcontext|CUctx_st|CUstream|CUstream_st")
+        .raw_line("use super::driver::{CUcontext, CUresult, CUstream};");
+    check("graphs.rs", graphs);
 
     // The anonymous type is one byte of bit fields that we never read. Its accessors would double the file.
     let cupti = bindings("Cupti", CUPTI, CUPTI_TYPES)

@@ -1,7 +1,8 @@
 //! A GPU's primary context, through which every driver call is checked.
 
+use super::event::SpareEvents;
 use super::history::Watchlist;
-use super::{DeviceInfo, Handle, Status, call, failed, lock};
+use super::{DeviceInfo, Handle, Pool, Status, Uncaptured, call, failed, lock};
 use crate::{Error, ErrorKind, InFlight, Result};
 use fatbin_arch::CudaVersion;
 use fatbin_sys::cuda::{self, CUcontext, CUdevice, Driver};
@@ -21,7 +22,8 @@ pub(crate) struct Context {
     /// Whether memory can be allocated and freed in stream order.
     pub has_pools: bool,
     pub(super) streams: Watchlist,
-    pub(super) spare_events: Mutex<Vec<Handle<cuda::CUevent_st>>>,
+    pub(super) spare_events: SpareEvents,
+    pool: OnceLock<Pool>,
     /// The suspects at the moment that a crash was first seen.
     crash: OnceLock<InFlight>,
     handle: Handle<cuda::CUctx_st>,
@@ -70,7 +72,8 @@ impl Context {
             summary,
             has_pools,
             streams: Watchlist::default(),
-            spare_events: Mutex::default(),
+            spare_events: SpareEvents::default(),
+            pool: OnceLock::new(),
             crash: OnceLock::new(),
             handle: Handle(handle),
         })
@@ -104,8 +107,21 @@ impl Context {
         value.map_err(|code| self.error("cuDeviceGetAttribute", code))
     }
 
+    /// The pool for buffers, if the GPU has pools.
+    pub fn pool(&'static self) -> Result<Option<&'static Pool>> {
+        static MAKING: Mutex<()> = Mutex::new(());
+        if self.has_pools && self.pool.get().is_none() {
+            let _one_at_a_time = lock(&MAKING);
+            if self.pool.get().is_none() {
+                let _ = self.pool.set(Pool::create(self, self.device)?);
+            }
+        }
+        Ok(self.pool.get())
+    }
+
     /// Waits for all work on the GPU, ours or not.
     pub fn synchronize(&self) -> Result<()> {
+        let _uncaptured = Uncaptured::wait()?;
         self.bind()?;
         let issued = self.streams.marks();
         // SAFETY: takes no arguments.
@@ -121,13 +137,14 @@ impl Context {
         DeviceInfo::query(self.driver, self.index)
     }
 
-    /// The free and the total bytes of the GPU's memory.
+    /// The free bytes of the GPU's memory, with those that the pool keeps, and the total.
     pub fn memory(&self) -> Result<(usize, usize)> {
         self.bind()?;
         let (mut free, mut total) = (0, 0);
         // SAFETY: writes two integers.
         unsafe { call!(self, cuMemGetInfo_v2(&mut free, &mut total)) }?;
-        Ok((free, total))
+        let kept = self.pool.get().map_or(Ok(0), Pool::idle_bytes)?;
+        Ok((free + kept, total))
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 use super::{Context, Handle, call, lock, status};
 use crate::Result;
 use fatbin_sys::cuda::{self, CUstream};
+use std::sync::Mutex;
 use std::time::Duration;
 use std::{fmt, ptr};
 
@@ -12,14 +13,19 @@ pub(crate) enum Timing {
     Timed,
     /// Cheaper to record and to wait for.
     Untimed,
+    /// Untimed, and a thread that waits for it sleeps.
+    Sleeping,
 }
+
+#[derive(Default)]
+pub(super) struct SpareEvents([Mutex<Vec<Handle<cuda::CUevent_st>>>; 3]);
 
 /// The driver's event. Making, recording and waiting on the GPU leave the current context alone.
 pub(crate) struct RawEvent {
     pub context: &'static Context,
     handle: Handle<cuda::CUevent_st>,
-    /// Whether it is untimed, and known to be of `context`.
-    is_reusable: bool,
+    /// Its kind, if it is known to be of `context`.
+    reusable_as: Option<Timing>,
 }
 
 impl RawEvent {
@@ -28,6 +34,7 @@ impl RawEvent {
         let flags = match timing {
             Timing::Timed => cuda::CU_EVENT_DEFAULT,
             Timing::Untimed => cuda::CU_EVENT_DISABLE_TIMING,
+            Timing::Sleeping => cuda::CU_EVENT_DISABLE_TIMING | cuda::CU_EVENT_BLOCKING_SYNC,
         };
         let mut handle = ptr::null_mut();
         // SAFETY: writes one handle.
@@ -35,26 +42,23 @@ impl RawEvent {
         Ok(Self {
             context,
             handle: Handle(handle),
-            is_reusable: false,
+            reusable_as: None,
         })
     }
 
     /// One of `context`, which becomes the current one.
     pub(super) fn of(context: &'static Context, timing: Timing) -> Result<Self> {
         context.bind()?;
-        let is_reusable = matches!(timing, Timing::Untimed);
-        if let Some(handle) = is_reusable
-            .then(|| lock(&context.spare_events).pop())
-            .flatten()
-        {
+        let reusable_as = Some(timing).filter(|it| !matches!(it, Timing::Timed));
+        if let Some(handle) = lock(&context.spare_events.0[timing as usize]).pop() {
             return Ok(Self {
                 context,
                 handle,
-                is_reusable,
+                reusable_as,
             });
         }
         let mut event = Self::create(context, timing)?;
-        event.is_reusable = is_reusable;
+        event.reusable_as = reusable_as;
         Ok(event)
     }
 
@@ -105,7 +109,8 @@ impl RawEvent {
 impl Drop for RawEvent {
     fn drop(&mut self) {
         // Recording it again does not disturb those who wait for it.
-        let spare = self.is_reusable.then(|| lock(&self.context.spare_events));
+        let SpareEvents(spare) = &self.context.spare_events;
+        let spare = self.reusable_as.map(|kind| lock(&spare[kind as usize]));
         if let Some(mut spare) = spare.filter(|spare| spare.len() < SPARE) {
             return spare.push(Handle(self.handle.0));
         }

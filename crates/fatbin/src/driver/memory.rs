@@ -1,19 +1,22 @@
 //! Allocations, copies and fills. Each acts in the current context.
 
-use super::{Context, Handle, RawStream, Status, call, status};
+use super::{Context, Handle, Pool, RawStream, Status, Uncaptured, call, status};
 use crate::Result;
 use fatbin_sys::cuda;
 use std::ffi::c_void;
 use std::ptr;
 
 impl RawStream {
-    pub fn allocate(&self, address: &mut u64, bytes: usize) -> Status {
-        let context = self.context;
+    pub fn allocate(&self, pool: Option<&Pool>, address: &mut u64, bytes: usize) -> Status {
+        let (context, stream) = (self.context, self.handle());
         // SAFETY: the stream is alive, and one address is written.
         unsafe {
-            match context.has_pools {
-                true => status!(context, cuMemAllocAsync(address, bytes, self.handle())),
-                false => status!(context, cuMemAlloc_v2(address, bytes)),
+            match pool.map(|pool| pool.handle.0) {
+                Some(pool) => status!(
+                    context,
+                    cuMemAllocFromPoolAsync(address, bytes, pool, stream)
+                ),
+                None => status!(context, cuMemAlloc_v2(address, bytes)),
             }
         }
     }
@@ -47,6 +50,20 @@ impl RawStream {
         let (context, stream) = (self.context, self.handle());
         // SAFETY: the caller promises it.
         unsafe { status!(context, cuMemcpyDtoDAsync_v2(to, from, bytes, stream)) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::fill_zero`], and `from` must be of `peer`.
+    pub unsafe fn copy_from(&self, peer: &Context, from: u64, to: u64, bytes: usize) -> Status {
+        let (own, peer, stream) = (self.context.handle(), peer.handle(), self.handle());
+        // SAFETY: the caller promises it.
+        unsafe {
+            status!(
+                self.context,
+                cuMemcpyPeerAsync(to, own, from, peer, bytes, stream)
+            )
+        }
     }
 
     /// # Safety
@@ -96,10 +113,14 @@ impl HostMemory {
 
 impl Drop for HostMemory {
     fn drop(&mut self) {
-        // A failure here is a lost context, which every other call reports.
-        if self.context.bind().is_ok() {
-            // SAFETY: the memory is ours, and no copy has it.
-            unsafe { self.context.driver.cuMemFreeHost(self.start.0) };
-        }
+        let (context, start) = (self.context, Handle(self.start.0));
+        Uncaptured::run(move || {
+            let start = start;
+            // A failure here is a lost context, which every other call reports.
+            if context.bind().is_ok() {
+                // SAFETY: the memory is ours, and no copy has it.
+                unsafe { context.driver.cuMemFreeHost(start.0) };
+            }
+        });
     }
 }

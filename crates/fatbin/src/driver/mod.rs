@@ -3,19 +3,26 @@
 mod context;
 mod device;
 mod event;
+mod gate;
+mod graph;
 mod history;
 mod launch;
 mod limits;
 mod memory;
 mod module;
+mod pool;
 mod stream;
 
 pub(crate) use context::Context;
 pub use device::{ComputeMode, DeviceInfo, PciAddress, TextureLimits, devices};
 pub(crate) use event::{RawEvent, Timing};
+pub(crate) use gate::{Capturing, Uncaptured};
+pub(crate) use graph::{Executable, Node, RawGraph};
 pub use limits::Limits;
 pub(crate) use memory::HostMemory;
 pub(crate) use module::{RawModule, pause_loads};
+pub(crate) use pool::Pool;
+pub use stream::Priority;
 pub(crate) use stream::{LEGACY, Owner, PER_THREAD, RawStream, is_capturing};
 
 use crate::{Error, ErrorKind};

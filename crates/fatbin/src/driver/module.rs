@@ -1,4 +1,4 @@
-use super::{Context, Handle, Limits, call};
+use super::{Context, Handle, Limits, Uncaptured, call};
 use crate::Result;
 use fatbin_sys::cuda;
 use std::ffi::CStr;
@@ -71,6 +71,8 @@ impl RawModule {
 impl Drop for RawModule {
     fn drop(&mut self) {
         let context = self.context;
+        // Unloading waits for the GPU. A capture that cannot be waited out reports its own failure.
+        let _uncaptured = Uncaptured::wait();
         // A failure here is a lost context, which every other call reports.
         // SAFETY: `load` was promised that nothing uses the module any more.
         let _ = loading(context, || unsafe {

@@ -27,14 +27,64 @@ pub(crate) enum Owner {
     Counted(Arc<dyn Send + Sync + RefUnwindSafe>),
 }
 
+/// Whose blocks start first when several streams have some waiting. Running ones are not stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// That of [`Gpu::stream`](crate::Gpu::stream), and the lowest that CUDA has.
+    #[default]
+    Normal,
+    /// Between the other two, if the GPU has more levels than two.
+    High,
+    /// The highest that the GPU has.
+    Highest,
+}
+
 impl RawStream {
-    pub fn create(context: &'static Context) -> Result<Self> {
+    /// A blocking stream, so that C++ which launches on the default stream stays in order with it.
+    pub fn create(context: &'static Context, priority: Priority) -> Result<Self> {
+        let (mut lowest, mut highest) = (0, 0);
+        if priority != Priority::Normal {
+            context.bind()?;
+            // SAFETY: writes two integers.
+            unsafe {
+                call!(
+                    context,
+                    cuCtxGetStreamPriorityRange(&mut lowest, &mut highest)
+                )
+            }?;
+        }
+        // Higher ones have lower numbers.
+        let level = match priority {
+            Priority::Normal => 0,
+            Priority::High => (lowest + highest).div_euclid(2),
+            Priority::Highest => highest,
+        };
+        Self::create_as(context, cuda::CU_STREAM_DEFAULT, level)
+    }
+
+    /// One that the default stream does not wait for, so that its work cannot spoil a capture.
+    pub fn create_apart(context: &'static Context) -> Result<Self> {
+        Self::create_as(context, cuda::CU_STREAM_NON_BLOCKING, 0)
+    }
+
+    /// Another of the same priority.
+    pub fn sibling(&self) -> Result<Self> {
+        let (context, mut level) = (self.context, 0);
         context.bind()?;
-        // A blocking stream, so that C++ which launches on the default stream stays in order with it.
-        let (mut handle, flags) = (ptr::null_mut(), cuda::CU_STREAM_DEFAULT);
+        // SAFETY: the stream is alive, and one integer is written.
+        unsafe { call!(context, cuStreamGetPriority(self.handle(), &mut level)) }?;
+        Self::create_as(context, cuda::CU_STREAM_DEFAULT, level)
+    }
+
+    fn create_as(context: &'static Context, flags: u32, level: i32) -> Result<Self> {
+        context.bind()?;
+        let mut handle = ptr::null_mut();
         // SAFETY: writes one handle, which is then ours.
         unsafe {
-            call!(context, cuStreamCreate(&mut handle, flags))?;
+            call!(
+                context,
+                cuStreamCreateWithPriority(&mut handle, flags, level)
+            )?;
             Ok(Self::wrap(context, handle, Owner::Us))
         }
     }
@@ -71,6 +121,12 @@ impl RawStream {
     #[inline]
     pub fn note(&self, name: &'static &'static str, caller: &'static Location<'static>) {
         self.history.note(name, caller);
+    }
+
+    /// Call the result when the launches so far have ended, to clear them of a later crash.
+    pub fn settler(&self) -> impl FnOnce() + Send + Sync + use<> {
+        let (history, mark) = (self.history.clone(), self.history.mark());
+        move || history.settle(mark)
     }
 
     /// An event behind all that it has been given.

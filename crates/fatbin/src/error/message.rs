@@ -11,6 +11,7 @@ impl fmt::Display for ErrorKind {
         match self {
             Self::Unavailable(cause) => cause.fmt(f),
             Self::Shape(cause) => cause.fmt(f),
+            Self::Graph(cause) => cause.fmt(f),
             Self::Unverified(cause) => cause.fmt(f),
             Self::NoSuchGpu { wanted, gpus } => write!(
                 f,
@@ -106,7 +107,7 @@ impl fmt::Display for ErrorKind {
             Self::WrongGpu { owner, user } => write!(
                 f,
                 "memory of GPU {owner} was used on a stream of GPU {user}\n\
-                 Download it on a stream of GPU {owner}, and upload it on one of GPU {user}."
+                 Bring it over with `Stream::copy_from_peer`."
             ),
             Self::ForeignContext => f.write_str(
                 "this stream or memory belongs to a CUDA context other than its GPU's primary one\n\

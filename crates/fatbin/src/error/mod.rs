@@ -1,10 +1,12 @@
 //! The one error type. [`message`] has its wording.
 
+mod graph;
 mod in_flight;
 mod message;
 mod shape;
 mod unverified;
 
+pub use graph::GraphError;
 pub use in_flight::InFlight;
 pub use shape::ShapeError;
 pub use unverified::{CuptiUnavailable, Unverified};
@@ -103,6 +105,8 @@ pub enum ErrorKind {
         code: i32,
         earlier: bool,
     },
+    /// Work cannot be recorded, or a graph cannot be replayed.
+    Graph(GraphError),
     /// [`Gpu::verify`](crate::Gpu::verify) cannot confirm that the kernels ran.
     Unverified(Unverified),
 }
@@ -167,16 +171,21 @@ impl Error {
 pub(crate) trait Locate: Sized {
     /// Blames the caller of the `#[track_caller]` function that calls this.
     #[track_caller]
-    fn at_caller(self) -> Self;
+    #[inline]
+    fn at_caller(self) -> Self {
+        self.at(Location::caller())
+    }
+
+    fn at(self, location: &'static Location<'static>) -> Self;
 
     fn for_kernel(self, name: &'static str) -> Self;
 }
 
 impl<T> Locate for Result<T> {
     #[inline]
-    fn at_caller(mut self) -> Self {
+    fn at(mut self, location: &'static Location<'static>) -> Self {
         if let Err(error) = &mut self {
-            error.0.location = Location::caller();
+            error.0.location = location;
         }
         self
     }

@@ -6,8 +6,9 @@ pub use choose::Requirement;
 
 use crate::driver::Context;
 use crate::error::Locate;
-use crate::queue::later;
-use crate::{DeviceData, DeviceInfo, DynamicKernel, Kernel, Limits, Pinned, Result};
+use crate::memory::Staging;
+use crate::queue::{later, tape};
+use crate::{DeviceData, DeviceInfo, DynamicKernel, GraphError, Kernel, Limits, Pinned, Result};
 use fatbin_arch::{Capability, CudaVersion, Image};
 use std::fmt;
 
@@ -58,7 +59,7 @@ impl Gpu {
         self.context.info().at_caller()
     }
 
-    /// How many bytes of its memory no process is using.
+    /// How many bytes of its memory no process is using, with those that [`trim`](Self::trim) would free.
     #[track_caller]
     pub fn free_memory(&self) -> Result<usize> {
         self.context.memory().map(|(free, _)| free).at_caller()
@@ -81,9 +82,30 @@ impl Gpu {
     /// Waits for all work on this GPU, on every stream, and prints what kernels `printf`ed.
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
-        self.context.synchronize().at_caller()?;
+        self.wait_until_idle().at_caller()?;
         later::retry(self.context);
         Ok(())
+    }
+
+    pub(crate) fn wait_until_idle(&self) -> Result<()> {
+        match tape::is_recording() {
+            true => Err(GraphError::Wait.error()),
+            false => self.context.synchronize(),
+        }
+    }
+
+    /// Waits for all work on this GPU, gives the memory of dropped buffers back to the system, and
+    /// tells how many bytes that was.
+    ///
+    /// Until then it is kept for later buffers, which makes allocating quick. Other processes cannot have it.
+    #[track_caller]
+    pub fn trim(&self) -> Result<usize> {
+        self.synchronize()?;
+        // That may have queued frees which were put off.
+        self.wait_until_idle().at_caller()?;
+        Staging::free_spare();
+        let pool = self.context.pool().at_caller()?;
+        pool.map_or(Ok(0), |pool| pool.trim()).at_caller()
     }
 
     /// Allocates `len` elements of page-locked host memory, with every bit zero.

@@ -14,7 +14,7 @@ impl Stream {
     /// clones, every buffer and dynamic kernel that was used on them, and every `verify` that saw
     /// that. What is dropped during a capture lives on until a `synchronize` after it.
     ///
-    /// If the stream is captured into a graph, the memory that the captured work uses must outlive
+    /// If another library captures the stream into a graph, the memory that the captured work uses must outlive
     /// every run of the graph, and those runs are not ordered with other uses of it.
     pub unsafe fn from_raw(gpu: &Gpu, handle: *mut c_void) -> Self {
         // SAFETY: the caller promises it.
@@ -24,7 +24,15 @@ impl Stream {
     /// The `CUstream`, which is also a `cudaStream_t`. It is valid while this stream is.
     ///
     /// To pass it to C++ with buffers, prefer [`Stream::call`], which keeps their order.
+    ///
+    /// Within a recording, this fails that unless it is in [`Stream::assume_replayable`].
+    #[track_caller]
     pub fn as_raw(&self) -> *mut c_void {
+        if let (Some(lane), Err(error)) =
+            (&self.queue.lane, self.queue.admit_unchecked().at_caller())
+        {
+            lane.spoil(error);
+        }
         self.queue.share();
         self.queue.raw.handle().cast()
     }

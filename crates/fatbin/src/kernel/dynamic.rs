@@ -6,7 +6,7 @@ use crate::driver::Context;
 use crate::error::Locate;
 use crate::image::{lasting, name_of};
 use crate::order::Access;
-use crate::queue::{Queue, Usage, later};
+use crate::queue::{Queue, Region, Usage, later};
 use crate::{Result, Shape};
 use std::mem::MaybeUninit;
 use std::panic::Location;
@@ -46,8 +46,8 @@ impl DynamicKernel {
     ///
     /// # Safety
     ///
-    /// The fatbinary must be made by NVIDIA's tools: the driver trusts it. If a launch is captured
-    /// into a graph, the kernel must outlive the graph's runs.
+    /// The fatbinary must be made by NVIDIA's tools: the driver trusts it. If another library
+    /// captures a launch into a graph, the kernel must outlive that graph's runs.
     #[track_caller]
     pub unsafe fn new(source: &str, fatbinary: &[u8], symbol: &str) -> Result<Self> {
         // SAFETY: the caller vouches for the bytes, and the module is kept until its runs have ended.
@@ -68,6 +68,11 @@ impl DynamicKernel {
         it.functions.get_or_make(context, load)
     }
 
+    /// What its launches read, on each GPU that has had one.
+    pub(crate) fn code(&self) -> impl Iterator<Item = Region<'_>> {
+        self.0.code.values().map(Usage::whole)
+    }
+
     /// # Safety
     ///
     /// `arguments` must be the kernel's, and it must be safe to run with them and `shape`.
@@ -80,7 +85,8 @@ impl DynamicKernel {
     ) -> Result<()> {
         let function = self.function(queue.context())?;
         let code = self.0.code.get_or_make(queue.context(), || {
-            Ok(Usage::new(queue, 0..1, Access::Read))
+            let running = queue.lane.as_ref().map_or(queue, |lane| lane.home());
+            Ok(Usage::new(running, 0..1, Access::Read))
         })?;
         let mut offsets = vec![0];
         for (index, argument) in arguments.iter().enumerate() {

@@ -34,6 +34,10 @@ impl<T> PerGpu<T> {
         self.find(context).or_else(|_| self.insert(context, make))
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        std::iter::successors(self.first.get(), |node| node.next.get()).map(|node| &node.value)
+    }
+
     pub fn pop(&mut self) -> Option<T> {
         let Node { value, next, .. } = *self.first.take()?;
         self.first = next;

@@ -1,5 +1,4 @@
-use crate::order::Access;
-use crate::queue::{Queue, Region, Submit, Usage, Work, later};
+use crate::queue::{Allocation, Queue, Region};
 use crate::{Error, ErrorKind, Result, View, ViewMut};
 use fatbin_sys::{Code, cuda};
 use std::marker::PhantomData;
@@ -16,11 +15,8 @@ const ALIGNMENT: usize = 256;
 /// It can be used on any stream of its GPU, and dropped at any time: its memory is freed after the
 /// work that uses it.
 pub struct Buffer<T> {
-    address: u64,
+    allocation: Allocation,
     len: usize,
-    usage: Usage,
-    /// Whether it was allocated within a graph capture, and so can be freed there.
-    is_captured: bool,
     elements: PhantomData<T>,
 }
 
@@ -44,22 +40,14 @@ impl<T> Buffer<T> {
         };
         // An empty buffer gets an address too, so that no kernel mistakes it for a null pointer.
         let bytes = layout.size().max(1);
-        let (mut address, is_captured) = (0, queue.is_capturing()?);
-        if !is_captured {
-            later::retry_some(context);
-        }
-        let allocated =
-            Submit::begin(queue, Work::Allocation)?.issue(|raw| raw.allocate(&mut address, bytes));
-        match allocated {
+        match Allocation::new(queue, bytes) {
             Err(error) if error.code() == Some(Code(cuda::CUDA_ERROR_OUT_OF_MEMORY)) => {
                 out_of_memory()
             }
             Err(error) => Err(error),
-            Ok(()) => Ok(Self {
-                address,
+            Ok(allocation) => Ok(Self {
+                allocation,
                 len,
-                usage: Usage::new(queue, address..address + bytes as u64, Access::Write),
-                is_captured,
                 elements: PhantomData,
             }),
         }
@@ -103,36 +91,9 @@ impl<T> Buffer<T> {
 
     fn region(&self) -> Region<'_> {
         Region {
-            address: self.address,
             bytes: self.len * size_of::<T>(),
-            usage: Some(&self.usage),
+            ..self.allocation.usage.whole()
         }
-    }
-}
-
-impl<T> Drop for Buffer<T> {
-    fn drop(&mut self) {
-        let (usage, address, is_captured) =
-            (self.usage.successor(), self.address, self.is_captured);
-        later::release(usage.context, move || {
-            if !is_captured && usage.is_captured()? {
-                return Ok(false);
-            }
-            let free = || {
-                let queue = usage.latest();
-                let mut submit = usage.gather(&queue)?;
-                if !usage.context.has_pools {
-                    queue.raw.synchronize()?;
-                }
-                // SAFETY: the stream follows every use, and no view is left to make another.
-                submit.issue(|raw| unsafe { raw.free(address) })
-            };
-            match free() {
-                // Its graph may be gone, and then the address can come to mean other memory.
-                Err(_) if is_captured => Ok(true),
-                freed => freed.map(|()| true),
-            }
-        });
     }
 }
 
@@ -143,7 +104,7 @@ impl<T> fmt::Debug for Buffer<T> {
             "Buffer<{}>({} at {:#x})",
             any::type_name::<T>(),
             self.len,
-            self.address
+            self.region().address
         )
     }
 }

@@ -1,9 +1,10 @@
 //! Copies and fills. None of them waits.
 
-use crate::driver::{RawStream, Status};
+use super::loan;
+use crate::driver::{Priority, RawStream, Status, Timing};
 use crate::order::Access::{self, Read, Write};
 use crate::queue::{Queue, Region, Submit, Work};
-use crate::{DeviceData, Error, ErrorKind, Result, View, ViewMut};
+use crate::{DeviceData, Error, ErrorKind, GraphError, Result, View, ViewMut};
 use std::sync::Arc;
 
 pub(crate) fn fill_zero<T: DeviceData>(queue: &Arc<Queue>, to: ViewMut<'_, T>) -> Result<()> {
@@ -23,10 +24,42 @@ pub(crate) fn within<T>(queue: &Arc<Queue>, from: View<'_, T>, to: ViewMut<'_, T
     })
 }
 
+/// The source is read in the name of a stream of its own GPU, which takes turns with `queue`. So a
+/// buffer only ever has to do with streams of one GPU.
+pub(crate) fn across<T>(queue: &Arc<Queue>, from: View<'_, T>, to: ViewMut<'_, T>) -> Result<()> {
+    queue.refuse_if_recording(GraphError::Transfer)?;
+    same_length(from.len(), to.len())?;
+    let Some(peer) = from.region().usage.map(|usage| usage.context) else {
+        // The driver finds out where other libraries' memory is.
+        return within(queue, from, to);
+    };
+    let (from, to) = (from.region(), to.region());
+    let agent = Queue::new(RawStream::create(peer, Priority::Normal)?);
+    let copy = || {
+        let mut reading = Submit::begin(&agent, Work::Copy)?;
+        reading.uses(from, Read)?;
+        queue.wait(&agent.mark(Timing::Untimed)?)?;
+        // SAFETY: both regions are ordered and of one size, and their borrows keep them apart.
+        submit(queue, &[(to, Write)], |raw| unsafe {
+            raw.copy_from(peer, from.address, to.address, to.bytes)
+        })?;
+        let copied = queue.mark(Timing::Untimed);
+        if copied.and_then(|mark| agent.wait(&mark)).is_err() {
+            loan::lend(queue, || Ok(()))?;
+        }
+        reading.end();
+        Ok(())
+    };
+    let copied = copy();
+    agent.retire();
+    copied
+}
+
 /// # Safety
 ///
 /// `from` must stay allocated and unwritten until the stream has done the copy.
 pub(crate) unsafe fn upload<T>(queue: &Arc<Queue>, from: &[T], to: ViewMut<'_, T>) -> Result<()> {
+    queue.refuse_if_recording(GraphError::Transfer)?;
     same_length(from.len(), to.len())?;
     let (from, to) = (from.as_ptr().cast(), to.region());
     // SAFETY: the region is ordered and of the slice's size; the caller keeps the slice.
@@ -44,6 +77,7 @@ pub(crate) unsafe fn download<T>(
     to: *mut T,
     len: usize,
 ) -> Result<()> {
+    queue.refuse_if_recording(GraphError::Transfer)?;
     same_length(from.len(), len)?;
     let from = from.region();
     // SAFETY: the region is ordered and of the target's size; the caller keeps the target.

@@ -2,8 +2,8 @@
 
 use crate::driver::Timing;
 use crate::error::Locate;
-use crate::queue::{Queue, later};
-use crate::{Error, Result};
+use crate::queue::{Queue, Signal, later};
+use crate::{Error, GraphError, Result};
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -24,7 +24,21 @@ pub(crate) fn wait_owning<M: Send + 'static>(queue: &Arc<Queue>, memory: M) -> R
     }
 }
 
-pub(crate) fn keep_until_idle(queue: &Arc<Queue>, memory: impl Send + 'static) {
+/// The end of a copy that uses `memory`. After an error, that is kept until the copy has ended.
+pub(crate) fn signal_owning<M: Send + 'static>(
+    queue: &Arc<Queue>,
+    memory: M,
+) -> Result<(Signal, M)> {
+    match Signal::after(queue) {
+        Ok(signal) => Ok((signal, memory)),
+        Err(error) => {
+            keep_until_idle(queue, memory);
+            Err(error)
+        }
+    }
+}
+
+fn keep_until_idle(queue: &Arc<Queue>, memory: impl Send + 'static) {
     let queue = queue.clone();
     later::release(queue.context(), move || {
         let _kept = &memory;
@@ -36,6 +50,9 @@ pub(crate) fn keep_until_idle(queue: &Arc<Queue>, memory: impl Send + 'static) {
 /// If the driver can confirm neither, the process ends, as nothing else keeps the borrow.
 #[track_caller]
 pub(crate) fn lend(queue: &Arc<Queue>, queue_copy: impl FnOnce() -> Result<()>) -> Result<()> {
+    queue
+        .refuse_if_recording(GraphError::Transfer)
+        .at_caller()?;
     // This fails if this thread's own graph capture forbids waiting, which no patience would outlast.
     queue.named().raw.is_idle().at_caller()?;
     queue_copy().at_caller()?;

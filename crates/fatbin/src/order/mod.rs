@@ -5,8 +5,13 @@
 //! because Rust's borrows keep conflicting uses of the same bytes apart in time: when a use meets a
 //! conflicting one, the work behind that one is already on its stream.
 
+mod footprint;
+mod lanes;
 #[cfg(test)]
 mod tests;
+
+pub(crate) use footprint::{Footprint, is_covered};
+pub(crate) use lanes::{LaneId, Lanes};
 
 use std::mem;
 use std::ops::Range;

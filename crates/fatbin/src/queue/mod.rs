@@ -1,23 +1,31 @@
 //! The one way onto a stream: [`Submit`].
 
+mod allocation;
 pub(crate) mod later;
 mod observer;
+mod signal;
 mod submit;
+pub(crate) mod tape;
 mod usage;
 
+pub(crate) use allocation::Allocation;
 pub(crate) use observer::{Label, Observer, Sighting, observer, set_observer};
+pub(crate) use signal::{Signal, in_background};
 pub(crate) use submit::{Submit, Work};
-pub(crate) use usage::{Region, Usage};
+pub(crate) use usage::{Identity, Key, Region, Usage};
 
-use crate::Result;
 use crate::driver::{self, Context, LEGACY, Owner, PER_THREAD, RawEvent, RawStream, Timing};
+use crate::{GraphError, Result};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use tape::Lane;
 
 /// What is behind a [`Stream`](crate::Stream). Buffers keep it alive while they may have work on it.
 pub(crate) struct Queue {
     pub raw: RawStream,
+    /// It has one if its work goes into a graph of ours.
+    pub lane: Option<Lane>,
     /// The per-thread handle means another stream on each thread, so it cannot be waited for by
     /// name. The legacy stream waits for all of those, and stands in for it.
     stand_in: Option<Arc<Queue>>,
@@ -36,6 +44,10 @@ pub(crate) struct Mark {
 
 impl Queue {
     pub fn new(raw: RawStream) -> Arc<Self> {
+        Self::with_lane(raw, None)
+    }
+
+    fn with_lane(raw: RawStream, lane: Option<Lane>) -> Arc<Self> {
         // SAFETY: the legacy stream always exists.
         let legacy = || Self::new(unsafe { RawStream::wrap(raw.context, LEGACY, Owner::Caller) });
         Arc::new(Self {
@@ -43,6 +55,7 @@ impl Queue {
             shared: AtomicBool::new(!matches!(raw.owner, Owner::Us)),
             retired: AtomicBool::new(false),
             raw,
+            lane,
         })
     }
 
@@ -70,6 +83,22 @@ impl Queue {
         self.raw.wait(&mark.event)
     }
 
+    /// Refuses a wait for work that is only recorded.
+    pub fn require_running(&self) -> Result<()> {
+        self.refuse_if_recording(GraphError::Wait)
+    }
+
+    pub fn refuse_if_recording(&self, cause: GraphError) -> Result<()> {
+        let refuse = |lane: &Lane| lane.require_usable().and(Err(cause.error()));
+        self.lane.as_ref().map_or(Ok(()), refuse)
+    }
+
+    /// Refuses to record work that no contract covers, unless the user has vouched for that.
+    #[inline]
+    pub fn admit_unchecked(&self) -> Result<()> {
+        self.lane.as_ref().map_or(Ok(()), Lane::admit_unchecked)
+    }
+
     pub fn share(&self) {
         self.shared.store(true, Relaxed);
     }
@@ -78,6 +107,8 @@ impl Queue {
     pub fn is_capturing(&self) -> Result<bool> {
         if !self.shared.load(Relaxed) {
             return Ok(false);
+        } else if self.lane.is_some() {
+            return Ok(true);
         } else if self.raw.is_default() {
             self.context().bind()?;
         }

@@ -3,6 +3,7 @@
 //! The usual path is inlined and the rest is kept out of it: each store that is made between two
 //! driver calls shows in the time of a launch.
 
+use super::tape::{self, Contents};
 use super::usage::Receipt;
 use super::{Label, Observer, Queue, Region, Usage, observer};
 use crate::Result;
@@ -17,11 +18,31 @@ pub(crate) enum Work<'a> {
     Kernel(&'a Label, &'static Location<'static>),
     /// Whatever the library of this name queues until the end of the submit.
     Call(&'static &'static str, &'static Location<'static>),
+    Replay(&'a Arc<Contents>, &'static Location<'static>),
     /// A copy or a fill.
     Copy,
     Allocation,
-    /// Work with no end to mark: a free, or what another library queues after the submit.
+    /// The end of some memory, or of its loan.
+    Free,
+    /// What another library queues after the submit.
     OpenEnded,
+}
+
+impl Work<'_> {
+    /// What to call it and where it comes from, if it runs kernels.
+    #[inline(always)]
+    pub fn suspect(self) -> Option<(&'static &'static str, &'static Location<'static>)> {
+        match self {
+            Self::Kernel(kernel, caller) => Some((kernel.name, caller)),
+            Self::Call(library, caller) => Some((library, caller)),
+            Self::Replay(_, caller) => Some((&"a graph", caller)),
+            Self::Copy | Self::Allocation | Self::Free | Self::OpenEnded => None,
+        }
+    }
+
+    pub(super) fn has_an_end_to_mark(self) -> bool {
+        !matches!(self, Self::Free | Self::OpenEnded)
+    }
 }
 
 /// One piece of work on its way onto a stream: [`begin`](Self::begin), then [`uses`](Self::uses) for
@@ -40,6 +61,9 @@ pub(crate) struct Submit<'a> {
 impl<'a> Submit<'a> {
     #[inline(always)]
     pub fn begin(queue: &'a Arc<Queue>, work: Work<'a>) -> Result<Self> {
+        if queue.lane.is_some() || tape::is_recording() {
+            tape::admit(queue, work)?;
+        }
         // Asking which context is current would cost every launch a second call. If another
         // library has changed it, the driver refuses the launch, and `issue` tries again.
         let is_kernel = matches!(work, Work::Kernel(..));
@@ -53,7 +77,7 @@ impl<'a> Submit<'a> {
             tell_observer(queue, work)?
         };
         // A library can notice its own crash before it returns.
-        if let Work::Call(name, caller) = work {
+        if let (Work::Call(name, caller), None) = (work, &queue.lane) {
             queue.raw.note(name, caller);
         }
         Ok(Self {
@@ -72,16 +96,20 @@ impl<'a> Submit<'a> {
             Some(usage) if !usage.is_only_on(self.queue) => {
                 self.order(usage, region.range(), access)
             }
+            None if region.address != 0 => self.queue.admit_unchecked(),
             _ => Ok(()),
         }
     }
 
     #[inline(never)]
     fn order(&self, usage: &Usage, bytes: Range<u64>, access: Access) -> Result<()> {
-        let can_mark = !matches!(self.work, Work::OpenEnded);
-        if let Some(receipt) = usage.enter(self.queue, bytes, access, can_mark)? {
-            lock(&self.to_mark).push(receipt);
-        }
+        usage.require_gpu(self.queue.context())?;
+        let receipt = match &self.queue.lane {
+            _ if bytes.is_empty() => None,
+            Some(lane) => lane.enter(usage, bytes, access, self.work)?,
+            None => usage.enter(self.queue, bytes, access, self.work)?,
+        };
+        lock(&self.to_mark).extend(receipt);
         Ok(())
     }
 
@@ -92,20 +120,25 @@ impl<'a> Submit<'a> {
             self.observer = tell_observer(self.queue, self.work)?;
         }
         let (raw, mut is_bound) = (&self.queue.raw, false);
+        let step = self.queue.lane.as_ref().map(|it| it.step()).transpose()?;
         // A loop, since `call` is not inlined if it is written twice.
         let status = loop {
             let status = call(raw);
             if status.is_ok() || is_bound || !status.is_of_another_context() {
                 break status;
             }
-            raw.context.bind()?;
+            if raw.context.bind().is_err() {
+                break status;
+            }
             is_bound = true;
         };
-        // With CUDA_LAUNCH_BLOCKING=1, a crash is reported by the launch that caused it.
-        if let Work::Kernel(kernel, caller) = self.work
+        if let Some(step) = step {
+            step.end(self.work, raw.context.check(status))?;
+        } else if let Some((name, caller)) = self.work.suspect()
+            // With CUDA_LAUNCH_BLOCKING=1, a crash is reported by the launch that caused it.
             && (status.is_ok() || status.is_fault())
         {
-            raw.note(kernel.name, caller);
+            raw.note(name, caller);
         }
         raw.context.check(status)?;
         self.end();
@@ -143,7 +176,9 @@ fn tell_observer(queue: &Arc<Queue>, work: Work<'_>) -> Result<Option<&'static d
 
 /// A failure only leaves the uses unmarked. So does a capture, whose events mean nothing outside it.
 fn mark(queue: &Queue, uses: &[Receipt]) {
-    if queue.is_live()
+    if let Some(lane) = &queue.lane {
+        lane.mark(uses);
+    } else if queue.is_live()
         && let Ok(event) = queue.raw.record(Timing::Untimed)
     {
         let event = Arc::new(event);

@@ -1,14 +1,16 @@
 //! Makes streams wait as the [`Ledger`] of an allocation decides.
 
+use super::tape::TapeId;
 use super::{Queue, Submit, Work};
 use crate::driver::{Context, RawEvent, Timing, lock};
 use crate::order::{Access, End, Ledger, Ticket, Use};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, GraphError, Result};
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Weak};
 
-type SharedLedger = Arc<Mutex<Ledger<User, Arc<RawEvent>>>>;
+type LockedLedger = Mutex<Ledger<User, Arc<RawEvent>>>;
+type SharedLedger = Arc<LockedLedger>;
 
 /// Who is using an allocation.
 pub(crate) struct Usage {
@@ -19,7 +21,27 @@ pub(crate) struct Usage {
     /// Relaxed loads do: a change that matters to a use came under a conflicting borrow, and the
     /// end of that borrow happened before this one.
     sole_user: AtomicUsize,
+    /// The recording whose replay will first set the memory, or zero.
+    unset_until: AtomicU64,
     ledger: SharedLedger,
+}
+
+/// Tells an allocation from all others that are alive or have an [`Identity`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Key(usize);
+
+/// Keeps an allocation's key from passing to another, as its address can.
+#[derive(Clone)]
+pub(crate) struct Identity(Weak<LockedLedger>);
+
+impl Identity {
+    pub fn key(&self) -> Key {
+        Key(self.0.as_ptr().addr())
+    }
+
+    pub fn is_dropped(&self) -> bool {
+        self.0.strong_count() == 0
+    }
 }
 
 /// Two wrappers of one foreign stream are one user.
@@ -39,6 +61,10 @@ impl Receipt {
     pub fn mark(&self, event: &Arc<RawEvent>) {
         lock(&self.0).mark(self.1, event);
     }
+
+    pub fn parts(&self) -> (Key, Ticket) {
+        (Key(Arc::as_ptr(&self.0).addr()), self.1)
+    }
 }
 
 impl Usage {
@@ -48,6 +74,7 @@ impl Usage {
         Self {
             context: queue.context(),
             sole_user: AtomicUsize::new(Arc::as_ptr(user).addr()),
+            unset_until: AtomicU64::new(0),
             ledger: Arc::new(Mutex::new(Ledger::new(
                 User(user.clone()),
                 bytes.clone(),
@@ -63,10 +90,46 @@ impl Usage {
             context: self.context,
             bytes: self.bytes.clone(),
             sole_user: AtomicUsize::new(*self.sole_user.get_mut()),
+            unset_until: AtomicU64::new(*self.unset_until.get_mut()),
             ledger: self.ledger.clone(),
         }
     }
 
+    #[inline]
+    pub fn key(&self) -> Key {
+        Key(Arc::as_ptr(&self.ledger).addr())
+    }
+
+    pub(super) fn identity(&self) -> Identity {
+        Identity(Arc::downgrade(&self.ledger))
+    }
+
+    pub(super) fn receipt(&self, ticket: Ticket) -> Receipt {
+        Receipt(self.ledger.clone(), ticket)
+    }
+
+    /// Refuses its use until [`note_replay`](Self::note_replay) of that recording.
+    pub(super) fn await_replay(&mut self, tape: TapeId) {
+        *self.unset_until.get_mut() = tape.0.get();
+        *self.sole_user.get_mut() = 0;
+    }
+
+    #[inline]
+    pub fn note_replay(&self, tape: TapeId) {
+        if self.unset_until.load(Relaxed) == tape.0.get() {
+            self.unset_until.store(0, Relaxed);
+        }
+    }
+
+    pub(super) fn require_gpu(&self, context: &Context) -> Result<()> {
+        let (owner, user) = (self.context.index, context.index);
+        match self.context.is(context) {
+            true => Ok(()),
+            false => Err(Error::new(ErrorKind::WrongGpu { owner, user })),
+        }
+    }
+
+    #[inline]
     pub fn whole(&self) -> Region<'_> {
         Region {
             address: self.bytes.start,
@@ -77,7 +140,7 @@ impl Usage {
 
     /// Begins work on `queue` that follows every use so far.
     pub fn gather<'a>(&self, queue: &'a Arc<Queue>) -> Result<Submit<'a>> {
-        let submit = Submit::begin(queue, Work::OpenEnded)?;
+        let submit = Submit::begin(queue, Work::Free)?;
         submit.uses(self.whole(), Access::Write)?;
         Ok(submit)
     }
@@ -104,13 +167,14 @@ impl Usage {
         queue: &Arc<Queue>,
         bytes: Range<u64>,
         access: Access,
-        can_mark: bool,
+        work: Work<'_>,
     ) -> Result<Option<Receipt>> {
-        if !self.context.is(queue.context()) {
-            let (owner, user) = (self.context.index, queue.context().index);
-            return Err(Error::new(ErrorKind::WrongGpu { owner, user }));
-        } else if bytes.is_empty() {
-            return Ok(None);
+        let unset_until = self.unset_until.load(Relaxed);
+        match work {
+            _ if unset_until == 0 => {}
+            Work::Free => {}
+            Work::Replay(contents, _) if contents.tape.0.get() == unset_until => {}
+            _ => return Err(GraphError::Unset.error()),
         }
         let (user, mut ledger) = (queue.named(), lock(&self.ledger));
         // A capture can wait only for its own events, and must not ask about any.
@@ -127,7 +191,7 @@ impl Usage {
             stream: User(user.clone()),
             bytes,
             access,
-            can_mark,
+            can_mark: work.has_an_end_to_mark(),
         };
         let ticket = ledger.enter(new, |end| match end {
             End::Mark(event) => user.raw.wait(event).map(|()| None),
@@ -137,13 +201,13 @@ impl Usage {
                 Ok((!mark.is_captured).then(|| Arc::new(mark.event)))
             }
         })?;
-        let sole_user = ledger.sole_user(&self.bytes);
+        let sole_user = ledger.sole_user(&self.bytes).filter(|_| unset_until == 0);
         self.sole_user
             .store(sole_user.map_or(0, |it| Arc::as_ptr(&it.0).addr()), Relaxed);
         if let Some(stand_in) = &queue.stand_in {
             queue.wait(&stand_in.mark(Timing::Untimed)?)?;
         }
-        Ok(ticket.map(|ticket| Receipt(self.ledger.clone(), ticket)))
+        Ok(ticket.map(|ticket| self.receipt(ticket)))
     }
 }
 
@@ -157,7 +221,7 @@ pub(crate) struct Region<'a> {
 
 impl Region<'_> {
     #[inline]
-    pub(super) fn range(self) -> Range<u64> {
+    pub fn range(self) -> Range<u64> {
         self.address..self.address + self.bytes as u64
     }
 }

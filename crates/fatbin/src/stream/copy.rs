@@ -117,6 +117,17 @@ impl Stream {
         copy::within(&self.queue, from.into(), to.into()).at_caller()
     }
 
+    /// Copies from any GPU to a place of the same length on this one. It does not wait, and is in
+    /// order with the work of both.
+    #[track_caller]
+    pub fn copy_from_peer<'a, 'b, T: DeviceData>(
+        &self,
+        from: impl Into<View<'a, T>>,
+        to: impl Into<ViewMut<'b, T>>,
+    ) -> Result<()> {
+        copy::across(&self.queue, from.into(), to.into()).at_caller()
+    }
+
     /// Sets every bit to zero. It does not wait.
     #[track_caller]
     pub fn fill_zero<'a, T: DeviceData>(&self, to: impl Into<ViewMut<'a, T>>) -> Result<()> {
@@ -125,7 +136,7 @@ impl Stream {
 }
 
 #[track_caller]
-fn with_room<T>(len: usize) -> Result<Vec<T>> {
+pub(super) fn with_room<T>(len: usize) -> Result<Vec<T>> {
     let mut vector = Vec::new();
     match vector.try_reserve_exact(len) {
         Ok(()) => Ok(vector),

@@ -43,6 +43,9 @@ impl Stream {
     ) -> Result<()> {
         let caller = Location::caller();
         let launch = || {
+            if origin == Origin::Caller {
+                self.queue.admit_unchecked()?;
+            }
             let function = K::info().function(self.queue.context())?;
             let (shape, mut storage) = (shape(&function.limits)?, K::Storage::zeroed());
             let (bytes, pointers) = storage.parts();
@@ -75,6 +78,7 @@ impl Stream {
         shape: Shape,
         arguments: &[&dyn AnyArg],
     ) -> Result<()> {
+        self.queue.admit_unchecked().at_caller()?;
         // SAFETY: the caller promises it.
         unsafe { kernel.launch(&self.queue, Location::caller(), shape, arguments) }.at_caller()
     }

@@ -1,16 +1,18 @@
 //! What a program can put on a stream.
 
+mod completion;
 mod copy;
 mod event;
 mod launch;
 mod transfer;
 mod variable;
 
+pub use completion::Completion;
 pub use event::Event;
 pub use transfer::Transfer;
 pub use variable::Variable;
 
-use crate::driver::{RawStream, Timing};
+use crate::driver::{Priority, RawStream, Timing};
 use crate::error::Locate;
 use crate::queue::{Queue, later};
 use crate::{Gpu, Result};
@@ -42,13 +44,23 @@ impl Gpu {
     /// Creates a stream: a queue of work that runs in order.
     #[track_caller]
     pub fn stream(&self) -> Result<Stream> {
-        RawStream::create(self.context).map(Stream::of).at_caller()
+        self.stream_with(Priority::Normal)
+    }
+
+    /// Creates a stream whose kernels go before those of lower priority.
+    #[track_caller]
+    pub fn stream_with(&self, priority: Priority) -> Result<Stream> {
+        let raw = RawStream::create(self.context, priority);
+        raw.map(Stream::of).at_caller()
     }
 }
 
 impl Stream {
     pub(crate) fn of(raw: RawStream) -> Self {
-        let queue = Queue::new(raw);
+        Self::on(Queue::new(raw))
+    }
+
+    pub(crate) fn on(queue: Arc<Queue>) -> Self {
         Self {
             _handle: Arc::new(Handles(queue.clone())),
             queue,
@@ -62,9 +74,25 @@ impl Stream {
         }
     }
 
+    /// Creates a stream of the same priority that starts after everything queued here so far, and
+    /// then runs beside this one. Within a [recording](Gpu::graph), it is part of that.
+    #[track_caller]
+    pub fn fork(&self) -> Result<Self> {
+        let fork = || {
+            let queue = match &self.queue.lane {
+                Some(lane) => lane.sibling()?,
+                None => Queue::new(self.queue.raw.sibling()?),
+            };
+            Event::after(&self.queue, Timing::Untimed)?.hold(&queue)?;
+            Ok(Self::on(queue))
+        };
+        fork().at_caller()
+    }
+
     /// Waits for everything queued so far, and prints what kernels `printf`ed.
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
+        self.queue.require_running().at_caller()?;
         self.queue.raw.synchronize().at_caller()?;
         later::retry(self.queue.context());
         Ok(())
@@ -73,18 +101,19 @@ impl Stream {
     /// Marks the point after everything queued so far.
     #[track_caller]
     pub fn record(&self) -> Result<Event> {
-        self.queue.mark(Timing::Timed).map(Event).at_caller()
+        Event::after(&self.queue, Timing::Timed).at_caller()
     }
 
     /// Makes all later work on this stream wait for `event`. The host does not wait.
     #[track_caller]
     pub fn wait(&self, event: &Event) -> Result<()> {
-        self.queue.wait(&event.0).at_caller()
+        event.hold(&self.queue).at_caller()
     }
 
     /// Waits for the work that `queue_work` puts on this stream, and tells how long the GPU took.
     #[track_caller]
     pub fn time<T>(&self, queue_work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
+        self.queue.require_running().at_caller()?;
         let start = self.record()?;
         let value = queue_work()?;
         Ok((value, self.record()?.since(&start)?))

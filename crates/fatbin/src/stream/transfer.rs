@@ -1,17 +1,17 @@
 //! The copies that go on while the host does.
 
-use crate::driver::{RawEvent, Timing};
 use crate::error::Locate;
 use crate::memory::{copy, loan, zero_padding_of};
-use crate::queue::later;
-use crate::{DeviceData, Pinned, Result, Stream, View, ViewMut};
+use crate::queue::Signal;
+use crate::{Completion, DeviceData, Pinned, Result, Stream, View, ViewMut};
 use std::fmt;
 
 /// A copy in progress. It owns the host memory, so nothing can touch that too early.
 ///
-/// Dropping it waits for the copy. Forgetting it leaks the memory.
+/// Dropping it waits for the copy. Forgetting it leaks the memory. Awaiting it, or calling
+/// `into_future`, makes it a [`Completion`], whose drop does not wait.
 #[must_use = "dropping a transfer waits for it"]
-pub struct Transfer<T>(Option<(Pinned<T>, RawEvent)>);
+pub struct Transfer<T>(Option<(Signal, Pinned<T>)>);
 
 impl Stream {
     /// Starts to copy `from` into GPU memory of the same length.
@@ -40,14 +40,8 @@ impl Stream {
         self.transfer(to).at_caller()
     }
 
-    fn transfer<T>(&self, host: Pinned<T>) -> Result<Transfer<T>> {
-        match self.queue.raw.record(Timing::Untimed) {
-            Ok(done) => Ok(Transfer(Some((host, done)))),
-            Err(error) => {
-                loan::keep_until_idle(&self.queue, host.memory);
-                Err(error)
-            }
-        }
+    fn transfer<T: DeviceData>(&self, host: Pinned<T>) -> Result<Transfer<T>> {
+        Ok(Transfer(Some(loan::signal_owning(&self.queue, host)?)))
     }
 }
 
@@ -57,40 +51,45 @@ impl<T> Transfer<T> {
     pub fn is_done(&self) -> Result<bool> {
         self.0
             .as_ref()
-            .map_or(Ok(true), |(_, done)| done.is_done())
+            .map_or(Ok(true), |(done, _)| done.is_done())
             .at_caller()
     }
 
     /// Waits for the copy, and gives the host memory back.
     #[track_caller]
-    pub fn wait(mut self) -> Result<Pinned<T>> {
-        let (host, done) = self
-            .0
-            .take()
-            .expect("only `wait` and `drop` take the memory");
-        finish(host, done).at_caller()
+    pub fn wait(self) -> Result<Pinned<T>> {
+        finish(self.into_parts()).at_caller()
+    }
+
+    fn into_parts(mut self) -> (Signal, Pinned<T>) {
+        self.0.take().expect("only its end takes the memory")
+    }
+}
+
+impl<T: DeviceData> IntoFuture for Transfer<T> {
+    type Output = Result<Pinned<T>>;
+    type IntoFuture = Completion<Pinned<T>>;
+
+    #[track_caller]
+    fn into_future(self) -> Self::IntoFuture {
+        let (done, host) = self.into_parts();
+        Completion::new(Ok((done, || Ok(host))))
     }
 }
 
 impl<T> Drop for Transfer<T> {
     fn drop(&mut self) {
-        if let Some((host, done)) = self.0.take() {
-            // A drop has nobody to tell of a failure.
-            let _ = finish(host, done);
-        }
+        // A drop has nobody to tell of a failure.
+        let _ = self.0.take().map(finish);
     }
 }
 
 /// Waits for `done`. After an error, the memory is kept until that has happened.
-fn finish<T>(host: Pinned<T>, done: RawEvent) -> Result<Pinned<T>> {
-    let Err(error) = done.synchronize() else {
+fn finish<T>((mut done, host): (Signal, Pinned<T>)) -> Result<Pinned<T>> {
+    let Err(error) = done.wait() else {
         return Ok(host);
     };
-    let memory = host.memory;
-    later::release(done.context, move || {
-        let _kept = &memory;
-        done.is_done()
-    });
+    done.outlast(host.memory);
     Err(error)
 }
 

@@ -54,6 +54,7 @@ impl<T: DeviceData> Variable<T> {
     }
 
     fn when_idle(&self, stream: &Stream) -> Result<ViewMut<'static, T>> {
+        stream.queue.require_running()?;
         let context = stream.queue.context();
         let found = self
             .module
@@ -66,7 +67,7 @@ impl<T: DeviceData> Variable<T> {
                 to: any::type_name::<T>(),
             }));
         }
-        context.synchronize()?;
+        stream.gpu().wait_until_idle()?;
         // SAFETY: the variable is a `T` that lives as long as the module, and earlier work has ended.
         // A launch from another thread may see a mix of old and new bytes, which contracts allow for.
         Ok(unsafe { ViewMut::from_raw(address, 1) })

@@ -3,6 +3,7 @@
 use super::Times;
 use super::cupti::{Sink, Tracer};
 use crate::Error;
+use crate::queue::tape::Contents;
 use crate::queue::{Label, Queue, Sighting, Work};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -79,9 +80,9 @@ impl Log {
 
     pub fn end(&mut self, queue: &Arc<Queue>, work: Work<'_>, is_queued: bool) {
         let begun = match work {
-            Work::Kernel(..) | Work::Call(..) => self.begun.pop(),
+            Work::Kernel(..) | Work::Call(..) | Work::Replay(..) => self.begun.pop(),
             Work::Copy if is_queued => return self.touch(queue, false),
-            Work::Copy | Work::Allocation | Work::OpenEnded => None,
+            Work::Copy | Work::Allocation | Work::Free | Work::OpenEnded => None,
         };
         let Some(begun) = begun else { return };
         self.tracer.end();
@@ -90,6 +91,11 @@ impl Log {
             let tally = self.own.entry(*kernel).or_default();
             tally.accepted += u64::from(runs);
             tally.captured += u64::from(is_queued && !runs);
+            return self.touch(queue, runs);
+        } else if let Work::Replay(contents, _) = work {
+            if runs {
+                self.count_replay(contents, queue.context().index);
+            }
             return self.touch(queue, runs);
         }
         let calls = self.calls.entry(queue.context().index).or_default();
@@ -100,6 +106,20 @@ impl Log {
             self.refusal = None;
         }
         self.touch(queue, false);
+    }
+
+    fn count_replay(&mut self, contents: &Contents, gpu: usize) {
+        for (kernel, launches) in &contents.own {
+            self.own.entry(*kernel).or_default().accepted += launches;
+        }
+        for (&symbol, launches) in &contents.foreign {
+            let kernel = Sighting {
+                gpu,
+                symbol: Some(symbol),
+                is_replayed: true,
+            };
+            *self.seen.entry(kernel).or_default() += launches;
+        }
     }
 
     pub fn see(&mut self, launch: Sighting, is_captured: bool) {
@@ -113,6 +133,9 @@ impl Log {
     }
 
     fn touch(&mut self, queue: &Arc<Queue>, has_launches: bool) {
+        if queue.lane.is_some() {
+            return;
+        }
         if self.streams.len() >= self.tidy_at.max(FEW) && queue.is_live() {
             // Asking about another GPU's stream would change the thread's current context.
             let is_spent = |it: &Arc<Queue>| it.context().is(queue.context()) && it.is_spent();

@@ -33,7 +33,7 @@ impl Report {
         self.without_cupti.as_ref()
     }
 
-    /// How often the kernel `K` ran. Only CUPTI sees the runs of a graph.
+    /// How often the kernel `K` ran, replays included. Only CUPTI sees other libraries' graphs run it.
     pub fn launches<K: Kernel>(&self) -> u64 {
         let is_it = |row: &&Activity| row.is_launch_of(K::info()) || row.is_replay_of(K::info());
         self.kernels.iter().filter(is_it).map(|row| row.calls).sum()
@@ -44,7 +44,7 @@ impl Report {
         self.launches::<K>() > 0
     }
 
-    /// The image that `K` ran from, if it was launched directly.
+    /// The image that `K` ran from, unless only another library's graph ran it.
     pub fn image<K: Kernel>(&self) -> Option<Image> {
         self.kernels
             .iter()
@@ -213,7 +213,7 @@ impl Activity {
             .is_some_and(|it| ptr::eq(it.name, &kernel.name))
     }
 
-    /// By name, which is all that the record of a graph's kernel has.
+    /// By name, which is all that is known of the kernels of another library's graph.
     fn is_replay_of(&self, kernel: &KernelInfo) -> bool {
         matches!(self.source, Source::Graph) && kernel.symbols().contains(&&*self.name.symbol)
     }

@@ -6,6 +6,8 @@ use crate::driver::lock;
 use crate::queue::{Label, Observer, Queue, Sighting, Work, observer, set_observer};
 use crate::{Error, ErrorKind, Result, Unverified};
 use std::cell::RefCell;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::{fmt, mem};
 
@@ -49,22 +51,51 @@ impl Scope {
     ///
     /// It must return before the scope's own closure does: otherwise the check is an error.
     pub fn enter<T>(&self, work: impl FnOnce() -> T) -> T {
+        Visit::begin(self).run(work)
+    }
+
+    /// Counts the launches of `work` in the scope, whichever threads poll it.
+    ///
+    /// It must end or be dropped before the scope's own closure returns: otherwise the check is an error.
+    pub fn carry<F: IntoFuture>(&self, work: F) -> impl Future<Output = F::Output> + use<F> {
+        let (visit, work) = (Visit::begin(self), work.into_future());
+        async move {
+            let (visit, mut work) = (visit, pin!(work));
+            poll_fn(|context| visit.run(|| work.as_mut().poll(context))).await
+        }
+    }
+}
+
+/// A worker that the scope must not end without.
+struct Visit(Scope);
+
+impl Visit {
+    fn begin(scope: &Scope) -> Self {
+        scope.0.iter().for_each(|it| lock(it).inside += 1);
+        Self(scope.clone())
+    }
+
+    fn run<T>(&self, work: impl FnOnce() -> T) -> T {
         struct Leave<'a>(&'a Mutex<Workers>);
 
         impl Drop for Leave<'_> {
             fn drop(&mut self) {
-                let (log, mut workers) = (pop(), lock(self.0));
-                workers.log.absorb(log);
-                workers.inside -= 1;
+                let log = pop();
+                lock(self.0).log.absorb(log);
             }
         }
 
-        let _leave = self.0.as_deref().map(|workers| {
-            lock(workers).inside += 1;
-            push(self.clone(), lock(workers).sink.clone());
+        let _leave = self.0.0.as_deref().map(|workers| {
+            push(self.0.clone(), lock(workers).sink.clone());
             Leave(workers)
         });
         work()
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        self.0.0.iter().for_each(|it| lock(it).inside -= 1);
     }
 }
 
@@ -142,7 +173,7 @@ struct Innermost;
 
 impl Observer for Innermost {
     fn begin(&self, queue: &Arc<Queue>, work: Work<'_>) -> Result<()> {
-        if let Work::Kernel(..) | Work::Call(..) = work {
+        if work.suspect().is_some() {
             let is_captured = queue.is_capturing()?;
             with_log(|log| log.begin(queue, work, is_captured));
         }

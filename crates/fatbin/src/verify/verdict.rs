@@ -9,6 +9,9 @@ use crate::{CuptiUnavailable, Error, ErrorKind, Result, Unverified};
 use std::cmp::Reverse;
 use std::time::Duration;
 
+/// Our own launches must have records, so giving up is an error.
+const FOR_CERTAIN: Duration = Duration::from_secs(2);
+
 pub(super) fn judge(
     context: &'static Context,
     log: &Log,
@@ -43,9 +46,18 @@ pub(super) fn judge(
     };
     if let Ok(tracing) = tracing {
         let unanswered = || tracing.sink.unanswered(context.handle().addr());
-        tracing
-            .collect(|| patience(&unanswered(), log.tracer.has_graphs, extras))
-            .or_else(fail)?;
+        // A replay is answered by its first record, and the others may come later.
+        let lacks_own = || {
+            let rows = lock(&tracing.sink.rows);
+            let sum = |kernel| rows.get(&(context.handle().addr(), Row::Own(kernel)));
+            own().any(|(&kernel, it)| sum(kernel).map_or(0, |sum| sum.calls) < it.accepted)
+        };
+        let has_graphs = log.tracer.has_graphs || seen().any(|(it, _)| it.is_replayed);
+        let patience = || match lacks_own() {
+            true => Some(FOR_CERTAIN),
+            false => patience(&unanswered(), has_graphs, extras),
+        };
+        tracing.collect(patience).or_else(fail)?;
         add_records(&mut report, tracing, context, is_capturing, extras);
         for (kernel, tally) in own() {
             let rows = report
@@ -121,12 +133,11 @@ fn wait_for_streams(log: &Log, context: &Context) -> Result<bool> {
 
 /// How long to go on asking for records, if some may be missing.
 fn patience(unanswered: &[Origin], has_graphs: bool, extras: Extras) -> Option<Duration> {
-    /// Our own launches must have records, so giving up is an error.
-    const FOR_CERTAIN: Duration = Duration::from_secs(2);
     /// Other calls may have been captured into a graph, or have had nothing to do.
     const FOR_LIKELY: Duration = Duration::from_millis(200);
     let for_each = unanswered.iter().filter_map(|origin| match origin {
         Origin::Own(_) => Some(FOR_CERTAIN),
+        Origin::Replay(contents, _) if contents.foreign.is_empty() && !extras.copies => None,
         Origin::Copy if !extras.copies => None,
         _ => Some(answerable_library(origin).map_or(FOR_LIKELY, |_| FOR_CERTAIN)),
     });

@@ -174,7 +174,9 @@ fn random_structs_whose_members_depend_on_the_target_are_refused() {
         // A complaint of the compiler about the source could name it too.
         let names_it = |error: &str| {
             let names_a_type = error.contains("Varying") || error.contains("Outer");
-            names_a_type && error.contains("target") && !error.contains("): error")
+            // Some releases of nvcc miscompile a class with a base, which is refused first.
+            let has_a_cause = error.contains("target") || error.contains("contradicts itself");
+            names_a_type && has_a_cause && !error.contains("): error")
         };
         match Project::new(&[("k.cu", &source)]).build(TARGETS) {
             Err(error) if names_it(&error) => {}

@@ -1,14 +1,17 @@
 //! The runtime on a real GPU.
 //!
-//! The tests in `memory`, `launches` and `ordering` make no failing driver call and need no CUPTI,
-//! so they can run under compute-sanitizer.
+//! The tests in `memory`, `launches` and `ordering`, and those at the top of `graphs`, make no
+//! failing driver call and need no CUPTI, so they can run under compute-sanitizer.
 #![cfg(unix)]
 
 mod failures;
+mod futures;
+mod graphs;
 mod launchers;
 mod launches;
 mod memory;
 mod ordering;
+mod services;
 mod shapes;
 mod witnesses;
 

@@ -184,7 +184,7 @@ fn a_buffer_whose_work_cannot_be_waited_for_is_freed_later() {
 fn pinned_memory_whose_copy_cannot_be_waited_for_is_freed_later() {
     let machine = FakeDriver::new().fail("cuEventSynchronize", 1);
     on(
-        machine.fail_at_first("cuEventQuery", 1, 1),
+        machine.fail_at_first("cuEventQuery", 1, 2),
         |gpu, stream| {
             let x = stream.zeros::<u8>(4)?;
             assert_eq!(

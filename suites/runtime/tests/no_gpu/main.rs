@@ -5,6 +5,7 @@ mod compiling;
 mod cost;
 mod drivers;
 mod empty;
+mod graphs;
 mod images;
 mod launchers;
 mod launches;
@@ -13,6 +14,7 @@ mod memory;
 mod ordering;
 #[path = "programs/require.rs"]
 mod require;
+mod services;
 mod shapes;
 mod verify;
 

@@ -64,7 +64,7 @@ fn memory_of_another_gpu_is_an_error() {
         let (theirs, mut ours) = (Gpu::open(1)?.stream()?.zeros(4)?, stream.zeros(4)?);
         let expected = "\
 memory of GPU 1 was used on a stream of GPU 0
-Download it on a stream of GPU 1, and upload it on one of GPU 0.";
+Bring it over with `Stream::copy_from_peer`.";
         let calls = calls_of(|| {
             assert_eq!(message(stream.launch(saxpy(&theirs, &mut ours))), expected);
             assert_eq!(message(stream.download(&theirs)), expected);

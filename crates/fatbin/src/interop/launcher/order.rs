@@ -5,9 +5,9 @@
 //! ready, and the call ends by waiting for it.
 
 use super::{Library, Notice};
-use crate::Result;
 use crate::driver::{Context, LEGACY, PER_THREAD, RawEvent, Timing, is_capturing};
 use crate::queue::Queue;
+use crate::{GraphError, Result};
 use fatbin_sys::Code;
 use fatbin_sys::cuda::{self, CUstream};
 use std::sync::atomic::Ordering::Relaxed;
@@ -66,6 +66,9 @@ impl<'a> Order<'a> {
         if is_ordered || !notice.is_on(context) || is_captured() {
             return Ok(());
         }
+        if stream == LEGACY {
+            self.refuse_if_recording()?;
+        }
         if stream <= PER_THREAD {
             self.pending = Some(Detour::Default);
             return follow(context, stream, own);
@@ -73,8 +76,19 @@ impl<'a> Order<'a> {
         // In a capture, CUDA itself demands that side streams are forked and joined.
         if self.is_live(own) {
             self.pending = self.enter_side(stream)?.map(Detour::Side);
+        } else if self.is_live(stream) {
+            self.refuse_if_recording()?;
         }
         Ok(())
+    }
+
+    /// The work runs now, and would be missing from the graph.
+    fn refuse_if_recording(&self) -> Result<()> {
+        let refused = self.queue.refuse_if_recording(GraphError::OtherStream);
+        if let (Some(lane), Err(error)) = (&self.queue.lane, &refused) {
+            lane.spoil(error.clone());
+        }
+        refused
     }
 
     fn enter_side(&mut self, stream: CUstream) -> Result<Option<usize>> {

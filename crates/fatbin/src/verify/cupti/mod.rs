@@ -18,7 +18,7 @@ pub(super) use sums::{Origin, Row, Sink};
 pub(super) use tracer::Tracer;
 
 use super::Extras;
-use crate::driver::{Handle, lock, pause_loads};
+use crate::driver::{Handle, Uncaptured, lock, pause_loads};
 use crate::{CuptiUnavailable, Unverified};
 use fatbin_sys::cupti::*;
 use std::ffi::CStr;
@@ -70,6 +70,8 @@ struct Session {
 impl Session {
     fn open() -> Result<Self> {
         let cupti = &locate::library()?.api;
+        // Starting it waits for every GPU. A capture that cannot be waited out reports its own failure.
+        let _uncaptured = Uncaptured::wait();
         // CUPTI prepares the kernels that are loaded when it starts, and then each as it is loaded.
         // One that is loaded while it starts is missed, and would never be recorded.
         let _no_loads = pause_loads();

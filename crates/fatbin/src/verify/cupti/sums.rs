@@ -4,6 +4,7 @@
 use crate::Times;
 use crate::driver::lock;
 use crate::queue::Label;
+use crate::queue::tape::Contents;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -46,7 +47,10 @@ pub(in crate::verify) enum Origin {
     Own(Label),
     Launcher(Arc<Launcher>),
     Foreign,
+    /// Another library's graph.
     Graph,
+    /// One of ours, and how many records each of its kernels has had.
+    Replay(Arc<Contents>, BTreeMap<Label, u64>),
     Copy,
 }
 
@@ -157,10 +161,10 @@ pub(super) fn add(correlation: u32, done: Done<'_>, duration: Option<Duration>) 
         answered,
     } = &mut *lock(&BOOK);
     let mut all = iter::once(unanswered).chain(answered.iter_mut().flatten());
-    let Some(call) = all.find_map(|calls| calls.remove(&correlation)) else {
+    let Some(mut call) = all.find_map(|calls| calls.remove(&correlation)) else {
         return;
     };
-    if let Some(row) = row_of(&call.origin, done) {
+    if let Some(row) = row_of(&mut call.origin, done) {
         for sink in call.sink.and_outer() {
             let mut rows = lock(&sink.rows);
             let sum = rows.entry((call.context, row.clone())).or_default();
@@ -168,24 +172,48 @@ pub(super) fn add(correlation: u32, done: Done<'_>, duration: Option<Duration>) 
             sum.times.extend(duration);
         }
     }
-    let [newer, older] = &mut answered[usize::from(matches!(call.origin, Origin::Graph))];
+    let [newer, older] = &mut answered[usize::from(call.origin.is_graph())];
     if newer.len() >= RECENT {
         *older = mem::take(newer);
     }
     newer.insert(correlation, call);
 }
 
-fn row_of(origin: &Origin, done: Done<'_>) -> Option<Row> {
-    Some(match (origin, done) {
-        (_, Done::Copy(name)) => Row::Copy(name),
-        (Origin::Graph | Origin::Copy, Done::Kernel(it)) if is_the_drivers(it) => return None,
-        // Kernels that it launched in turn have its correlation, and other names.
-        (Origin::Own(kernel), Done::Kernel(symbol)) if kernel.symbol == symbol => Row::Own(*kernel),
-        (_, Done::Kernel(symbol)) => Row::Foreign {
-            symbol: symbol.into(),
-            is_replayed: matches!(origin, Origin::Graph),
-        },
+fn row_of(origin: &mut Origin, done: Done<'_>) -> Option<Row> {
+    let symbol = match done {
+        Done::Copy(name) => return Some(Row::Copy(name)),
+        Done::Kernel(symbol) => symbol,
+    };
+    if let Some(kernel) = origin.claim(symbol) {
+        return Some(Row::Own(kernel));
+    }
+    let is_replayed = origin.is_graph();
+    let may_be_a_copy = is_replayed || matches!(origin, Origin::Copy);
+    (!may_be_a_copy || !is_the_drivers(symbol)).then(|| Row::Foreign {
+        symbol: symbol.into(),
+        is_replayed,
     })
+}
+
+impl Origin {
+    fn is_graph(&self) -> bool {
+        matches!(self, Self::Graph | Self::Replay(..))
+    }
+
+    /// Which of our kernels a record is. Those that one launched in turn have other names.
+    fn claim(&mut self, symbol: &str) -> Option<Label> {
+        match self {
+            Self::Own(kernel) => (kernel.symbol == symbol).then_some(*kernel),
+            // Two files' kernels of one name look alike, so each takes as many as it has nodes.
+            Self::Replay(contents, recorded) => {
+                let mut namesakes = contents.own.iter().filter(|(it, _)| it.symbol == symbol);
+                let (&kernel, _) = namesakes.find(|&(it, nodes)| recorded.get(it) < Some(nodes))?;
+                *recorded.entry(kernel).or_default() += 1;
+                Some(kernel)
+            }
+            _ => None,
+        }
+    }
 }
 
 /// The driver does some of a graph's fills and copies with kernels, such as `memset32`, `memcpy128`,

@@ -2,6 +2,7 @@
 
 use super::sums::{self, Awaited, Launcher, Origin, Sink};
 use crate::driver::Context;
+use crate::queue::tape::Contents;
 use crate::queue::{Label, Work};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -33,6 +34,7 @@ enum Within {
     /// It leaves no record.
     CapturedLaunch,
     Call(Arc<Launcher>),
+    Replay(Arc<Contents>),
 }
 
 impl Tracer {
@@ -49,6 +51,7 @@ impl Tracer {
             Work::Kernel(kernel, _) if !is_captured => {
                 Within::Launch(*kernel, context.handle().addr())
             }
+            Work::Replay(contents, _) => Within::Replay(contents.clone()),
             _ => Within::CapturedLaunch,
         });
     }
@@ -66,7 +69,10 @@ impl Tracer {
             (Queues::Kernel, Some(Within::CapturedLaunch)) => return,
             (Queues::Kernel, Some(&Within::Launch(kernel, own))) => (Origin::Own(kernel), own),
             (Queues::Kernel, Some(Within::Call(call))) => (Origin::Launcher(call.clone()), context),
-            (Queues::Kernel, None) => (Origin::Foreign, context),
+            (Queues::Kernel, _) => (Origin::Foreign, context),
+            (Queues::Graph, Some(Within::Replay(contents))) => {
+                (Origin::Replay(contents.clone(), BTreeMap::new()), context)
+            }
             (Queues::Graph, _) => (Origin::Graph, context),
             (Queues::Copy, _) => (Origin::Copy, context),
         };
@@ -84,7 +90,7 @@ impl Tracer {
     pub(super) fn queued(&mut self, queues: Queues, correlation: u32, context: usize) {
         let is_ours = matches!(
             self.within.last(),
-            Some(Within::Launch(..) | Within::CapturedLaunch)
+            Some(Within::Launch(..) | Within::CapturedLaunch | Within::Replay(_))
         );
         if queues == Queues::Copy || is_ours || self.latest == Some((correlation, context)) {
             return;

@@ -1,6 +1,6 @@
 //! None of this may compile. A comment at the end of a line gives the error that it must get.
 
-use runtime_suite::fatbin::{self, Buffer, Call, Library, Pinned, Result, Shape, Stream, View, ViewMut};
+use runtime_suite::fatbin::{self, Buffer, Call, Graph, Library, Pinned, Result, Shape, Stream, View, ViewMut};
 use runtime_suite::kernels::guarded::{AddHalves, BodyFrom80};
 use runtime_suite::kernels::saxpy::Saxpy;
 
@@ -101,4 +101,42 @@ fn one_buffer_as_a_launchers_input_and_output<'a>(call: &Call<'a>, y: &'a mut Bu
 fn a_size_compared_with_a_float(len: usize) -> Result<()> {
     fatbin::require!(len >= 1.5_f32); //~ E0308
     Ok(())
+}
+
+fn a_replay_after_its_buffer_was_dropped(stream: &Stream, graph: &mut Graph, mut y: Buffer<f32>) {
+    drop(y);
+    stream.replay(graph, &mut y); //~ E0382
+}
+
+fn a_replay_that_writes_under_a_view(stream: &Stream, graph: &mut Graph, mut y: Buffer<f32>) {
+    let checked = y.view();
+    stream.replay(graph, &mut y); //~ E0502
+    stream.download(checked);
+}
+
+fn a_replay_while_a_thread_writes_its_input(stream: &Stream, graph: &mut Graph, mut x: Buffer<f32>) {
+    std::thread::scope(|threads| {
+        threads.spawn(|| stream.fill_zero(&mut x));
+        stream.replay(graph, &x); //~ E0502
+    });
+}
+
+fn two_replays_that_share_scratch(stream: &Stream, graph: &mut Graph) {
+    std::thread::scope(|threads| {
+        threads.spawn(|| stream.replay(graph, ()));
+        threads.spawn(|| stream.replay(graph, ())); //~ E0499
+    });
+}
+
+struct Locked(std::sync::Mutex<Buffer<f32>>);
+
+impl fatbin::Lend for Locked {
+    fn lend<'a>(&'a self, to: &mut fatbin::Loans<'a>) {
+        let mut ends_too_early = self.0.lock().unwrap();
+        ends_too_early.lend_mut(to); //~ E0597
+    }
+}
+
+fn a_launcher_recorded_in_safe_code(stream: &Stream) {
+    stream.assume_replayable(|| Ok(())); //~ E0133
 }

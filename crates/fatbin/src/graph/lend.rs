@@ -1,0 +1,176 @@
+//! How a replay borrows the memory that its graph uses.
+
+use crate::order::{Access, is_covered};
+use crate::queue::tape::Need;
+use crate::queue::{Key, Region};
+use crate::{Buffer, DynamicKernel, GraphError, Result, View, ViewMut};
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::fmt;
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// Something that has GPU memory to lend to [`Stream::replay`](crate::Stream::replay): a buffer, a
+/// view, or a reference, tuple, collection or struct of such.
+///
+/// `#[derive(Lend)]` lends each field of a struct that can be lent, and passes over the others.
+///
+/// ```
+/// #[derive(fatbin::Lend)]
+/// struct Layer<T> {
+///     weights: Vec<fatbin::Buffer<T>>,
+///     width: usize,
+/// }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no GPU memory to lend",
+    note = "lend buffers, views, or tuples of references to them; for a struct, add `#[derive(fatbin::Lend)]`"
+)]
+pub trait Lend {
+    /// Lends each part for reading.
+    fn lend<'a>(&'a self, to: &mut Loans<'a>);
+
+    /// Lends each part for writing, if it has that to itself.
+    fn lend_mut<'a>(&'a mut self, to: &mut Loans<'a>) {
+        Self::lend(self, to);
+    }
+}
+
+/// The memory that one replay has borrowed. Only pass it on to [`Lend`]'s methods.
+pub struct Loans<'a>(Vec<(Key, Region<'a>, Access)>);
+
+impl<'a> Loans<'a> {
+    pub(super) fn with_capacity(loans: usize) -> Self {
+        Self(Vec::with_capacity(loans))
+    }
+
+    #[inline]
+    pub(super) fn add(&mut self, region: Region<'a>, access: Access) {
+        if let Some(usage) = region.usage {
+            self.0.push((usage.key(), region, access));
+        }
+    }
+
+    /// The borrowed region of each need, if there is one for all.
+    pub(super) fn meet(mut self, needs: &[Need]) -> Result<Vec<(Region<'a>, Access)>> {
+        self.0
+            .sort_unstable_by_key(|(key, region, _)| (*key, region.address));
+        let (mut rest, mut lent) = (&self.0[..], Vec::with_capacity(needs.len()));
+        for need in needs {
+            let key = need.identity.key();
+            rest = &rest[rest.iter().take_while(|loan| loan.0 < key).count()..];
+            let own = rest.iter().take_while(|loan| loan.0 == key);
+            let own = own.map(|(_, region, access)| (region.range(), *access));
+            let (address, bytes) = (need.bytes.start, need.bytes.end - need.bytes.start);
+            if !is_covered(&need.bytes, need.access, own) {
+                return Err(GraphError::NotLent {
+                    address,
+                    bytes,
+                    writes: need.access == Access::Write,
+                    dropped: need.identity.is_dropped(),
+                    user: need.user,
+                }
+                .error());
+            }
+            let region = Region {
+                address,
+                bytes: bytes as usize,
+                ..rest[0].1
+            };
+            lent.push((region, need.access));
+        }
+        Ok(lent)
+    }
+}
+
+impl fmt::Debug for Loans<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} loans", self.0.len())
+    }
+}
+
+/// Implements it from the expressions for a shared and an exclusive `$it`.
+macro_rules! lend {
+    (|$it:ident, $to:ident| $([$($generics:tt)*] $type:ty => $shared:expr $(, $exclusive:expr)?;)*) => {$(
+        impl<$($generics)*> Lend for $type {
+            #[inline]
+            fn lend<'a>(&'a self, $to: &mut Loans<'a>) {
+                let $it = self;
+                $shared
+            }
+            $(
+                #[inline]
+                fn lend_mut<'a>(&'a mut self, $to: &mut Loans<'a>) {
+                    let $it = self;
+                    $exclusive
+                }
+            )?
+        }
+    )*};
+}
+
+lend! { |it, to|
+    [T] View<'_, T> => to.add(it.region(), Access::Read);
+    [T] ViewMut<'_, T> => to.add(it.region(), Access::Read), to.add(it.region(), Access::Write);
+    [T] Buffer<T> => to.add(it.view().region(), Access::Read), to.add(it.view_mut().region(), Access::Write);
+    [] DynamicKernel => it.code().for_each(|code| to.add(code, Access::Read));
+    [] () => _ = (it, to);
+    [L: Lend + ?Sized] &L => L::lend(it, to);
+    [L: Lend + ?Sized] Arc<L> => L::lend(it, to);
+    [L: Lend + ?Sized] Rc<L> => L::lend(it, to);
+    [L: Lend + ?Sized] &mut L => L::lend(it, to), L::lend_mut(it, to);
+    [L: Lend + ?Sized] Box<L> => L::lend(it, to), L::lend_mut(it, to);
+    [L: Lend] [L] => each(it, to), each_mut(it, to);
+    [L: Lend, const N: usize] [L; N] => each(it, to), each_mut(it, to);
+    [L: Lend] Vec<L> => each(it, to), each_mut(it, to);
+    [L: Lend] VecDeque<L> => each(it, to), each_mut(it, to);
+    [L: Lend] Option<L> => each(it, to), each_mut(it, to);
+    [K, L: Lend] BTreeMap<K, L> => each(it.values(), to), each_mut(it.values_mut(), to);
+    [K, L: Lend, S] HashMap<K, L, S> => each(it.values(), to), each_mut(it.values_mut(), to);
+}
+
+fn each<'a, L: Lend + 'a>(parts: impl IntoIterator<Item = &'a L>, to: &mut Loans<'a>) {
+    parts.into_iter().for_each(|part| L::lend(part, to));
+}
+
+fn each_mut<'a, L: Lend + 'a>(parts: impl IntoIterator<Item = &'a mut L>, to: &mut Loans<'a>) {
+    parts.into_iter().for_each(|part| L::lend_mut(part, to));
+}
+
+macro_rules! tuples {
+    ([$($done:tt)*]) => {};
+    ([$($part:ident $index:tt)*] $next:ident $next_index:tt $($rest:tt)*) => {
+        lend! { |it, to|
+            [$($part: Lend,)* $next: Lend] ($($part,)* $next,) =>
+                { $($part::lend(&it.$index, to);)* $next::lend(&it.$next_index, to) },
+                { $($part::lend_mut(&mut it.$index, to);)* $next::lend_mut(&mut it.$next_index, to) };
+        }
+        tuples!([$($part $index)* $next $next_index] $($rest)*);
+    };
+}
+tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
+
+/// A reference to a field, for the derive. Its `lend` is [`NoMemory`]'s unless the field can be lent.
+#[doc(hidden)]
+pub struct Field<R>(pub R);
+
+impl<'a, L: Lend + ?Sized> Field<&'a L> {
+    #[inline]
+    pub fn lend(self, to: &mut Loans<'a>) {
+        L::lend(self.0, to);
+    }
+}
+
+impl<'a, L: Lend + ?Sized> Field<&'a mut L> {
+    #[inline]
+    pub fn lend_mut(self, to: &mut Loans<'a>) {
+        L::lend_mut(self.0, to);
+    }
+}
+
+#[doc(hidden)]
+pub trait NoMemory: Sized {
+    fn lend(self, _: &mut Loans<'_>) {}
+    fn lend_mut(self, _: &mut Loans<'_>) {}
+}
+
+impl<R> NoMemory for Field<R> {}

@@ -1,0 +1,188 @@
+//! Work that is recorded once, and replayed at the cost of one launch.
+
+mod lend;
+
+pub use lend::{Field, Lend, Loans, NoMemory};
+
+use crate::driver::{Context, Executable, RawGraph};
+use crate::error::Locate;
+use crate::order::Access;
+use crate::queue::tape::{self, Contents, Need, Recorded};
+use crate::queue::{Allocation, Queue, Submit, Work};
+use crate::{Error, Gpu, GraphError, Result, Stream};
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+
+/// Launches, copies and fills that [`Gpu::graph`] recorded, for [`Stream::replay`].
+///
+/// It owns its scratch memory and borrows nothing, so it can sit in one struct with the buffers that
+/// it uses. Each replay borrows those anew. It can be dropped while it runs.
+pub struct Graph {
+    context: &'static Context,
+    /// An update that the driver fails can cost it the older one too.
+    executable: Result<Executable>,
+    plan: Plan,
+}
+
+struct Plan {
+    contents: Arc<Contents>,
+    needs: Vec<Need>,
+    scratch: Vec<Allocation>,
+}
+
+impl Gpu {
+    /// Records what `work` puts on the stream that it is given. None of it runs.
+    ///
+    /// ```no_run
+    /// # let gpu = fatbin::Gpu::open(0)?;
+    /// let stream = gpu.stream()?;
+    /// let (mut x, mut y) = (stream.zeros::<f32>(4)?, stream.zeros(4)?);
+    /// let ((), mut graph) = gpu.graph(|stream| stream.copy(&x, &mut y))?;
+    /// stream.upload_into(&[1.0; 4], &mut x)?;
+    /// stream.replay(&mut graph, (&x, &mut y))?;
+    /// assert_eq!(stream.download(&y)?, [1.0; 4]);
+    /// # Ok::<(), fatbin::Error>(())
+    /// ```
+    ///
+    /// Scalars and shapes are recorded as they are now. A buffer that `work` allocates and drops is
+    /// the graph's scratch. One that it keeps is an output, which the first replay sets.
+    ///
+    /// A wait, a copy from or to the host, and this thread's work on any other stream are errors.
+    /// For several streams, [`fork`](Stream::fork) the one that is given.
+    #[track_caller]
+    pub fn graph<T>(&self, work: impl FnOnce(&Stream) -> Result<T>) -> Result<(T, Graph)> {
+        let (value, raw, plan) = record(self.context, work)?;
+        let graph = Graph {
+            context: self.context,
+            executable: Ok(raw.instantiate().at_caller()?),
+            plan,
+        };
+        Ok((value, graph))
+    }
+}
+
+#[track_caller]
+fn record<T>(
+    context: &'static Context,
+    work: impl FnOnce(&Stream) -> Result<T>,
+) -> Result<(T, RawGraph, Plan)> {
+    let recording = tape::Recording::begin(context).at_caller()?;
+    let value = work(&Stream::on(recording.queue().at_caller()?))?;
+    let Recorded {
+        graph,
+        contents,
+        needs,
+        scratch,
+    } = recording.finish()?;
+    let plan = Plan {
+        contents,
+        needs,
+        scratch,
+    };
+    Ok((value, graph, plan))
+}
+
+impl Graph {
+    /// Records it again, as for other scalars or buffers. If only those differ, that is quicker
+    /// than a new graph. Replays that are already queued do the older work, and so do later ones
+    /// if `work` fails.
+    #[track_caller]
+    pub fn update<T>(&mut self, work: impl FnOnce(&Stream) -> Result<T>) -> Result<T> {
+        let (value, raw, plan) = record(self.context, work)?;
+        let older = std::mem::replace(&mut self.executable, Err(GraphError::Ended.error()));
+        self.executable = older
+            .map_or_else(|_| raw.instantiate(), |it| it.update(&raw))
+            .at_caller();
+        self.plan = plan;
+        self.executable.as_ref().map_err(Error::clone)?;
+        Ok(value)
+    }
+
+    fn replay<'a>(
+        &'a mut self,
+        queue: &Arc<Queue>,
+        mut loans: Loans<'a>,
+        caller: &'static Location<'static>,
+    ) -> Result<()> {
+        let executable = self.executable.as_mut().map_err(|error| error.clone())?;
+        if !self.context.is(queue.context()) {
+            let (owner, user) = (self.context.index, queue.context().index);
+            return Err(GraphError::WrongGpu { owner, user }.error());
+        }
+        let Plan {
+            contents,
+            needs,
+            scratch,
+        } = &self.plan;
+        for allocation in scratch {
+            loans.add(allocation.usage.whole(), Access::Write);
+        }
+        let mut submit = Submit::begin(queue, Work::Replay(contents, caller))?;
+        let lent = loans.meet(needs)?;
+        for &(region, access) in &lent {
+            submit.uses(region, access)?;
+        }
+        // SAFETY: all that it uses is borrowed and ordered, as when it was recorded. A contract holds
+        // whatever that contains, and `assume_replayable` was promised the rest.
+        submit.issue(|raw| unsafe { executable.launch(raw) })?;
+        let usages = lent.iter().filter_map(|(region, _)| region.usage);
+        usages.for_each(|usage| usage.note_replay(contents.tape));
+        Ok(())
+    }
+}
+
+impl Stream {
+    /// Queues all the work of `graph`. It does not wait.
+    ///
+    /// `memory` must lend each buffer that the recording used: by `&mut` if that wrote it. Otherwise
+    /// this is an error, and nothing runs. It may lend more.
+    #[track_caller]
+    pub fn replay(&self, graph: &mut Graph, mut memory: impl Lend) -> Result<()> {
+        let mut loans = Loans::with_capacity(graph.plan.needs.len());
+        memory.lend_mut(&mut loans);
+        graph
+            .replay(&self.queue, loans, Location::caller())
+            .at_caller()
+    }
+
+    /// Whether its work goes into a [`Graph`] instead of running.
+    pub fn is_recording(&self) -> bool {
+        self.queue.lane.is_some()
+    }
+
+    /// Lets `work` record what no contract covers: unchecked launches, [`call`](Self::call)s of
+    /// launchers, raw views, and other libraries' work through `raw_on` and [`as_raw`](Self::as_raw).
+    /// On a stream that is not recording, it only runs `work`.
+    ///
+    /// In the graph that work is in one line, after all earlier work and before all later work.
+    /// Meanwhile other threads' waits for the whole GPU are held up, so keep it short.
+    ///
+    /// # Safety
+    ///
+    /// The work must be safe at every replay, whatever the buffers contain then. Memory that it does
+    /// not get through a view of a buffer, such as a library's workspace, must stay valid, and free
+    /// of conflicting uses, for every replay. Other libraries must queue all their work on this
+    /// stream, or on streams that they fork from it and join to it.
+    #[track_caller]
+    pub unsafe fn assume_replayable<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let Some(lane) = &self.queue.lane else {
+            return work();
+        };
+        let section = lane.vouch().at_caller()?;
+        let value = work()?;
+        section.end().at_caller().map(|()| value)
+    }
+}
+
+impl fmt::Debug for Graph {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Contents { own, foreign, .. } = &*self.plan.contents;
+        let kernels: u64 = own.values().chain(foreign.values()).sum();
+        write!(
+            f,
+            "graph of {kernels} kernels on GPU {}",
+            self.context.index
+        )
+    }
+}

@@ -1,0 +1,160 @@
+//! Wakes a task when the GPU reaches a point, from threads that sleep until then.
+//!
+//! A host function would need no thread, but it is never called after a crash, and its stream
+//! stands still while it runs.
+
+use super::{Queue, later};
+use crate::Result;
+use crate::driver::{RawEvent, Timing, lock};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, LazyLock, Mutex, mpsc};
+use std::task::{Poll, Waker};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Waking from sleep takes tens of microseconds, which is little only beside a wait this long.
+const SPIN: Duration = Duration::from_millis(1);
+
+/// A stream's address, and a number that grows along the stream.
+type Position = (usize, u64);
+
+/// The signals that threads wait for. A thread goes on from its own to the next of that stream.
+static WATCHED: Mutex<BTreeMap<Position, Watch>> = Mutex::new(BTreeMap::new());
+
+struct Watch {
+    event: Arc<RawEvent>,
+    waker: Option<Waker>,
+    has_thread: bool,
+}
+
+/// The end of what a stream had been given when this was made.
+pub(crate) struct Signal {
+    event: Arc<RawEvent>,
+    position: Position,
+    first_asked: Option<Instant>,
+}
+
+impl Signal {
+    pub fn after(queue: &Arc<Queue>) -> Result<Self> {
+        static EARLIER: AtomicU64 = AtomicU64::new(0);
+        queue.require_running()?;
+        Ok(Self {
+            event: Arc::new(queue.raw.record(Timing::Sleeping)?),
+            position: (Arc::as_ptr(queue).addr(), EARLIER.fetch_add(1, Relaxed)),
+            first_asked: None,
+        })
+    }
+
+    pub fn is_done(&self) -> Result<bool> {
+        self.event.is_done()
+    }
+
+    fn is_young(&mut self) -> bool {
+        self.first_asked.get_or_insert_with(Instant::now).elapsed() < SPIN
+    }
+
+    pub fn wait(&mut self) -> Result<()> {
+        while self.is_young() && matches!(self.is_done(), Ok(false)) {}
+        self.event.synchronize()
+    }
+
+    pub fn poll(&mut self, waker: &Waker) -> Poll<Result<()>> {
+        match self.is_done() {
+            Ok(false) => {}
+            ended => return Poll::Ready(ended.map(drop)),
+        }
+        if self.is_young() || self.watch(waker).is_err() {
+            waker.wake_by_ref();
+        }
+        Poll::Pending
+    }
+
+    fn watch(&self, waker: &Waker) -> std::io::Result<()> {
+        let (position, waker) = (self.position, Some(waker.clone()));
+        let mut watched = lock(&WATCHED);
+        let is_on_the_way = watched.range((position.0, 0)..position).next().is_some();
+        let watch = watched.entry(position).or_insert_with(|| Watch {
+            event: self.event.clone(),
+            waker: None,
+            has_thread: false,
+        });
+        if !watch.has_thread && !is_on_the_way {
+            let event = self.event.clone();
+            let thread = thread::Builder::new().name("fatbin-waker".into());
+            if let Err(error) = thread.spawn(move || wake_from(position, event)) {
+                watched.remove(&position);
+                return Err(error);
+            }
+            watch.has_thread = true;
+        }
+        let older = std::mem::replace(&mut watch.waker, waker);
+        // A waker runs its executor's code when it is dropped.
+        drop((watched, older));
+        Ok(())
+    }
+
+    /// Drops `memory` when the point has been reached. It does not wait for that.
+    pub fn abandon(self, memory: impl Send + 'static) {
+        let event = self.event.clone();
+        in_background(move || {
+            let is_done = event.synchronize().is_ok();
+            release(event, is_done, memory);
+        });
+    }
+
+    /// Drops `memory` when the point has been reached, after a wait for it has failed.
+    pub fn outlast(self, memory: impl Send + 'static) {
+        release(self.event.clone(), false, memory);
+    }
+}
+
+impl Drop for Signal {
+    fn drop(&mut self) {
+        // The watch stays, since those behind it count on its thread.
+        let forget = |watch: &mut Watch| watch.waker.take();
+        let waker = lock(&WATCHED).get_mut(&self.position).and_then(forget);
+        drop(waker);
+    }
+}
+
+fn release(event: Arc<RawEvent>, is_done: bool, memory: impl Send + 'static) {
+    later::release(event.context, move || {
+        let _kept = &memory;
+        Ok(is_done || event.is_done()?)
+    });
+}
+
+fn wake_from(mut position: Position, mut event: Arc<RawEvent>) {
+    loop {
+        // The task asks for itself, and so learns of an error.
+        let _ = event.synchronize();
+        let mut watched = lock(&WATCHED);
+        let waker = watched.remove(&position).and_then(|watch| watch.waker);
+        let next = watched.range_mut(position..=(position.0, u64::MAX)).next();
+        let next = next.filter(|(_, watch)| !watch.has_thread);
+        let next = next.map(|(&position, watch)| {
+            watch.has_thread = true;
+            (position, watch.event.clone())
+        });
+        drop(watched);
+        waker.map(Waker::wake);
+        let Some(next) = next else { return };
+        (position, event) = next;
+    }
+}
+
+/// For what waits for the whole GPU, as freeing pinned memory does, and so must hold up neither an
+/// executor nor a waker. If no thread can be had, it runs here.
+pub(crate) fn in_background(job: impl FnOnce() + Send + 'static) {
+    type Job = Box<dyn FnOnce() + Send>;
+    static JOBS: LazyLock<mpsc::Sender<Job>> = LazyLock::new(|| {
+        let (sender, jobs) = mpsc::channel::<Job>();
+        let thread = thread::Builder::new().name("fatbin-free".into());
+        let _ = thread.spawn(|| jobs.into_iter().for_each(|job| job()));
+        sender
+    });
+    if let Err(mpsc::SendError(job)) = JOBS.send(Box::new(job)) {
+        job();
+    }
+}
