@@ -4,6 +4,7 @@
 //! failing driver call and need no CUPTI, so they can run under compute-sanitizer.
 #![cfg(unix)]
 
+mod cublas;
 mod failures;
 mod futures;
 mod graphs;
