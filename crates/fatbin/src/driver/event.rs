@@ -89,7 +89,10 @@ impl RawEvent {
     }
 
     pub fn is_done(&self) -> Result<bool> {
-        self.context.bind()?;
+        // The event tells the driver its context, but a thread must have had one.
+        if !self.context.seems_bound() {
+            self.context.bind()?;
+        }
         // SAFETY: the event is alive.
         self.context
             .has_ended(unsafe { status!(self.context, cuEventQuery(self.handle.0)) })

@@ -10,13 +10,13 @@ impl RawStream {
     /// `kernel` must have admitted `shape`, so that its shared bytes fit in 32 bits and its grid is
     /// the driver's. `params` must point to the kernel's parameters, and it must be safe to run.
     #[inline(always)]
-    pub unsafe fn launch(&self, kernel: &Limits, shape: &Shape, params: &[*mut c_void]) -> Status {
+    pub unsafe fn launch(&self, kernel: &Limits, shape: Shape, params: &[*mut c_void]) -> Status {
         let (Shape { grid, block, .. }, shared) = (shape, shape.shared_bytes as u32);
         let (params, no_extra) = (params.as_ptr().cast_mut(), ptr::null_mut());
         // SAFETY: the caller promises it, and the driver only reads the parameters.
         unsafe {
             if shape.cooperative || shape.cluster.is_some() {
-                return self.launch_with_attributes(kernel, shape, params);
+                return self.launch_with_attributes(kernel, &Shape { ..shape }, params);
             }
             status!(
                 self.context,

@@ -117,7 +117,7 @@ macro_rules! __kernel {
                 &INFO
             }
 
-            #[inline]
+            #[inline(always)]
             fn write(&self, _params: &mut $crate::abi::Params<'_>) {
                 $($crate::abi::Arg::write(&self.$field, _params, $offset);)*
             }

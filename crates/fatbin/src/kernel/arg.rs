@@ -1,11 +1,12 @@
 //! Turns a kernel's arguments into bytes, and orders the memory that they point to.
 
 use crate::order::Access;
-use crate::queue::{Region, Submit};
+use crate::queue::{Queue, Region, Submit};
 use crate::{DeviceData, Result, View, ViewMut, Void};
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
+use std::mem::{ManuallyDrop, MaybeUninit};
 use std::ptr;
+use std::sync::Arc;
 
 /// A value that a kernel takes as a parameter, or as part of one.
 ///
@@ -24,25 +25,42 @@ pub unsafe trait Arg {
 /// The parameter bytes of one launch, zero until they are written.
 pub struct Params<'a> {
     bytes: &'a mut [MaybeUninit<u8>],
-    submit: &'a Submit<'a>,
-    ordered: Result<()>,
+    uses: Uses<'a>,
+}
+
+/// What becomes of the memory that the arguments point to, and how that has gone so far.
+enum Uses<'a> {
+    AreAtHome(&'a Arc<Queue>, bool),
+    Enter(&'a Submit<'a>, Result<()>),
 }
 
 impl<'a> Params<'a> {
+    /// Has `write` fill `bytes`, and tells whether all their memory is at home on `queue`.
+    #[inline(always)]
+    pub(super) fn fill_at_home(
+        bytes: &'a mut [MaybeUninit<u8>],
+        queue: &'a Arc<Queue>,
+        write: impl FnOnce(&mut Self),
+    ) -> bool {
+        let uses = Uses::AreAtHome(queue, true);
+        let mut params = ManuallyDrop::new(Self { bytes, uses });
+        write(&mut params);
+        matches!(params.uses, Uses::AreAtHome(_, true))
+    }
+
     /// Has `write` fill `bytes`. The buffers that it writes become uses of `submit`.
-    #[inline]
     pub(super) fn fill(
         bytes: &'a mut [MaybeUninit<u8>],
         submit: &'a Submit<'a>,
         write: impl FnOnce(&mut Self),
     ) -> Result<()> {
-        let mut params = Self {
-            bytes,
-            submit,
-            ordered: Ok(()),
-        };
+        let uses = Uses::Enter(submit, Ok(()));
+        let mut params = Self { bytes, uses };
         write(&mut params);
-        params.ordered
+        match params.uses {
+            Uses::Enter(_, entered) => entered,
+            Uses::AreAtHome(..) => Ok(()),
+        }
     }
 
     /// Copies the bytes of a value that Rust and C++ lay out alike.
@@ -75,10 +93,10 @@ impl<'a> Params<'a> {
 
     #[inline(always)]
     pub(super) fn uses(&mut self, region: Region<'_>, access: Access) {
-        if let Err(error) = self.submit.uses(region, access)
-            && self.ordered.is_ok()
-        {
-            self.ordered = Err(error);
+        match &mut self.uses {
+            Uses::AreAtHome(queue, all) => *all &= region.is_at_home(queue),
+            Uses::Enter(submit, entered @ Ok(())) => *entered = submit.uses(region, access),
+            Uses::Enter(_, Err(_)) => {}
         }
     }
 }

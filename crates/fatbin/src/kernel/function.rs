@@ -1,5 +1,5 @@
 use super::{Module, Params};
-use crate::driver::Context;
+use crate::driver::{Context, RawStream};
 use crate::error::Locate;
 use crate::image::predict;
 use crate::queue::{Label, Queue, Submit, Work, observer};
@@ -22,6 +22,18 @@ pub(crate) struct Room<'a, Offsets> {
     pub bytes: &'a mut [MaybeUninit<u8>],
     pub pointers: &'a mut [*mut c_void],
     pub offsets: Offsets,
+}
+
+impl<Offsets: Iterator<Item = usize> + Clone> Room<'_, Offsets> {
+    /// The pointer to each parameter.
+    #[inline(always)]
+    fn point(&mut self) -> &[*mut c_void] {
+        let start = self.bytes.as_mut_ptr();
+        for (pointer, offset) in self.pointers.iter_mut().zip(self.offsets.clone()) {
+            *pointer = start.wrapping_add(offset).cast();
+        }
+        self.pointers
+    }
 }
 
 impl Function {
@@ -85,22 +97,45 @@ impl Function {
         queue: &Arc<Queue>,
         caller: &'static Location<'static>,
         mut shape: Shape,
-        room: Room<'_, impl Iterator<Item = usize>>,
-        write: impl FnOnce(&mut Params<'_>),
+        mut room: Room<'_, impl Iterator<Item = usize> + Clone>,
+        write: impl Fn(&mut Params<'_>) + Copy,
         explains_empty: impl FnOnce() -> bool,
     ) -> Result<()> {
         if shape.is_empty() {
             return self.skip(shape, shape.may_be_empty || explains_empty());
         }
         self.limits.admit(&mut shape)?;
+        if Params::fill_at_home(room.bytes, queue, write) {
+            let pointers = room.point();
+            // SAFETY: the shape is admitted and the memory in order. The caller promises the rest.
+            let call = |raw: &RawStream| unsafe { raw.launch(&self.limits, shape, pointers) };
+            if let Some(launched) = Submit::at_once(queue, &self.label, caller, call) {
+                return launched;
+            }
+        }
+        // Made here, so that only this way has to store them.
+        let (shape, room) = (Shape { ..shape }, Room { ..room });
+        // SAFETY: the shape is admitted, and the caller promises the rest.
+        unsafe { self.submit(queue, caller, shape, room, write) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::launch`], and the shape must have been admitted.
+    #[cold]
+    #[inline(never)]
+    unsafe fn submit(
+        &self,
+        queue: &Arc<Queue>,
+        caller: &'static Location<'static>,
+        shape: Shape,
+        mut room: Room<'_, impl Iterator<Item = usize> + Clone>,
+        write: impl FnOnce(&mut Params<'_>),
+    ) -> Result<()> {
         let mut submit = Submit::begin(queue, Work::Kernel(&self.label, caller))?;
         Params::fill(room.bytes, &submit, write)?;
-        let start = room.bytes.as_mut_ptr();
-        for (pointer, offset) in room.pointers.iter_mut().zip(room.offsets) {
-            *pointer = start.wrapping_add(offset).cast();
-        }
-        // SAFETY: the shape is admitted and the memory ordered. The caller promises the rest.
-        submit.issue(|raw| unsafe { raw.launch(&self.limits, &shape, room.pointers) })
+        // SAFETY: the memory is ordered. The caller promises the rest.
+        submit.issue(|raw| unsafe { raw.launch(&self.limits, shape, room.point()) })
     }
 
     #[cold]

@@ -104,10 +104,16 @@ impl Queue {
     }
 
     /// Whether work given to it goes into a graph instead of running.
+    #[inline]
     pub fn is_capturing(&self) -> Result<bool> {
-        if !self.shared.load(Relaxed) {
-            return Ok(false);
-        } else if self.lane.is_some() {
+        match self.shared.load(Relaxed) {
+            true => self.ask_if_capturing(),
+            false => Ok(false),
+        }
+    }
+
+    fn ask_if_capturing(&self) -> Result<bool> {
+        if self.lane.is_some() {
             return Ok(true);
         } else if self.raw.is_default() {
             self.context().bind()?;

@@ -19,6 +19,11 @@ pub(crate) trait Observer: Sync {
 
     fn end(&self, queue: &Arc<Queue>, work: Work<'_>, is_queued: bool);
 
+    /// If not, a kernel's `begin` and `end` may be replaced by [`launched`](Self::launched).
+    fn needs_beginnings(&self) -> bool;
+
+    fn launched(&self, queue: &Arc<Queue>, kernel: &Label);
+
     /// A launch had no blocks.
     fn skipped(&self, kernel: &Label);
 
@@ -30,7 +35,7 @@ pub(crate) trait Observer: Sync {
 }
 
 /// This thread's observer.
-#[inline]
+#[inline(always)]
 pub(crate) fn observer() -> Option<&'static dyn Observer> {
     OBSERVER.get()
 }

@@ -16,6 +16,10 @@ use std::time::{Duration, Instant};
 /// Waking from sleep takes tens of microseconds, which is little only beside a wait this long.
 const SPIN: Duration = Duration::from_millis(1);
 
+/// How often a poll asks while it spins: for some microseconds, beside which a round of the
+/// executor is short.
+const QUESTIONS: u32 = 8;
+
 /// A stream's address, and a number that grows along the stream.
 type Position = (usize, u64);
 
@@ -33,6 +37,7 @@ pub(crate) struct Signal {
     event: Arc<RawEvent>,
     position: Position,
     first_asked: Option<Instant>,
+    is_watched: bool,
 }
 
 impl Signal {
@@ -43,6 +48,7 @@ impl Signal {
             event: Arc::new(queue.raw.record(Timing::Sleeping)?),
             position: (Arc::as_ptr(queue).addr(), EARLIER.fetch_add(1, Relaxed)),
             first_asked: None,
+            is_watched: false,
         })
     }
 
@@ -60,17 +66,21 @@ impl Signal {
     }
 
     pub fn poll(&mut self, waker: &Waker) -> Poll<Result<()>> {
-        match self.is_done() {
-            Ok(false) => {}
-            ended => return Poll::Ready(ended.map(drop)),
+        let is_young = self.is_young();
+        for _ in 0..if is_young { QUESTIONS } else { 1 } {
+            match self.is_done() {
+                Ok(false) => {}
+                ended => return Poll::Ready(ended.map(drop)),
+            }
         }
-        if self.is_young() || self.watch(waker).is_err() {
+        if is_young || self.watch(waker).is_err() {
             waker.wake_by_ref();
         }
         Poll::Pending
     }
 
-    fn watch(&self, waker: &Waker) -> std::io::Result<()> {
+    fn watch(&mut self, waker: &Waker) -> std::io::Result<()> {
+        self.is_watched = true;
         let (position, waker) = (self.position, Some(waker.clone()));
         let mut watched = lock(&WATCHED);
         let is_on_the_way = watched.range((position.0, 0)..position).next().is_some();
@@ -112,9 +122,11 @@ impl Signal {
 impl Drop for Signal {
     fn drop(&mut self) {
         // The watch stays, since those behind it count on its thread.
-        let forget = |watch: &mut Watch| watch.waker.take();
-        let waker = lock(&WATCHED).get_mut(&self.position).and_then(forget);
-        drop(waker);
+        if self.is_watched {
+            let forget = |watch: &mut Watch| watch.waker.take();
+            let waker = lock(&WATCHED).get_mut(&self.position).and_then(forget);
+            drop(waker);
+        }
     }
 }
 

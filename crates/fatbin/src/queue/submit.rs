@@ -1,7 +1,4 @@
 //! Check, order, issue, record, tell the observer.
-//!
-//! The usual path is inlined and the rest is kept out of it: each store that is made between two
-//! driver calls shows in the time of a launch.
 
 use super::tape::{self, Contents};
 use super::usage::Receipt;
@@ -30,7 +27,6 @@ pub(crate) enum Work<'a> {
 
 impl Work<'_> {
     /// What to call it and where it comes from, if it runs kernels.
-    #[inline(always)]
     pub fn suspect(self) -> Option<(&'static &'static str, &'static Location<'static>)> {
         match self {
             Self::Kernel(kernel, caller) => Some((kernel.name, caller)),
@@ -59,15 +55,44 @@ pub(crate) struct Submit<'a> {
 }
 
 impl<'a> Submit<'a> {
+    /// The whole submit of a kernel whose memory is all [at home](Region::is_at_home), if nothing
+    /// else is to be done for it. `None` means that it was not queued, and needs the long way.
+    ///
+    /// Most launches are such, and each store that is made between two driver calls shows in their time.
     #[inline(always)]
+    pub fn at_once(
+        queue: &Arc<Queue>,
+        kernel: &Label,
+        caller: &'static Location<'static>,
+        call: impl FnOnce(&RawStream) -> Status,
+    ) -> Option<Result<()>> {
+        let raw = &queue.raw;
+        if !seems_bound(raw)
+            || tape::concerns(queue)
+            || observer().is_some_and(|it| it.needs_beginnings())
+        {
+            return None;
+        }
+        let status = call(raw);
+        if !status.is_ok() {
+            return match status.is_of_another_context() {
+                true => raw.context.bind().err().map(Err),
+                false => Some(conclude(raw, Work::Kernel(kernel, caller), status)),
+            };
+        }
+        raw.note(kernel.name, caller);
+        if let Some(observer) = observer() {
+            observer.launched(queue, kernel);
+        }
+        Some(Ok(()))
+    }
+
     pub fn begin(queue: &'a Arc<Queue>, work: Work<'a>) -> Result<Self> {
-        if queue.lane.is_some() || tape::is_recording() {
+        if tape::concerns(queue) {
             tape::admit(queue, work)?;
         }
-        // Asking which context is current would cost every launch a second call. If another
-        // library has changed it, the driver refuses the launch, and `issue` tries again.
         let is_kernel = matches!(work, Work::Kernel(..));
-        if !is_kernel || !queue.context().seems_bound() || queue.raw.is_default() {
+        if !is_kernel || !seems_bound(&queue.raw) {
             queue.context().bind()?;
         }
         // A kernel's uses can draw its stream into a capture, so the observer hears of it after them.
@@ -90,18 +115,15 @@ impl<'a> Submit<'a> {
     }
 
     /// Makes the work follow every earlier use that conflicts with this one.
-    #[inline(always)]
     pub fn uses(&self, region: Region<'_>, access: Access) -> Result<()> {
         match region.usage {
-            Some(usage) if !usage.is_only_on(self.queue) => {
-                self.order(usage, region.range(), access)
-            }
-            None if region.address != 0 => self.queue.admit_unchecked(),
-            _ => Ok(()),
+            _ if region.is_at_home(self.queue) && self.queue.lane.is_none() => Ok(()),
+            Some(usage) => self.order(usage, region.range(), access),
+            None if region.address == 0 => Ok(()),
+            None => self.queue.admit_unchecked(),
         }
     }
 
-    #[inline(never)]
     fn order(&self, usage: &Usage, bytes: Range<u64>, access: Access) -> Result<()> {
         usage.require_gpu(self.queue.context())?;
         let receipt = match &self.queue.lane {
@@ -114,39 +136,27 @@ impl<'a> Submit<'a> {
     }
 
     /// Has `call` hand the work to the driver, and ends. An error means that nothing was queued.
-    #[inline(always)]
     pub fn issue(&mut self, mut call: impl FnMut(&RawStream) -> Status) -> Result<()> {
         if let Work::Kernel(..) = self.work {
             self.observer = tell_observer(self.queue, self.work)?;
         }
-        let (raw, mut is_bound) = (&self.queue.raw, false);
-        let step = self.queue.lane.as_ref().map(|it| it.step()).transpose()?;
-        // A loop, since `call` is not inlined if it is written twice.
-        let status = loop {
-            let status = call(raw);
-            if status.is_ok() || is_bound || !status.is_of_another_context() {
-                break status;
+        let raw = &self.queue.raw;
+        match &self.queue.lane {
+            None => {
+                let mut status = call(raw);
+                if status.is_of_another_context() {
+                    raw.context.bind()?;
+                    status = call(raw);
+                }
+                conclude(raw, self.work, status)?;
             }
-            if raw.context.bind().is_err() {
-                break status;
-            }
-            is_bound = true;
-        };
-        if let Some(step) = step {
-            step.end(self.work, raw.context.check(status))?;
-        } else if let Some((name, caller)) = self.work.suspect()
-            // With CUDA_LAUNCH_BLOCKING=1, a crash is reported by the launch that caused it.
-            && (status.is_ok() || status.is_fault())
-        {
-            raw.note(name, caller);
+            Some(lane) => lane.capture(self.work, || raw.context.check(call(raw)))?,
         }
-        raw.context.check(status)?;
         self.end();
         Ok(())
     }
 
     /// The work is on the stream.
-    #[inline(always)]
     pub fn end(&mut self) {
         let to_mark = self
             .to_mark
@@ -160,7 +170,6 @@ impl<'a> Submit<'a> {
 }
 
 impl Drop for Submit<'_> {
-    #[inline(always)]
     fn drop(&mut self) {
         if let Some(observer) = self.observer {
             observer.end(self.queue, self.work, self.is_queued);
@@ -168,7 +177,24 @@ impl Drop for Submit<'_> {
     }
 }
 
+/// Asking which context is current would cost every launch a second call. If another library has
+/// changed it, the driver refuses the launch, and that is tried again.
 #[inline(always)]
+fn seems_bound(raw: &RawStream) -> bool {
+    raw.context.seems_bound() && !raw.is_default()
+}
+
+#[inline(never)]
+fn conclude(raw: &RawStream, work: Work<'_>, status: Status) -> Result<()> {
+    // With CUDA_LAUNCH_BLOCKING=1, a crash is reported by the launch that caused it.
+    if let Some((name, caller)) = work.suspect()
+        && (status.is_ok() || status.is_fault())
+    {
+        raw.note(name, caller);
+    }
+    raw.context.check(status)
+}
+
 fn tell_observer(queue: &Arc<Queue>, work: Work<'_>) -> Result<Option<&'static dyn Observer>> {
     let begin = |observer: &'static dyn Observer| observer.begin(queue, work).map(|()| observer);
     observer().map(begin).transpose()

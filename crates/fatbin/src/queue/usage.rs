@@ -157,11 +157,6 @@ impl Usage {
             .try_fold(false, |any, user| Ok(any || user.0.is_capturing()?))
     }
 
-    #[inline(always)]
-    pub(super) fn is_only_on(&self, queue: &Arc<Queue>) -> bool {
-        self.sole_user.load(Relaxed) == Arc::as_ptr(queue).addr()
-    }
-
     pub(super) fn enter(
         &self,
         queue: &Arc<Queue>,
@@ -220,6 +215,14 @@ pub(crate) struct Region<'a> {
 }
 
 impl Region<'_> {
+    /// Whether a use on `queue` needs neither a wait nor a record.
+    #[inline(always)]
+    pub fn is_at_home(self, queue: &Arc<Queue>) -> bool {
+        let user = Arc::as_ptr(queue).addr();
+        self.usage
+            .is_none_or(|it| it.sole_user.load(Relaxed) == user)
+    }
+
     #[inline]
     pub fn range(self) -> Range<u64> {
         self.address..self.address + self.bytes as u64

@@ -88,10 +88,10 @@ impl Log {
         self.tracer.end();
         let runs = is_queued && !begun.is_captured;
         if let Work::Kernel(kernel, _) = work {
-            let tally = self.own.entry(*kernel).or_default();
-            tally.accepted += u64::from(runs);
-            tally.captured += u64::from(is_queued && !runs);
-            return self.touch(queue, runs);
+            return match is_queued {
+                true => self.count_launch(queue, kernel, begun.is_captured),
+                false => self.touch(queue, false),
+            };
         } else if let Work::Replay(contents, _) = work {
             if runs {
                 self.count_replay(contents, queue.context().index);
@@ -106,6 +106,26 @@ impl Log {
             self.refusal = None;
         }
         self.touch(queue, false);
+    }
+
+    /// It only reads, but for the count itself, once the kernel and the stream are known.
+    #[inline]
+    pub fn count_launch(&mut self, queue: &Arc<Queue>, kernel: &Label, is_captured: bool) {
+        let touched = self.streams.get(&Arc::as_ptr(queue).addr());
+        match self.own.get_mut(kernel) {
+            Some(tally) if !is_captured && touched.is_some_and(|it| it.has_launches) => {
+                tally.accepted += 1;
+            }
+            _ => self.count_first_launch(queue, kernel, is_captured),
+        }
+    }
+
+    #[cold]
+    fn count_first_launch(&mut self, queue: &Arc<Queue>, kernel: &Label, is_captured: bool) {
+        let tally = self.own.entry(*kernel).or_default();
+        tally.accepted += u64::from(!is_captured);
+        tally.captured += u64::from(is_captured);
+        self.touch(queue, !is_captured);
     }
 
     fn count_replay(&mut self, contents: &Contents, gpu: usize) {

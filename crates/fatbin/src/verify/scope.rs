@@ -1,6 +1,6 @@
 //! Gives each launch to the scope that its thread is in, and to no other.
 
-use super::cupti::Sink;
+use super::cupti::{self, Sink};
 use super::log::Log;
 use crate::driver::lock;
 use crate::queue::{Label, Observer, Queue, Sighting, Work, observer, set_observer};
@@ -182,6 +182,16 @@ impl Observer for Innermost {
 
     fn end(&self, queue: &Arc<Queue>, work: Work<'_>, is_queued: bool) {
         with_log(|log| log.end(queue, work, is_queued));
+    }
+
+    fn needs_beginnings(&self) -> bool {
+        cupti::calls_back()
+    }
+
+    fn launched(&self, queue: &Arc<Queue>, kernel: &Label) {
+        // A failure is a crash, which the next wait reports.
+        let is_captured = queue.is_capturing().unwrap_or(false);
+        with_log(|log| log.count_launch(queue, kernel, is_captured));
     }
 
     fn skipped(&self, kernel: &Label) {

@@ -1,6 +1,5 @@
 //! One stream of a recording.
 
-use super::draft::Draft;
 use super::{Tape, TapeId};
 use crate::driver::{Capturing, Node, Owner, RawStream, lock};
 use crate::order::{Access, LaneId};
@@ -9,7 +8,7 @@ use crate::queue::usage::Receipt;
 use crate::queue::{Allocation, Queue, Usage, Work};
 use crate::{Error, GraphError, Result};
 use std::ops::Range;
-use std::sync::{Arc, MutexGuard, Weak};
+use std::sync::{Arc, Weak};
 
 pub(crate) struct Lane {
     pub(super) tape: Arc<Tape>,
@@ -25,14 +24,6 @@ pub(in crate::queue) struct Scratch(Weak<Tape>, LaneId);
 /// One long capture, which takes other libraries' work too. What that uses is not known, so it
 /// follows all lanes, and they all follow it. One within another has no capture of its own.
 pub(crate) struct Vouched<'a>(&'a Tape, Option<Capturing>);
-
-/// The capture of one submit.
-pub(in crate::queue) struct Step<'a> {
-    lane: &'a Lane,
-    draft: MutexGuard<'a, Option<Draft>>,
-    /// None if it is part of a longer one.
-    capturing: Option<Capturing>,
-}
 
 impl Lane {
     pub(super) fn add(tape: &Arc<Tape>) -> Result<Arc<Queue>> {
@@ -143,19 +134,24 @@ impl Lane {
         }
     }
 
-    /// Boxed, so that a launch which is not recorded has only a null pointer to keep.
-    #[cold]
-    pub(in crate::queue) fn step(&self) -> Result<Box<Step<'_>>> {
-        let mut draft = lock(&self.tape.draft);
-        let capturing = match Draft::usable(&mut draft)? {
-            draft if draft.is_vouched => None,
-            draft => Some(draft.open(&self.tape.stream, Some(self.id))?),
-        };
-        Ok(Box::new(Step {
-            lane: self,
-            draft,
-            capturing,
-        }))
+    /// Has `issue` give the driver some work, within a capture of its own or a vouched one.
+    pub(in crate::queue) fn capture(
+        &self,
+        work: Work<'_>,
+        issue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let (stream, lane) = (&self.tape.stream, Some(self.id));
+        self.tape.edit(|draft| {
+            let open = (!draft.is_vouched).then(|| draft.open(stream, lane));
+            let (capturing, issued) = (open.transpose()?, issue());
+            if let (Work::Kernel(kernel, _), Ok(())) = (work, &issued) {
+                draft.failure = draft.note_launch(stream, *kernel).err();
+            }
+            if let Some(capturing) = capturing {
+                draft.close(stream, lane, capturing);
+            }
+            issued.and(draft.failure.clone().map_or(Ok(()), Err))
+        })
     }
 }
 
@@ -173,22 +169,6 @@ impl Drop for Vouched<'_> {
             draft.is_vouched = false;
             draft.close(&self.0.stream, None, capturing);
         }
-    }
-}
-
-impl Step<'_> {
-    /// `issued` tells whether the driver took the work.
-    #[cold]
-    pub fn end(mut self: Box<Self>, work: Work<'_>, issued: Result<()>) -> Result<()> {
-        let (lane, stream) = (self.lane.id, &self.lane.tape.stream);
-        let draft = Draft::usable(&mut self.draft)?;
-        if let (Work::Kernel(kernel, _), Ok(())) = (work, &issued) {
-            draft.failure = draft.note_launch(stream, *kernel).err();
-        }
-        if let Some(capturing) = self.capturing.take() {
-            draft.close(stream, Some(lane), capturing);
-        }
-        issued.and(draft.failure.clone().map_or(Ok(()), Err))
     }
 }
 

@@ -87,7 +87,13 @@ pub(crate) fn is_recording() -> bool {
     !CURRENT.get().is_null()
 }
 
-/// Refuses what cannot go on `queue`, if that is a lane or this thread is recording.
+/// Whether work on `queue` must pass [`admit`].
+#[inline(always)]
+pub(super) fn concerns(queue: &Queue) -> bool {
+    queue.lane.is_some() || is_recording()
+}
+
+/// Refuses what a recording cannot keep, or would miss.
 #[cold]
 pub(super) fn admit(queue: &Queue, work: Work<'_>) -> Result<()> {
     let is_own = |lane: &&Lane| !is_recording() || lane.tape.is_this_threads();

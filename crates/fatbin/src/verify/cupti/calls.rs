@@ -82,6 +82,11 @@ pub(super) fn watch_launches(
     Ok(())
 }
 
+/// Whether CUPTI tells of launches while they are made.
+pub(in crate::verify) fn calls_back() -> bool {
+    FUNCTIONS.get().is_some()
+}
+
 pub(super) fn expect_copies() {
     COPIES.store(true, Relaxed);
 }

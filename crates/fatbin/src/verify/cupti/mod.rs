@@ -13,6 +13,7 @@ mod records;
 mod sums;
 mod tracer;
 
+pub(super) use calls::calls_back;
 pub use locate::find_cupti;
 pub(super) use sums::{Origin, Row, Sink};
 pub(super) use tracer::Tracer;
