@@ -58,6 +58,7 @@ pub fn method(name: &str) -> Option<Method> {
         | "max_grid"
         | "max_shared_bytes"
         | "multiprocessors"
+        | "declared_block"
         | "best_block"
         | "resident_blocks"
         | "grid"

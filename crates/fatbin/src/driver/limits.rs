@@ -1,6 +1,6 @@
 use super::{Context, Handle, call, lock};
 use crate::error::Locate;
-use crate::image::RequiredBlock;
+use crate::image::DeclaredBlock;
 use crate::{Dim, Error, ErrorKind, Result, Shape, ShapeError};
 use fatbin_sys::cuda::*;
 use std::fmt;
@@ -15,7 +15,7 @@ const REMEMBERED: usize = 16;
 /// What one GPU allows one kernel. A [`Contract`](crate::Contract) is given it.
 pub struct Limits {
     pub(super) context: &'static Context,
-    pub(crate) required_block: Option<RequiredBlock>,
+    pub(crate) declared_block: DeclaredBlock,
     function: Handle<CUfunc_st>,
     max_threads: u32,
     max_block: Dim,
@@ -51,7 +51,7 @@ impl Limits {
             has_clusters.then(|| dim(&of_kernel, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH));
         Ok(Self {
             context,
-            required_block: None,
+            declared_block: DeclaredBlock::default(),
             function: Handle(function),
             max_threads: of_kernel(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             max_block: dim(&of_gpu, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
@@ -81,7 +81,20 @@ impl Limits {
     }
 
     fn required_threads(&self) -> Option<u32> {
-        self.required_block?.threads.volume().try_into().ok()
+        self.declared_block.required?.volume().try_into().ok()
+    }
+
+    /// The block that the kernel's source declares, in the image that this GPU runs: that of
+    /// `__block_size__` or `.reqntid`, or else the threads of `__launch_bounds__` along x.
+    ///
+    /// It is an error if the kernel declares none.
+    #[inline]
+    #[track_caller]
+    pub fn declared_block(&self) -> Result<Dim> {
+        match self.declared_block.required.or(self.declared_block.bound) {
+            Some(block) => Ok(block),
+            None => Err(Error::new(ErrorKind::Shape(ShapeError::NoDeclaredBlock))),
+        }
     }
 
     /// The largest x, y and z of a block.
@@ -183,10 +196,7 @@ impl Limits {
         }
         if let Some(cluster) = shape.cluster.or(self.declared_cluster) {
             self.admit_cluster(cluster, shape.grid)?;
-            if self
-                .required_block
-                .is_some_and(|it| it.grid_counts_clusters)
-            {
+            if self.declared_block.grid_counts_clusters {
                 let Dim { x, y, z } = shape.grid;
                 shape.grid = (x / cluster.x, y / cluster.y, z / cluster.z).into();
             }
@@ -196,9 +206,7 @@ impl Limits {
 
     #[inline(always)]
     fn admit_block(&self, block: Dim, bytes: usize) -> Result<()> {
-        if let Some(RequiredBlock {
-            threads: required, ..
-        }) = self.required_block
+        if let Some(required) = self.declared_block.required
             && block != required
         {
             return refuse(ShapeError::RequiredBlock { block, required });

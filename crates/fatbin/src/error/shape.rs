@@ -14,6 +14,8 @@ pub enum ShapeError {
     EmptyGrid { grid: Dim },
     /// The `block` is not the one that is `required` by the kernel's `__block_size__` or `.reqntid`.
     RequiredBlock { block: Dim, required: Dim },
+    /// A contract asked for the block of a kernel that declares none.
+    NoDeclaredBlock,
     /// The `block` has more threads than this kernel's `limit`, which is at most the `gpu_limit`.
     Threads {
         block: Dim,
@@ -65,6 +67,10 @@ impl fmt::Display for ShapeError {
                 "a grid of {grid} has no blocks, although the kernel may have memory to write\n\
                  A product that overflows can wrap to 0: compute sizes with `size!`. If there is \
                  really nothing to do, say so with `Shape::may_be_empty`."
+            ),
+            Self::NoDeclaredBlock => f.write_str(
+                "the contract asks for the kernel's declared block, and it declares none\n\
+                 Write __launch_bounds__(THREADS) on the kernel, or choose a block in the contract.",
             ),
             Self::RequiredBlock { block, required } => write!(
                 f,

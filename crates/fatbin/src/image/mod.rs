@@ -1,13 +1,13 @@
 //! Which image runs on a GPU, why none does, and what it demands. The rule is [`fatbin_arch::select`].
 
+mod declared;
 mod mismatch;
 mod names;
-mod required;
 
+pub(crate) use declared::DeclaredBlock;
 pub(crate) use mismatch::list;
 pub use mismatch::{Mismatch, MismatchCause};
 pub(crate) use names::{lasting, name_of};
-pub(crate) use required::RequiredBlock;
 
 use fatbin_arch::{CudaVersion, Image, ImageKind, PtxIsa, select};
 use fatbin_sys::GpuSummary;

@@ -60,7 +60,7 @@ impl Function {
             let image = loaded.identify(&images, expected);
             let image = image.ok_or_else(|| Error::new(ErrorKind::NoSymbol { source, name }))?;
             check_has_body(image)?;
-            limits.required_block = module.required_block(context, image, symbol)?;
+            limits.declared_block = module.declared_block(context, image, symbol)?;
             let label = Label {
                 name,
                 symbol,

@@ -1,6 +1,6 @@
 use super::per_gpu::PerGpu;
 use crate::driver::{Context, RawModule};
-use crate::image::RequiredBlock;
+use crate::image::DeclaredBlock;
 use crate::{Error, ErrorKind, Result, diagnose};
 use fatbin_arch::container::{Fatbinary, Malformed};
 use fatbin_arch::{Image, PtxIsa};
@@ -14,7 +14,7 @@ pub struct Module {
     /// Before the bytes, which must outlive it.
     loaded: PerGpu<RawModule>,
     bytes: Bytes,
-    required_blocks: PerGpu<Vec<(String, RequiredBlock)>>,
+    declared_blocks: PerGpu<Vec<(String, DeclaredBlock)>>,
 }
 
 enum Bytes {
@@ -34,7 +34,7 @@ impl Module {
             source,
             bytes: Bytes::Embedded(fatbinary),
             loaded: PerGpu::new(),
-            required_blocks: PerGpu::new(),
+            declared_blocks: PerGpu::new(),
         }
     }
 
@@ -87,13 +87,13 @@ impl Module {
         Ok((fatbinary.images().collect(), isa))
     }
 
-    /// The block that the kernel `symbol` requires in `image`, which is the one that `context` runs.
-    pub(crate) fn required_block(
+    /// The block that the kernel `symbol` declares in `image`, which is the one that `context` runs.
+    pub(crate) fn declared_block(
         &self,
         context: &'static Context,
         image: Image,
         symbol: &str,
-    ) -> Result<Option<RequiredBlock>> {
+    ) -> Result<DeclaredBlock> {
         let read = || {
             let mut all = Vec::new();
             for entry in self.parse()?.entries.iter().filter(|it| it.image == image) {
@@ -103,14 +103,14 @@ impl Module {
                 };
                 let source = self.source;
                 let unreadable = || Error::new(ErrorKind::Malformed { source, problem });
-                all.extend(RequiredBlock::all_in(entry).ok_or_else(unreadable)?);
+                all.extend(DeclaredBlock::all_in(entry).ok_or_else(unreadable)?);
             }
             Ok(all)
         };
-        let mut all = self.required_blocks.get_or_make(context, read)?.iter();
+        let mut all = self.declared_blocks.get_or_make(context, read)?.iter();
         Ok(all
             .find(|(name, _)| name == symbol)
-            .map(|&(_, block)| block))
+            .map_or_else(DeclaredBlock::default, |&(_, block)| block))
     }
 
     pub(crate) fn load(&self, context: &'static Context) -> Result<&RawModule> {

@@ -1,7 +1,8 @@
-//! Kernels that fix their own block, with `__block_size__` or `.reqntid`.
+//! What kernels declare about their block, with `__launch_bounds__`, `__block_size__` or `.reqntid`.
 //!
-//! The driver has no attribute for that. It replaces a block of one thread by the required one, and
-//! may take the grid to count clusters, both without a word. So the image is read.
+//! The driver does not tell a declared bound from that of the registers, and has no attribute for a
+//! required block. It replaces a block of one thread by that, and may take the grid to count
+//! clusters, both without a word. So the image is read.
 
 use crate::Dim;
 use fatbin_arch::ImageKind;
@@ -9,14 +10,16 @@ use fatbin_arch::container::{Compression, Entry};
 use fatbin_arch::{cubin::Cubin, ptx::Ptx};
 use std::borrow::Cow;
 
-/// The only block that a kernel runs with.
-#[derive(Clone, Copy)]
-pub(crate) struct RequiredBlock {
-    pub threads: Dim,
+#[derive(Clone, Copy, Default)]
+pub(crate) struct DeclaredBlock {
+    /// The only block that the kernel runs with.
+    pub required: Option<Dim>,
+    /// A block with the most threads that it may have.
+    pub bound: Option<Dim>,
     pub grid_counts_clusters: bool,
 }
 
-impl RequiredBlock {
+impl DeclaredBlock {
     /// Those of an image, each with its kernel's symbol. `None` if the image cannot be read.
     pub fn all_in(entry: &Entry<'_>) -> Option<Vec<(String, Self)>> {
         let payload = unpack(entry)?;
@@ -24,27 +27,38 @@ impl RequiredBlock {
         let bytes = payload.get(usize::try_from(start).ok()?..)?;
         let bytes = bytes.get(..usize::try_from(entry.unpacked_bytes).ok()?)?;
         let mut found = Vec::new();
-        let mut note = |symbol: &str, threads: Option<[u32; 3]>, grid_counts_clusters| {
-            if let Some([x, y, z]) = threads {
-                let threads = Dim { x, y, z };
-                found.push((
-                    symbol.to_owned(),
-                    Self {
-                        threads,
-                        grid_counts_clusters,
-                    },
-                ));
+        let mut note = |symbol: &str, required, bound, grid_counts_clusters| {
+            let dim = |threads: Option<[u32; 3]>| threads.map(|[x, y, z]| Dim { x, y, z });
+            let (required, bound) = (dim(required), dim(bound));
+            if required.or(bound).is_some() {
+                let block = Self {
+                    required,
+                    bound,
+                    grid_counts_clusters,
+                };
+                found.push((symbol.to_owned(), block));
             }
         };
+        let declares = |text: &str| text.contains(".reqntid") || text.contains(".maxntid");
         match entry.image.kind {
             ImageKind::Sass => {
                 for it in Cubin::parse(bytes).ok()?.kernels {
-                    note(it.symbol, it.required_threads, it.grid_counts_clusters);
+                    note(
+                        it.symbol,
+                        it.required_threads,
+                        it.max_threads,
+                        it.grid_counts_clusters,
+                    );
                 }
             }
-            ImageKind::Ptx if String::from_utf8_lossy(bytes).contains(".reqntid") => {
+            ImageKind::Ptx if declares(&String::from_utf8_lossy(bytes)) => {
                 for it in Ptx::parse(bytes).ok()?.kernels {
-                    note(it.symbol, it.required_threads, it.grid_counts_clusters);
+                    note(
+                        it.symbol,
+                        it.required_threads,
+                        it.max_threads,
+                        it.grid_counts_clusters,
+                    );
                 }
             }
             ImageKind::Ptx => {}
