@@ -19,6 +19,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     )?;
     fatbin_build::Build::new()
         .file(out.join("saxpy.cu"))
+        .instantiate("context/scale.cu", "scale<float>")
         .compile("kernels");
 
     let pages = fs::read_dir(top.join("docs"))?.map(|entry| entry.map(|it| it.path()));

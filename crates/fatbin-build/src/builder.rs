@@ -1,6 +1,6 @@
 use crate::{
     Result, cargo,
-    config::{Environment, FileOptions, Patterns, Settings},
+    config::{Environment, Family, FileOptions, Patterns, Settings},
     outcome::{Outcome, Progress},
     pipeline::{self, Goal, Order},
     plan::Plan,
@@ -84,6 +84,47 @@ impl Build {
     pub fn instantiate(&mut self, file: impl AsRef<Path>, kernel: &str) -> &mut Self {
         self.file_with(file, |options| {
             options.instances.push(kernel.to_owned());
+            options
+        })
+    }
+
+    /// Makes kernels of `file` that differ only in their types one generic struct, called `name`.
+    ///
+    /// The name of a template stands for all its instances, explicit specialisations included.
+    ///
+    /// ```no_run
+    /// fatbin_build::Build::new()
+    ///     .family("cuda/ops.cu", "add", ["add_f32", "add_f16"]) // `ops::Add<'a, T>`
+    ///     .compile("kernels");
+    /// ```
+    pub fn family(
+        &mut self,
+        file: impl AsRef<Path>,
+        name: &str,
+        kernels: impl IntoIterator<Item: AsRef<str>>,
+    ) -> &mut Self {
+        let (name, kernels) = (name.to_owned(), owned(kernels));
+        self.file_with(file, |options| {
+            options.families.push(Family { name, kernels });
+            options
+        })
+    }
+
+    /// Binds `constexpr` variables, enum values and macros as `const`s in the module of `file`.
+    /// Each name means what it does at the end of that file, and must be a number or a `bool`.
+    ///
+    /// ```no_run
+    /// fatbin_build::Build::new()
+    ///     .constants("cuda/gemm.cu", ["TILE", "tuning::warps"]) // `gemm::TILE`, `gemm::TUNING_WARPS`
+    ///     .compile("kernels");
+    /// ```
+    pub fn constants(
+        &mut self,
+        file: impl AsRef<Path>,
+        names: impl IntoIterator<Item: AsRef<str>>,
+    ) -> &mut Self {
+        self.file_with(file, |options| {
+            options.constants.extend(owned(names));
             options
         })
     }
@@ -208,4 +249,8 @@ impl Build {
         };
         Ok(pipeline::run(&self.settings, order, &mut progress)?.outcome)
     }
+}
+
+fn owned(names: impl IntoIterator<Item: AsRef<str>>) -> Vec<String> {
+    names.into_iter().map(|it| it.as_ref().to_owned()).collect()
 }

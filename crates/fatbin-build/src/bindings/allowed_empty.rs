@@ -1,6 +1,6 @@
 //! The kernels that may launch although they do nothing.
 
-use super::cpp_name::CppName;
+use super::cpp_name::{CppName, is_named};
 use crate::{Result, error};
 
 /// The kernels that [`crate::Build::allow_empty`] names.
@@ -9,12 +9,12 @@ pub(crate) struct AllowedEmpty<'a>(pub &'a [String]);
 
 impl AllowedEmpty<'_> {
     pub fn covers(self, symbol: &str) -> bool {
-        self.0.iter().any(|name| is_named(symbol, name))
+        self.0.iter().any(|name| is_symbol_of(symbol, name))
     }
 
     /// Refuses a name that fits none of `symbols`, which are those of all the build's kernels.
     pub fn check(self, symbols: &[impl AsRef<str>]) -> Result<()> {
-        let fits = |name| symbols.iter().any(|it| is_named(it.as_ref(), name));
+        let fits = |name| symbols.iter().any(|it| is_symbol_of(it.as_ref(), name));
         let Some(name) = self.0.iter().find(|name| !fits(name)) else {
             return Ok(());
         };
@@ -29,10 +29,6 @@ impl AllowedEmpty<'_> {
     }
 }
 
-/// Whether `name` is the kernel's symbol, its qualified name, or that of its template.
-fn is_named(symbol: &str, name: &str) -> bool {
-    let squeeze = |text: &str| String::from_iter(text.split_whitespace());
-    let (whole, name) = (squeeze(&CppName::of(symbol).qualified()), squeeze(name));
-    let rest = whole.strip_prefix(name.trim_start_matches("::"));
-    name == symbol || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
+fn is_symbol_of(symbol: &str, name: &str) -> bool {
+    is_named(&CppName::of(symbol), &[symbol], name)
 }

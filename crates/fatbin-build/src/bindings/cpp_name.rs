@@ -49,6 +49,15 @@ impl CppName {
     }
 }
 
+/// Whether `name` is one of a kernel's symbols, its qualified name, or that of its template.
+pub(super) fn is_named(kernel: &CppName, symbols: &[impl AsRef<str>], name: &str) -> bool {
+    let squeeze = |text: &str| String::from_iter(text.split_whitespace());
+    let (whole, name) = (squeeze(&kernel.qualified()), squeeze(name));
+    let rest = whole.strip_prefix(name.trim_start_matches("::"));
+    symbols.iter().any(|it| it.as_ref() == name)
+        || rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('<'))
+}
+
 /// False for string literals, virtual tables, statics inside functions and the toolkit's own.
 pub(super) fn is_the_users(variable: &str) -> bool {
     let is_rust_constant = variable
@@ -89,7 +98,7 @@ fn cpp(symbol: &str) -> Option<(String, Vec<String>)> {
     Some((path, parameters.unwrap_or_default()))
 }
 
-fn split_outside_brackets(text: &str, separator: &str) -> Vec<String> {
+pub(super) fn split_outside_brackets(text: &str, separator: &str) -> Vec<String> {
     let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0_usize);
     for (at, character) in text.char_indices() {
         match character {

@@ -211,6 +211,10 @@ impl Scope {
         Self { taken }
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.taken.contains(name)
+    }
+
     /// Gives each item the first of its wishes that no other item has come to.
     ///
     /// A contested name goes to nobody, and an item keeps contesting the names that it has lost.

@@ -1,13 +1,16 @@
 //! Turns compiled kernels into typed Rust.
 //!
 //! The shipped images decide what exists (`inventory`). A `-G` compile for each target
-//! adds names and types (`read`, `types`, `signature`). `tree` gives everything a place and a
-//! Rust name, and `emit` writes the text. All of it is pure, and the result holds no absolute path
+//! adds names and types (`read`, `types`, `signature`, `constant`). `generic` gathers instances and
+//! families, `tree` gives everything a place and a Rust name,
+//! and `emit` writes the text. All of it is pure, and the result holds no absolute path
 //! or line number, so it can be cached by its inputs.
 
 mod allowed_empty;
+mod constant;
 mod cpp_name;
 mod emit;
+mod generic;
 mod identifier;
 mod inventory;
 mod read;
@@ -48,7 +51,11 @@ pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings> {
         )?);
     }
     let types = types.lay_out();
-    let tree = tree::Tree::new(&files, &types)?;
+    let generics = files
+        .iter()
+        .map(|file| generic::gather(file, &types, request.long_bytes));
+    let generics = generics.collect::<Result<Vec<_>>>()?;
+    let tree = tree::Tree::new(&files, &generics, &types)?;
     let rust = emit::kernels(request, &tree, &types);
     let kernels = files.iter().flat_map(|file| &file.kernels);
     let symbols = Vec::from_iter(kernels.flat_map(|kernel| &kernel.symbols));

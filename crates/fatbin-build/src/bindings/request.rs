@@ -1,6 +1,7 @@
 //! What the generator is given.
 
 use super::{AllowedEmpty, read::Description};
+use crate::config::Family;
 use fatbin_arch::{Arch, CudaVersion, Image};
 
 /// Everything that one call of `Build::compile` made.
@@ -14,6 +15,8 @@ pub(crate) struct Request<'a> {
     pub allowed_empty: AllowedEmpty<'a>,
     /// Whether Rust's `c_char` is signed on the platform that is built for.
     pub c_char_is_signed: bool,
+    /// The size of C++'s `long` there.
+    pub long_bytes: u64,
     /// Generate the types alone, for documentation. The text is then the same on every machine,
     /// compiles only where `DOCS_RS` is set, and cannot be launched.
     pub placeholder: bool,
@@ -28,6 +31,7 @@ pub(crate) struct File<'a> {
     /// Relative to `OUT_DIR`.
     pub fatbinary: String,
     pub units: Vec<Unit<'a>>,
+    pub families: Vec<&'a Family>,
 }
 
 /// One file compiled for one architecture.
@@ -46,5 +50,9 @@ pub(crate) struct Part<'a> {
     /// The raw path of the module that it would have by itself.
     pub module: &'a [String],
     pub cubin: &'a [u8],
+    /// The names that the description was asked about.
+    pub constants: &'a [String],
+    /// The doc comment of each kernel's definition, in order.
+    pub comments: &'a [String],
     pub description: Description,
 }

@@ -1,8 +1,10 @@
 //! Gives each kernel and variable of the images the names and types of the debug information.
 
+use super::constant::{Constant, Value};
 use super::cpp_name::CppName;
+use super::identifier::Scope;
 use super::inventory::{self, Built, Inventory, Item};
-use super::read::{Dwarf, Entry};
+use super::read::{Dwarf, Entry, Replies};
 use super::refusals::{self, unusable};
 use super::types::{Difference, Lowering, Number, Registry, Type, declaration};
 use super::{File, Part};
@@ -11,7 +13,7 @@ use fatbin_arch::code::Space;
 use fatbin_arch::cubin::Cubin;
 use fatbin_arch::ptx::{self, Declaration};
 use fatbin_arch::{Arch, Image};
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 /// What is generated for one file.
 pub(super) struct BoundFile<'a> {
@@ -19,6 +21,7 @@ pub(super) struct BoundFile<'a> {
     pub images: Vec<Image>,
     pub kernels: Vec<Kernel>,
     pub variables: Vec<Variable>,
+    pub constants: Vec<Constant>,
 }
 
 pub(super) struct Kernel {
@@ -27,10 +30,33 @@ pub(super) struct Kernel {
     pub symbols: Vec<String>,
     pub images: Vec<Image>,
     pub parameters: Vec<Parameter>,
+    /// Its doc comment, or nothing.
+    pub comment: String,
+    /// If every target made it from a template: which definition that was for each.
+    pub template: Option<Vec<(Arch, DefinitionId)>>,
+}
+
+/// One `__global__` definition in the text of one source for one target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct DefinitionId {
+    pass: usize,
+    position: usize,
+}
+
+impl Kernel {
+    /// A parameter without a name is called by its position.
+    pub fn field_names(&self) -> Vec<String> {
+        let name = |(position, parameter): (usize, &Parameter)| {
+            let given = parameter.source.as_ref().and_then(|it| it.name.clone());
+            given.unwrap_or_else(|| format!("arg{position}"))
+        };
+        let names: Vec<_> = self.parameters.iter().enumerate().map(name).collect();
+        Scope::default().fields(names.iter().map(String::as_str))
+    }
 }
 
 /// What tells an item from all others of its name, in any checkout.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Origin {
     /// Without its tags.
     pub symbol: String,
@@ -43,6 +69,15 @@ pub(super) struct Parameter {
     pub ty: Type,
     /// `None` if only PTX describes it.
     pub source: Option<Source>,
+}
+
+impl Parameter {
+    pub fn spelling(&self) -> String {
+        match &self.source {
+            Some(source) => source.cpp.clone(),
+            None => format!("/* {} bytes */", self.ty.bytes()),
+        }
+    }
 }
 
 /// A parameter as the C++ has it.
@@ -81,7 +116,9 @@ pub(super) fn bind<'a>(
     }
     let passes = read.iter().map(|(unit, part, dwarf)| Pass {
         arch: unit.arch,
-        linked: (unit.parts.len() > 1).then(|| (part.module, symbols(part))),
+        part,
+        linked: (unit.parts.len() > 1).then(|| symbols(part)),
+        replies: Replies::of(&part.description),
         lowering: Lowering::new(dwarf),
     });
     let mut binder = Binder {
@@ -95,10 +132,11 @@ pub(super) fn bind<'a>(
     let variables = inventory.variables.iter().map(|it| binder.variable(it));
     let variables = variables.filter_map(Result::transpose);
     let mut variables = variables.collect::<Result<Vec<_>, _>>()?;
+    let constants = binder.constants()?;
     // The inventory's order of namesakes depends on where the sources lie.
     kernels.sort_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
     variables.sort_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
-    if kernels.is_empty() {
+    if kernels.is_empty() && constants.is_empty() {
         warnings.push(format!(
             "{source} has no kernel for any target.\n\
              A template needs an instantiation, in the file or through `Build::instantiate`; \
@@ -110,6 +148,7 @@ pub(super) fn bind<'a>(
         images: inventory::images_of(file.units.iter()),
         kernels,
         variables,
+        constants,
     })
 }
 
@@ -125,15 +164,17 @@ fn symbols<'a>(part: &Part<'a>) -> HashSet<&'a str> {
 /// The description of one source for one target.
 struct Pass<'a> {
     arch: Arch,
-    /// Where several sources were linked: this one's module, and the symbols that it defines.
-    linked: Option<(&'a [String], HashSet<&'a str>)>,
+    part: &'a Part<'a>,
+    /// Where several sources were linked: the symbols that this one defines.
+    linked: Option<HashSet<&'a str>>,
+    replies: Replies<'a>,
     lowering: Lowering<'a>,
 }
 
 impl Pass<'_> {
     fn defines<T>(&self, build: &Built<'_, T>) -> bool {
         let linked = self.linked.as_ref();
-        self.arch == build.unit.arch && linked.is_none_or(|it| it.1.contains(build.symbol))
+        self.arch == build.unit.arch && linked.is_none_or(|it| it.contains(build.symbol))
     }
 }
 
@@ -169,7 +210,7 @@ impl<'a> Binder<'a> {
     fn origin<T>(&self, item: &Item<'_, T>) -> Origin {
         let defining = self.passes.iter().filter(|it| it.defines(&item.builds[0]));
         let modules: Vec<_> = defining
-            .filter_map(|it| Some(it.linked.as_ref()?.0))
+            .filter_map(|it| it.linked.as_ref().and(Some(it.part.module)))
             .collect();
         Origin {
             symbol: item.key.symbol.clone(),
@@ -219,13 +260,46 @@ impl<'a> Binder<'a> {
             || from_ptx(&kernel.builds[0].ptx.parameters),
             |(_, found)| found,
         );
+        let written = Vec::from_iter(kernel.builds.iter().map(|build| {
+            let pass = self.passes.iter().position(|pass| pass.defines(build))?;
+            Some((pass, self.passes[pass].replies.written(build.symbol)?))
+        }));
+        let comment =
+            written[0].and_then(|(pass, it)| self.passes[pass].part.comments.get(it.position));
+        let template = written.iter().map(|written| {
+            let (pass, written) = written.filter(|(_, it)| it.is_template)?;
+            let position = written.position;
+            Some((self.passes[pass].arch, DefinitionId { pass, position }))
+        });
         Ok(Kernel {
+            comment: comment.cloned().unwrap_or_default(),
+            template: template.collect(),
             name: kernel.name.clone(),
             origin: self.origin(kernel),
             symbols: kernel.symbols(),
             images: kernel.images(),
             parameters,
         })
+    }
+
+    fn constants(&mut self) -> Result<Vec<Constant>, Error> {
+        let mut readings = BTreeMap::<_, Vec<_>>::new();
+        for pass in &mut self.passes {
+            let module = pass.linked.as_ref().map_or(&[][..], |_| pass.part.module);
+            for (position, name) in pass.part.constants.iter().enumerate() {
+                let value = Value::read(position, &pass.replies, &mut pass.lowering, self.types);
+                let targets = readings.entry((name, module)).or_default();
+                targets.push((pass.arch, value));
+            }
+        }
+        let constants = readings.into_iter().map(|((name, module), readings)| {
+            Ok(Constant {
+                value: Value::agreed(self.source, name, &readings)?,
+                name: name.clone(),
+                module: module.to_vec(),
+            })
+        });
+        constants.collect()
     }
 
     /// Finds types of one size that differ, which the images alone cannot show. What they do show,

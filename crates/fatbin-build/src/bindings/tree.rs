@@ -3,6 +3,8 @@
 //! A file is a module, and a C++ namespace is a module inside it. A type is defined in the module
 //! of the first file that uses it, and the other files that use it re-export it.
 
+use super::constant::Constant;
+use super::generic::{Argument, Generic};
 use super::identifier::{Granted, Scope, snake};
 use super::signature::{BoundFile, Kernel, Variable};
 use super::types::{Type, TypeId, Types};
@@ -57,6 +59,10 @@ pub(super) struct Module<'a> {
     pub file: Option<usize>,
     pub kernels: Vec<Named<'a, Kernel>>,
     pub variables: Vec<Named<'a, Variable>>,
+    pub constants: Vec<Named<'a, Constant>>,
+    pub generics: Vec<NamedGeneric<'a>>,
+    /// The trait of the types that all its generic structs with one type were compiled for.
+    pub all_instances: Option<String>,
     pub children: BTreeMap<String, Module<'a>>,
 }
 
@@ -68,8 +74,23 @@ pub(super) struct Named<'a, T> {
     pub is_overloaded: bool,
 }
 
+pub(super) struct NamedGeneric<'a> {
+    pub item: &'a Generic<'a>,
+    pub file: usize,
+    pub name: String,
+    /// The name of its trait.
+    pub instances: String,
+    /// The names of its parameters, which hide no item.
+    pub parameters: Vec<String>,
+}
+
 impl<'a> Tree<'a> {
-    pub fn new(files: &'a [BoundFile<'a>], types: &Types) -> Result<Self> {
+    /// `generics` has those of each file.
+    pub fn new(
+        files: &'a [BoundFile<'a>],
+        generics: &'a [Vec<Generic<'a>>],
+        types: &Types,
+    ) -> Result<Self> {
         let mut tree = Self {
             root: Module::default(),
             files: Vec::new(),
@@ -89,6 +110,18 @@ impl<'a> Tree<'a> {
             for item in &bound.variables {
                 let inner = module.descend(item.name.scopes.iter().map(|scope| snake(scope)));
                 inner.variables.push(Named::new(item, file));
+            }
+            let constants = bound.constants.iter();
+            module.constants = constants.map(|it| Named::new(it, file)).collect();
+            for item in &generics[file] {
+                let inner = module.descend(item.name.scopes.iter().map(|scope| snake(scope)));
+                inner.generics.push(NamedGeneric {
+                    item,
+                    file,
+                    name: String::new(),
+                    instances: String::new(),
+                    parameters: Vec::new(),
+                });
             }
             let uses = uses(&bound.kernels, &bound.variables, types);
             for &used in &uses {
@@ -159,10 +192,48 @@ impl Module<'_> {
         for (variable, granted) in self.variables.iter_mut().zip(names) {
             variable.name = granted.name;
         }
+        let wishes = self.constants.iter().map(|it| wishes::of_constant(it.item));
+        let names = scope.assign(&wishes.collect::<Vec<_>>());
+        for (constant, granted) in self.constants.iter_mut().zip(names) {
+            constant.name = granted.name;
+        }
+        self.name_generics(&mut scope);
         for child in self.children.values_mut() {
             child.assign_names(files, types);
         }
     }
+
+    /// They come last, so that they take no name from an item. Where one takes a name from them,
+    /// the missing or surplus arguments are a compile error.
+    fn name_generics(&mut self, scope: &mut Scope) {
+        let wishes = self.generics.iter().map(|it| wishes::of_generic(it.item));
+        let names = scope.assign(&Vec::from_iter(wishes));
+        let wishes = names.iter().map(|it| wishes::of_instances(&it.name));
+        let traits = scope.assign(&Vec::from_iter(wishes));
+        if self.generics.iter().any(|it| it.item.has_one_type()) {
+            let granted = scope.assign(&[wishes::of_instances("")]);
+            self.all_instances = granted.into_iter().next().map(|it| it.name);
+        }
+        for (generic, (name, instances)) in
+            self.generics.iter_mut().zip(names.into_iter().zip(traits))
+        {
+            (generic.name, generic.instances) = (name.name, instances.name);
+            let (mut types, mut values) = (letters("TUV", scope), letters("NMK", scope));
+            let arguments = generic.item.members[0].arguments.iter();
+            let names = arguments.filter_map(|argument| match argument {
+                Argument::Type(_) => types.next(),
+                Argument::Const(_) => values.next(),
+            });
+            generic.parameters = names.collect();
+        }
+    }
+}
+
+/// `T`, `U`, `V`, `T4`, `T5` and so on, without those that `scope` has.
+fn letters(first: &str, scope: &Scope) -> impl Iterator<Item = String> {
+    let numbered = (first.len() + 1..).map(move |number| format!("{first:.1}{number}"));
+    let names = first.chars().map(String::from).chain(numbered);
+    names.filter(|name| !scope.has(name))
 }
 
 /// After a device link, the sources that use each type.

@@ -1,6 +1,8 @@
 //! The names that a kernel, a variable or a type asks for. Each comes from what the item is.
 
+use super::constant::Constant;
 use super::cpp_name::CppName;
+use super::generic::Generic;
 use super::identifier::{Wishes, camel, joined, screaming, verbatim};
 use super::signature::{Kernel, Origin, Variable};
 use super::types::Definition;
@@ -56,6 +58,39 @@ pub(super) fn of_variable(variable: &Variable) -> Wishes {
     Wishes {
         names: vec![name.clone(), name + "_VARIABLE", by_source],
         identity: identity(&variable.origin),
+        ..Wishes::default()
+    }
+}
+
+pub(super) fn of_constant(constant: &Constant) -> Wishes {
+    let (own, module) = (constant.name.replace("::", " "), constant.module.join("_"));
+    let (name, by_source) = (screaming(&own), screaming(&format!("{module}_{own}")));
+    Wishes {
+        names: vec![name.clone(), by_source, name + "_CONSTANT"],
+        identity: format!("{} {module}", constant.name),
+        ..Wishes::default()
+    }
+}
+
+pub(super) fn of_generic(generic: &Generic<'_>) -> Wishes {
+    let (own, module) = (&generic.name.name, &generic.members[0].kernel.origin.module);
+    let name = camel(own);
+    Wishes {
+        names: vec![
+            name.clone(),
+            format!("{name}Kernel"),
+            after(module, &name),
+            with_namespaces(own),
+        ],
+        identity: format!("{own} {} {}", module.join("/"), generic.is_declared),
+        ..Wishes::default()
+    }
+}
+
+/// For the trait of the generic struct `name`, or of all in a module if that is empty.
+pub(super) fn of_instances(name: &str) -> Wishes {
+    Wishes {
+        names: vec![format!("{name}Instance"), format!("{name}InstanceTrait")],
         ..Wishes::default()
     }
 }

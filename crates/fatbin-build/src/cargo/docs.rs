@@ -91,6 +91,7 @@ fn empty(name: &str, goal: Goal) -> Result<String> {
         images: &[],
         files: &[],
         c_char_is_signed: true,
+        long_bytes: 8,
         placeholder: true,
     };
     Ok(bindings::generate(&request)?.rust)

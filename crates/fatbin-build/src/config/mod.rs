@@ -11,6 +11,7 @@ pub(crate) mod sources;
 pub use environment::Environment;
 pub(crate) use environment::FLAG_VARIABLES;
 pub(crate) use flags::Purpose;
+pub(crate) use options::Family;
 pub use options::{FileOptions, Patterns};
 pub(crate) use platform::Platform;
 pub(crate) use settings::Settings;

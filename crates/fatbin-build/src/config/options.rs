@@ -13,6 +13,15 @@ pub struct FileOptions {
     pub(crate) flags: Vec<String>,
     pub(crate) archs: Option<String>,
     pub(crate) instances: Vec<String>,
+    pub(crate) constants: Vec<String>,
+    pub(crate) families: Vec<Family>,
+}
+
+/// Kernels that are to share one generic struct. See [`crate::Build::family`].
+#[derive(Clone, Debug)]
+pub(crate) struct Family {
+    pub name: String,
+    pub kernels: Vec<String>,
 }
 
 impl FileOptions {
@@ -44,6 +53,9 @@ impl FileOptions {
 
     /// These settings, then `more` on top of them.
     pub(crate) fn and(&self, more: &Self) -> Self {
+        let mut constants = [&self.constants[..], &more.constants].concat();
+        constants.sort();
+        constants.dedup();
         Self {
             includes: [&self.includes[..], &more.includes].concat(),
             defines: self
@@ -55,6 +67,8 @@ impl FileOptions {
             flags: [&self.flags[..], &more.flags].concat(),
             archs: more.archs.clone().or(self.archs.clone()),
             instances: [&self.instances[..], &more.instances].concat(),
+            constants,
+            families: [&self.families[..], &more.families].concat(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The nvcc commands for one source, and what their failures mean.
 
 use super::{
-    context::Context, diagnostics, recipe::Recipe, text::preprocessed::Preprocessed,
+    appendix, context::Context, diagnostics, recipe::Recipe, text::preprocessed::Preprocessed,
     workshop::Workshop,
 };
 use crate::{
@@ -164,6 +164,12 @@ impl<'a> Invocation<'a> {
         let older_than_others =
             archs.len() > 1 && (self.arch.is_none() || self.arch != archs.last().copied());
         let mut error = error;
+        if said.contains(&format!("{}(", appendix::CONSTANTS)) {
+            return error.help(
+                "each name in `Build::constants` must be a constant at the end of the file, for \
+                 every target; write it with its namespaces",
+            );
+        }
         if said.contains("Unresolved extern function")
             || said.contains("requires separate compilation")
         {

@@ -5,6 +5,7 @@ use super::{
     invocation::Invocation,
     recipe::Recipe,
     text::{
+        comments::Lines,
         declarations::{self, Bodies},
         preprocessed::Preprocessed,
     },
@@ -16,23 +17,39 @@ use crate::{
     paths,
 };
 use fatbin_arch::Arch;
-use std::path::PathBuf;
+use std::{collections::HashMap, fs, path::PathBuf};
 
 /// Identifies a text. The text itself is large, so it is kept only until the build ends.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Text {
     pub whole: Digest,
     /// Of what is left without the kernels' bodies.
     pub declarations: Digest,
+    /// The doc comment of each kernel's definition, in order. No digest covers these.
+    pub comments: Vec<String>,
 }
-record!(Text: whole, declarations);
+record!(Text: whole, declarations, comments);
 
 impl Text {
-    pub fn keep(context: &Context<'_>, text: &Preprocessed) -> Result<Self> {
-        let emptied = declarations::rewrite(&text.bytes, "", "", Bodies::Emptied);
+    pub fn keep(context: &Context<'_>, recipe: &Recipe, text: &Preprocessed) -> Result<Self> {
+        let emptied = declarations::rewrite(&text.bytes, |_| String::new(), "", Bodies::Emptied);
+        let mut sources = HashMap::new();
+        let comments = emptied.starts.iter().map(|&start| {
+            let (file, line) = text.place_of_byte(start)?;
+            // A `#line` can name a file whose edits nobody would notice.
+            (file == recipe.name || text.files.contains_key(file)).then_some(())?;
+            let read = || Lines::of(&fs::read(context.root.join(file)).unwrap_or_default());
+            Some(
+                sources
+                    .entry(file)
+                    .or_insert_with(read)
+                    .comment_before(line),
+            )
+        });
         let kept = Self {
             whole: text.digest(false),
-            declarations: Preprocessed::read(emptied).digest(false),
+            declarations: Preprocessed::read(emptied.text).digest(false),
+            comments: comments.map(Option::unwrap_or_default).collect(),
         };
         paths::write(&kept.file(context), &text.bytes).map(|()| kept)
     }

@@ -1,5 +1,6 @@
 //! nvcc's command lines, running them, and what the tools read, say and leave behind.
 
+mod appendix;
 pub(crate) mod assembler;
 mod context;
 pub(crate) mod diagnostics;

@@ -1,9 +1,9 @@
 //! From one source and its settings to the arguments of nvcc.
 
-use super::context::Context;
+use super::{appendix, context::Context};
 use crate::{
     Result,
-    config::{Language, Source, flags, shell},
+    config::{Family, Language, Source, flags, shell},
     engine::{Digest, Key},
     error, paths,
     plan::Images,
@@ -17,9 +17,11 @@ pub(crate) struct Recipe {
     pub language: Language,
     pub module: Vec<String>,
     pub images: Images,
+    pub constants: Vec<String>,
+    pub families: Vec<Family>,
     /// Flags that may change what the compiler makes of a text.
     pub flags: Vec<String>,
-    /// The file that nvcc is given: the source, or ours that instantiates its templates.
+    /// The file that nvcc is given: the source, or our appendix to it.
     pub input: String,
     /// Arguments that act through the preprocessed text alone.
     pub(super) text_arguments: Vec<String>,
@@ -47,6 +49,15 @@ impl Recipe {
         context.examine(&name)?;
         let options = &source.options;
         let flags = context.flags(options)?;
+        let is_bound = !one_command && source.language == Language::Cuda;
+        if !is_bound && !options.constants.is_empty() || one_command && !options.families.is_empty()
+        {
+            return Err(error!(
+                Setting,
+                "{name} has `constants` or a `family`, which this build cannot bind"
+            )
+            .help("they are for the .cu files of `compile`; a `library` binds what its `header` declares"));
+        }
 
         let (mut arguments, mut search) = (Vec::new(), context.search.clone());
         for folder in context.includes.iter().chain(&options.includes) {
@@ -82,14 +93,14 @@ impl Recipe {
                 "#undef __CUDA_ARCH_LIST__\n#define __CUDA_ARCH_LIST__ {list}\n"
             );
         }
-        let instances = instances(&name, &options.instances)?;
+        let appendix = appendix::text(&name, options)?;
         let mut forced = headers
             .iter()
             .map(|it| paths::within(&context.root, it))
             .collect::<Vec<_>>();
         let text_settings = Key::new("text settings")
             .parts(&arguments)
-            .parts([&prelude, &instances])
+            .parts([&prelude, &appendix])
             .parts(
                 forced
                     .iter()
@@ -105,9 +116,9 @@ impl Recipe {
         if !prelude.is_empty() {
             forced.insert(0, context.generate("settings.h", &prelude)?);
         }
-        if !instances.is_empty() {
+        if !appendix.is_empty() {
             forced.push(source.path.clone());
-            input = shell::path(&context.generate("instances.cu", &instances)?)?;
+            input = shell::path(&context.generate("instances.cu", &appendix)?)?;
         }
         for header in &forced {
             arguments.extend(["-include".to_owned(), shell::listed_path(header)?]);
@@ -122,6 +133,8 @@ impl Recipe {
             language: source.language,
             module: source.module.clone(),
             images,
+            constants: options.constants.clone(),
+            families: options.families.clone(),
             flags,
             input,
             text_arguments: arguments,
@@ -190,33 +203,4 @@ fn opens_a_comment(value: &str) -> bool {
             ([_, tail @ ..], _) => tail,
         };
     }
-}
-
-/// Taking a template kernel's address instantiates it, without spelling out its parameters.
-fn instances(source: &str, kernels: &[String]) -> Result<String> {
-    let mut text = String::new();
-    for kernel in kernels {
-        let allowed = |c: char| c.is_alphanumeric() || "_:<>, *&+-[]().".contains(c);
-        let depth = kernel.chars().try_fold(0_u32, |depth, c| match c {
-            '(' => Some(depth + 1),
-            ')' => depth.checked_sub(1),
-            _ => allowed(c).then_some(depth),
-        });
-        if depth != Some(0) || !kernel.trim_end().ends_with('>') {
-            return Err(error!(
-                Setting,
-                "instantiate has {kernel:?}, which does not name a template's instance"
-            )
-            .help("write it like \"scale<float, 4>\""));
-        }
-        let unique = Key::new("instance").part(source).part(kernel).finish();
-        let line = format!(
-            "void* fatbin_instance_{:.16} = (void*)&{kernel};\n",
-            unique.to_string()
-        );
-        if !text.contains(&line) {
-            text.push_str(&line);
-        }
-    }
-    Ok(text)
 }

@@ -7,7 +7,7 @@ use crate::{
     engine::{Key, Stored, record},
     error,
     nvcc::Context,
-    steps::{Signatures, signatures},
+    steps::{Code, Compiled, Signatures, signatures},
 };
 
 record!(Bindings: rust, warnings);
@@ -63,10 +63,11 @@ pub(super) fn generate(
     let (name, toolkit) = (attempt.order.name, attempt.plan.toolkit.version());
     let images = Vec::from_iter(attempt.plan.images.iter());
     let c_char_is_signed = !platform.is_arm() || platform.is_msvc();
+    let long_bytes = if platform.is_msvc() { 4 } else { 8 };
     // A version number would not do: a git or path dependency changes without one.
     let key = Key::new("bindings").part(env!("FATBIN_BUILD_SOURCES"));
     let key = key.part(format!(
-        "{name} {toolkit} {images:?} {c_char_is_signed} {placeholder}"
+        "{name} {toolkit} {images:?} {c_char_is_signed} {long_bytes} {placeholder}"
     ));
     let key = key.parts(&settings.allowed_empty);
     let key = modules.iter().fold(key, |key, it| it.add_to(key)).finish();
@@ -80,6 +81,7 @@ pub(super) fn generate(
         files: &Vec::from_iter(modules.iter().map(|it| it.file(name))),
         allowed_empty: AllowedEmpty(&settings.allowed_empty),
         c_char_is_signed,
+        long_bytes,
         placeholder,
     })?;
     cache.put(key, &made);
@@ -91,8 +93,12 @@ impl Described<'_> {
         let module = self.module;
         let sources = module.recipes.iter().map(|it| it.module.join("/"));
         let key = key.part(module.name).parts(&module.path).parts(sources);
+        let named = module.recipes.iter();
+        let key = key.parts(named.map(|it| format!("{:?} {:?}", it.constants, it.families)));
         let targets = module.targets.iter().zip(&self.signatures);
         targets.fold(key, |key, (target, signatures)| {
+            let parts = module.parts(target);
+            let key = parts.fold(key, |key, (_, image)| key.parts(comments(image)));
             key.part(format!("{:?}", target.shipped))
                 .part(target.code.product.digest)
                 .parts(signatures.iter().map(|it| it.digest))
@@ -107,6 +113,8 @@ impl Described<'_> {
             let parts = parts.map(|((recipe, image), signatures)| bindings::Part {
                 module: &recipe.module,
                 cubin: &image.product.cubin,
+                constants: &recipe.constants,
+                comments: comments(image),
                 description: signatures.description(),
             });
             bindings::Unit {
@@ -122,6 +130,11 @@ impl Described<'_> {
             module: &module.path,
             fatbinary: format!("fatbin/{build}/images/{}", module.file_name()),
             units: units.collect(),
+            families: module.recipes.iter().flat_map(|it| &it.families).collect(),
         }
     }
+}
+
+fn comments(image: &Compiled<Code>) -> &[String] {
+    image.text.as_ref().map_or(&[], |text| &text.comments)
 }

@@ -68,7 +68,7 @@ pub(crate) fn task<'a>(
         recipe,
         arch,
         image: &image.product,
-        text: image.text?,
+        text: image.text.as_ref()?,
         flags,
         compiler,
     }))
@@ -78,7 +78,7 @@ struct Asking<'a> {
     recipe: &'a Recipe,
     arch: Arch,
     image: &'a Stored<Code>,
-    text: Text,
+    text: &'a Text,
     flags: Vec<String>,
     compiler: Key,
 }
@@ -110,16 +110,11 @@ impl Asking<'_> {
         text: &[u8],
         bodies: Bodies,
     ) -> Result<Description> {
-        let text = declarations::rewrite(
-            text,
-            Questions::ABOUT_PARAMETERS,
-            Questions::UNNAMED,
-            bodies,
-        );
+        let text = declarations::rewrite(text, Questions::about_kernel, Questions::UNNAMED, bodies);
         let ask = |instantiates, constructs| {
             self.question(
                 workshop,
-                &text,
+                &text.text,
                 Reach {
                     instantiates,
                     constructs,
@@ -147,7 +142,8 @@ impl Asking<'_> {
         };
         let (mut questions, mut round) = (Questions::default(), 1);
         loop {
-            let description = self.compile(workshop, &questions.around(text, dialect, reach))?;
+            let asked = questions.around(text, dialect, reach, self.recipe.constants.len());
+            let description = self.compile(workshop, &asked)?;
             let further = Questions::raised_by(&description, reach)
                 .map_err(|problem| workshop.unplanned(&self.doing(), &problem))?;
             match further.filter(|further| further.go_beyond(&questions) && round < MOST_ROUNDS) {

@@ -217,12 +217,14 @@ impl<'a> Unit<'a> {
             .files_behind(context, text)
             .map(|(path, own)| (path.clone(), own))
             .collect();
+        // This reads the sources, so it comes before the check that they have not changed.
+        let is_image = matches!(self.step, Step::Image(_));
+        let kept = is_image.then(|| Text::keep(context, self.recipe, text));
         let recorded = Inputs::record(context, self.recipe, read, embedded.unwrap_or_default())?;
         let Some(mut inputs) = recorded else {
             return Ok(Read::Unknown);
         };
-        let is_image = matches!(self.step, Step::Image(_));
-        inputs.text = is_image.then(|| Text::keep(context, text)).transpose()?;
+        inputs.text = kept.transpose()?;
         inputs
             .doubts
             .extend(text.holds_the_time().then_some(Doubt::Clock));
@@ -313,7 +315,10 @@ impl<P: Record> Job<Compiled<P>> for Compiling<'_, P> {
             if let Some(objection) = known.inputs.objection(context, unit.records_lines) {
                 why = objection;
             } else if let Some(Answer { product, warnings }) = known.answer.load(&context.cache) {
-                let (text, read) = (known.inputs.text, Read::Files(Box::new(known.inputs)));
+                let (text, read) = (
+                    known.inputs.text.clone(),
+                    Read::Files(Box::new(known.inputs)),
+                );
                 let account = Account::new(warnings, Work::Reused, read);
                 return Lookup::Hit(Compiled { product, text }, account);
             }
@@ -344,7 +349,7 @@ impl<P: Record> Job<Compiled<P>> for Compiling<'_, P> {
         };
         let mut text = None;
         if let Read::Files(inputs) = &read {
-            text = inputs.text;
+            text.clone_from(&inputs.text);
             answer.store_for_inputs(cache, unit.files_keys()[usize::from(here)], inputs);
             unit.remember(workshop, started.elapsed(), work);
         }

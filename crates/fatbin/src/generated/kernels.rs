@@ -77,15 +77,12 @@ macro_rules! __module {
     };
 }
 
+/// A kernel with a struct of its own, or an instance of a struct from [`__generic!`].
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __kernel {
     (
-        unsafe {
-            module: $module:path, images: $($images:tt)::+,
-            name: $name:literal, symbols: $symbols:tt,
-            parameters: $count:literal, bytes: $bytes:literal,
-        }
+        unsafe $facts:tt
         $(#[doc = $doc:literal])*
         pub struct $kernel:ident $(<$a:lifetime>)? {$(
             #[doc = $field_doc:literal]
@@ -104,22 +101,133 @@ macro_rules! __kernel {
         // SAFETY: the build checked each parameter's size against every image, and the assertions
         // below hold the Rust types to those sizes.
         unsafe impl $(<$a>)? $crate::Kernel for $kernel $(<$a>)? {
-            type Storage = $crate::abi::Slots<$bytes, $count>;
+            $crate::__kernel!(@items [Storage info write census] [] self: Self, $facts [$($field: $ty, $offset, $size;)*]);
+        }
 
+        $crate::__assert_sizes!($(<$a>)? [$($ty, $size;)*]);
+    };
+    (
+        unsafe $facts:tt
+        $(#[doc = $doc:literal])*
+        pub type $kernel:ident $(<$a:lifetime>)? = $generic:ty;
+        impl [$($instances:tt)*] for $subject:ty where [$($associated:tt)*] {$(
+            #[at($offset:literal, size = $size:literal)]
+            pub $field:ident: $ty:ty,
+        )*}
+    ) => {
+        $(#[doc = $doc])*
+        #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
+        pub type $kernel $(<$a>)? = $generic;
+
+        // SAFETY: as for a struct of its own. Each field is written as the type that the build
+        // found for this instance, so the generic struct can have no other.
+        unsafe impl $($instances)* for $subject {
+            $($associated)*
+            $crate::__kernel!(@items [__Storage __info __write __census] [$($a)?] kernel: $generic, $facts [$($field: $ty, $offset, $size;)*]);
+        }
+
+        $crate::__assert_sizes!($(<$a>)? [$($ty, $size;)*]);
+    };
+    (
+        @items [$storage:ident $info:ident $write:ident $census:ident] [$($a:lifetime)?] $this:ident: $kernel:ty,
+        {
+            module: $module:path, images: $($images:tt)::+,
+            name: $name:literal, symbols: $symbols:tt,
+            parameters: $count:literal, bytes: $bytes:literal,
+        }
+        [$($field:ident: $ty:ty, $offset:literal, $size:literal;)*]
+    ) => {
+        type $storage = $crate::abi::Slots<$bytes, $count>;
+
+        fn $info() -> &'static $crate::abi::KernelInfo {
+            static INFO: $crate::abi::KernelInfo = $crate::abi::KernelInfo::new(
+                &$module,
+                $name,
+                &$symbols,
+                $crate::__images!($($images)::+),
+                &[$($crate::abi::Param { offset: $offset, size: $size }),*],
+            );
+            &INFO
+        }
+
+        #[inline]
+        fn $write<$($a)?>($this: &$kernel, _params: &mut $crate::abi::Params<'_>) {
+            $(<$ty as $crate::abi::Arg>::write(&$this.$field, _params, $offset);)*
+        }
+
+        #[inline]
+        #[allow(unused_imports, unused_variables)]
+        fn $census<$($a)?>(
+            $this: &$kernel,
+            judge: impl ::core::ops::FnOnce(&[$crate::census::Entry]) -> ::core::primitive::bool,
+        ) -> ::core::primitive::bool {
+            use $crate::census::{Known as _, Unknown as _};
+            judge(&[$((&$crate::census::Probe(&$this.$field)).entry()),*])
+        }
+    };
+}
+
+/// One struct for several kernels. Its trait has an `impl` for each, so that a bound on the type
+/// parameter is all that generic code needs.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __generic {
+    (
+        $(#[$attribute:meta])*
+        pub unsafe trait $instances:ident[$($others:tt)*]: [$($supertraits:tt)*] for $this:ty as $own:ty {$(
+            #[doc = $associated_doc:literal]
+            type $associated:ident;
+        )*}
+        $(#[doc = $doc:literal])*
+        pub struct $kernel:ident[$($parameters:tt)*] as $whole:ty where $subject:ty: $bound:path {$(
+            #[doc = $field_doc:literal]
+            pub $field:ident: $ty:ty,
+        )*}
+    ) => {
+        $(#[$attribute])*
+        ///
+        /// # Safety
+        ///
+        /// Only the build implements it.
+        #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
+        pub unsafe trait $instances<$($others)*>: $($supertraits)* {
+            $(
+                #[doc = $associated_doc]
+                type $associated: $crate::DeviceData + ::core::fmt::Debug;
+            )*
+            #[doc(hidden)]
+            type __Storage: $crate::abi::Storage;
+            #[doc(hidden)]
+            fn __info() -> &'static $crate::abi::KernelInfo;
+            #[doc(hidden)]
+            fn __write(kernel: &$own, params: &mut $crate::abi::Params<'_>) where $this: $bound;
+            #[doc(hidden)]
+            fn __census(
+                kernel: &$own,
+                judge: impl ::core::ops::FnOnce(&[$crate::census::Entry]) -> ::core::primitive::bool,
+            ) -> ::core::primitive::bool where $this: $bound;
+        }
+
+        $(#[doc = $doc])*
+        #[derive(Debug)]
+        #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
+        pub struct $kernel<$($parameters)*> where $subject: $bound {$(
+            #[doc = $field_doc]
+            pub $field: $ty,
+        )*}
+
+        // SAFETY: each `impl` of the trait promises this for its instance.
+        unsafe impl<$($parameters)*> $crate::Kernel for $whole where $subject: $bound {
+            type Storage = <$subject as $bound>::__Storage;
+
+            #[inline]
             fn info() -> &'static $crate::abi::KernelInfo {
-                static INFO: $crate::abi::KernelInfo = $crate::abi::KernelInfo::new(
-                    &$module,
-                    $name,
-                    &$symbols,
-                    $crate::__images!($($images)::+),
-                    &[$($crate::abi::Param { offset: $offset, size: $size }),*],
-                );
-                &INFO
+                <$subject as $bound>::__info()
             }
 
             #[inline]
-            fn write(&self, _params: &mut $crate::abi::Params<'_>) {
-                $($crate::abi::Arg::write(&self.$field, _params, $offset);)*
+            fn write(&self, params: &mut $crate::abi::Params<'_>) {
+                <$subject as $bound>::__write(self, params);
             }
 
             #[inline]
@@ -127,14 +235,24 @@ macro_rules! __kernel {
                 &self,
                 judge: impl ::core::ops::FnOnce(&[$crate::census::Entry]) -> ::core::primitive::bool,
             ) -> ::core::primitive::bool {
-                #[allow(unused_imports)]
-                use $crate::census::{Known as _, Unknown as _};
-                judge(&[$((&$crate::census::Probe(&self.$field)).entry()),*])
+                <$subject as $bound>::__census(self, judge)
             }
         }
-
-        $crate::__assert_sizes!($(<$a>)? [$($ty, $size;)*]);
     };
+}
+
+/// `Field` itself. Rust demands that a struct's fields mention each of its type parameters, and
+/// this mentions the `Unused` ones without adding a field to the struct's literal.
+pub type Just<Field, Unused> = <Unused as Ignored<Field>>::Field;
+
+/// Every type, for [`Just`].
+pub trait Ignored<Field> {
+    /// `Field` itself.
+    type Field;
+}
+
+impl<Unused, Field> Ignored<Field> for Unused {
+    type Field = Field;
 }
 
 #[doc(hidden)]

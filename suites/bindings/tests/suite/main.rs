@@ -1,7 +1,10 @@
 //! Tests of the generated bindings. Those that launch kernels need the `gpu` feature and a GPU.
 
 mod builds;
+mod comments;
 mod compiles;
+mod constants;
+mod generics;
 #[cfg(feature = "gpu")]
 mod gpu;
 #[cfg(unix)]

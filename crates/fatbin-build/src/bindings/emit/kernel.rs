@@ -1,19 +1,23 @@
-//! Writes kernels and variables.
+//! Writes kernels, variables and constants.
 
+use super::generic::passed;
 use super::text::{code, inert};
-use super::{Writer, lifetime};
-use crate::bindings::identifier::Scope;
-use crate::bindings::signature::{Kernel, Parameter, Variable};
-use crate::bindings::tree::{Form, Named};
-use crate::bindings::types::Type;
+use super::{Writer, comment, lifetime};
+use crate::bindings::constant::{Constant, Value};
+use crate::bindings::signature::{Kernel, Variable};
+use crate::bindings::tree::{Form, Named, NamedGeneric};
 use fatbin_arch::code::Space;
 
 /// A longer signature is documented with one parameter a line.
 const LONGEST_SIGNATURE: usize = 90;
 
 impl Writer<'_> {
-    pub(super) fn kernel(&mut self, named: &Named<'_, Kernel>) {
+    pub(super) fn kernel(&mut self, named: &Named<'_, Kernel>, generics: &[NamedGeneric<'_>]) {
         let (kernel, file) = (named.item, &self.tree.files[named.file]);
+        let instance = generics.iter().find_map(|generic| {
+            let mut members = generic.item.members.iter();
+            Some((generic, members.find(|it| std::ptr::eq(it.kernel, kernel))?))
+        });
         let mut display = kernel.name.qualified();
         if named.is_overloaded {
             display += &format!("({})", kernel.name.parameters.join(", "));
@@ -44,6 +48,7 @@ impl Writer<'_> {
             kernel.parameters.len()
         ));
         self.out.close();
+        comment::write(&mut self.out, &kernel.comment);
         self.out
             .doc(format!("The arguments of the kernel {}.", code(&display)));
         self.out.doc("");
@@ -56,23 +61,19 @@ impl Writer<'_> {
                 false => format!("Only some images have it: {}.", code(&images.join(", "))),
             });
         }
-        let borrows = kernel
-            .parameters
-            .iter()
-            .any(|parameter| self.types.borrows(&parameter.ty));
-        self.out
-            .open(format!("pub struct {}{}", named.name, lifetime(borrows)));
-        for (parameter, name) in kernel
-            .parameters
-            .iter()
-            .zip(field_names(&kernel.parameters))
-        {
-            let ty = match parameter.ty {
-                // No kernel can write to its caller's copy, so this one stays a valid `bool`.
-                Type::Bool => "bool".to_owned(),
-                _ => self.rust_type(&parameter.ty, Form::Argument, file),
-            };
-            self.out.doc(code(&spelling(parameter)));
+        match instance {
+            Some((generic, member)) => self.instance(named, generic, member),
+            None => {
+                let lifetime = lifetime(self.borrows(kernel));
+                self.out
+                    .open(format!("pub struct {}{lifetime}", named.name));
+            }
+        }
+        for (parameter, name) in kernel.parameters.iter().zip(kernel.field_names()) {
+            let ty = passed(&parameter.ty, self.leaf_type(&parameter.ty, file));
+            if instance.is_none() {
+                self.out.doc(code(&parameter.spelling()));
+            }
             self.out.line(format!(
                 "#[at({}, size = {})]",
                 parameter.offset,
@@ -84,12 +85,30 @@ impl Writer<'_> {
         self.out.close();
     }
 
+    pub(super) fn borrows(&self, kernel: &Kernel) -> bool {
+        kernel
+            .parameters
+            .iter()
+            .any(|it| self.types.borrows(&it.ty))
+    }
+
+    pub(super) fn constant(&mut self, named: &Named<'_, Constant>) {
+        let Value { ty, text } = &named.item.value;
+        self.out.gap();
+        self.out
+            .doc(format!("The value of {} in C++.", code(&named.item.name)));
+        self.out
+            .line("#[allow(dead_code, nonstandard_style, clippy::all)]");
+        self.out
+            .line(format!("pub const {}: {ty} = {text};", named.name));
+    }
+
     fn signature(&mut self, kernel: &Kernel) {
         let head = inert(&format!("__global__ void {}(", kernel.name.qualified()));
         let parameters: Vec<_> = kernel
             .parameters
             .iter()
-            .map(|p| inert(&spelling(p)))
+            .map(|p| inert(&p.spelling()))
             .collect();
         let one_line = format!("{head}{})", parameters.join(", "));
         self.out.doc("```cpp");
@@ -129,24 +148,4 @@ impl Writer<'_> {
         self.out.line(format!("pub static {}: {ty};", named.name));
         self.out.close();
     }
-}
-
-fn spelling(parameter: &Parameter) -> String {
-    match &parameter.source {
-        Some(source) => source.cpp.clone(),
-        None => format!("/* {} bytes */", parameter.ty.bytes()),
-    }
-}
-
-/// A parameter without a name is called by its position.
-fn field_names(parameters: &[Parameter]) -> Vec<String> {
-    let name = |(position, parameter): (usize, &Parameter)| {
-        let given = parameter
-            .source
-            .as_ref()
-            .and_then(|source| source.name.clone());
-        given.unwrap_or_else(|| format!("arg{position}"))
-    };
-    let names: Vec<_> = parameters.iter().enumerate().map(name).collect();
-    Scope::default().fields(names.iter().map(String::as_str))
 }

@@ -1,6 +1,8 @@
 //! Writes the Rust. It is thin: the macros of `fatbin` add the traits and the layout assertions.
 
+mod comment;
 mod definition;
+mod generic;
 mod kernel;
 pub(crate) mod library;
 mod text;
@@ -72,7 +74,12 @@ impl Writer<'_> {
             .variables
             .iter()
             .for_each(|variable| self.variable(variable));
-        module.kernels.iter().for_each(|kernel| self.kernel(kernel));
+        module.constants.iter().for_each(|it| self.constant(it));
+        module.generics.iter().for_each(|it| self.generic(it));
+        self.all_instances(module);
+        for kernel in &module.kernels {
+            self.kernel(kernel, &module.generics);
+        }
         for (name, child) in &module.children {
             self.out.gap();
             self.out.doc(match child.file {

@@ -5,14 +5,18 @@
 use super::{
     Dwarf,
     answer::{FAR_ADDRESS, QUESTION},
+    replies::REPLY,
 };
 use crate::bindings::cpp_name::{CppName, is_the_users};
 use crate::bindings::symbol::untag;
-use fatbin_arch::cubin::Cubin;
+use fatbin_arch::{cubin::Cubin, symbol::split_file};
 use memchr::memmem;
 use std::collections::HashMap;
 
 const DEBUG_SECTIONS: [&str; 3] = [".debug_info", ".debug_abbrev", ".debug_str"];
+
+/// Ends the symbol of an answer about a type.
+const ANSWER: &str = "E6answer";
 
 /// What the compiler says of one source for one target.
 pub(crate) struct Description {
@@ -28,12 +32,9 @@ pub(crate) struct Section {
 impl Description {
     pub fn of(ptx: &[u8]) -> Result<Self, String> {
         let mut sections = debug_sections(ptx).ok_or("its debug information cannot be read")?;
-        for at in memmem::find_iter(ptx, "E6answer") {
-            let line = &ptx[memchr::memrchr(b'\n', &ptx[..at]).map_or(0, |end| end + 1)..];
-            let line = &line[..memchr::memchr(b'\n', line).unwrap_or(line.len())];
-            let line = str::from_utf8(line).ok().filter(|it| it.contains(QUESTION));
-            sections.extend(line.and_then(answer));
-        }
+        let answers = lines_with(ptx, ANSWER).filter(|line| line.contains(QUESTION));
+        sections.extend(answers.filter_map(|line| answer(line, ANSWER)));
+        sections.extend(lines_with(ptx, REPLY).filter_map(|line| answer(line, REPLY)));
         let strides = format!("{QUESTION}6strideI");
         sections.extend(memmem::find_iter(ptx, &strides).filter_map(|at| stride(ptx, at)));
         Ok(Self { sections })
@@ -71,6 +72,13 @@ impl Description {
     }
 }
 
+fn lines_with<'a>(ptx: &'a [u8], word: &'a str) -> impl Iterator<Item = &'a str> {
+    memmem::find_iter(ptx, word).filter_map(|at| {
+        let line = &ptx[memchr::memrchr(b'\n', &ptx[..at]).map_or(0, |end| end + 1)..];
+        str::from_utf8(&line[..memchr::memchr(b'\n', line).unwrap_or(line.len())]).ok()
+    })
+}
+
 /// The size of `.b32`, `.u64` and their kin.
 fn width(ty: &str) -> Option<usize> {
     match ty {
@@ -94,7 +102,7 @@ fn number(text: &str) -> Option<u64> {
 
 /// `.global .align 4 .b8 _ZZ...E6answer[8] = {1, 2};`, where zeros at the end are left out.
 /// `None` for another line, and for a value that holds an address.
-fn answer(line: &str) -> Option<Section> {
+fn answer(line: &str, ending: &str) -> Option<Section> {
     let line = line.trim_end().strip_suffix(';')?;
     let (declaration, values) = line.split_once(" = ").unwrap_or((line, ""));
     let mut words = declaration.rsplit(' ');
@@ -108,7 +116,10 @@ fn answer(line: &str) -> Option<Section> {
         bytes.extend_from_slice(&number(value)?.to_le_bytes()[..width]);
     }
     bytes.resize(count.strip_suffix(']')?.parse::<usize>().ok()? * width, 0);
-    let function = symbol.strip_prefix("_ZZ")?.strip_suffix("E6answer")?;
+    let function = split_file(symbol)
+        .1
+        .strip_prefix("_ZZ")?
+        .strip_suffix(ending)?;
     Some(Section {
         name: format!("_Z{function}"),
         bytes,
@@ -201,9 +212,9 @@ mod tests {
     fn an_answer_that_holds_an_address_is_none() {
         let line = |values| format!(".global .align 8 .u16 _ZZ1fE6answer[3] = {{{values}}};");
         assert_eq!(
-            answer(&line("258, -1")).unwrap().bytes,
+            answer(&line("258, -1"), ANSWER).unwrap().bytes,
             [2, 1, 255, 255, 0, 0]
         );
-        assert!(answer(&line("generic($str), 1")).is_none());
+        assert!(answer(&line("generic($str), 1"), ANSWER).is_none());
     }
 }

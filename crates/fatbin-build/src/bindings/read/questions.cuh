@@ -89,6 +89,18 @@ template <class T, IfNamed<T> = 0, IfDefined<T> = 0> DEVICE void ask(int) {
 }
 template <class T> DEVICE void ask(long) {}
 
+// For `replies.rs`.
+template <class T> struct Here {};
+DEVICE char fatbin_seen(const void*);
+template <class T> DEVICE void keep(const T*) {}
+// The PTX holds a struct as its bytes.
+template <class T> struct Boxed { T value; };
+template <class T, bool = __is_enum(T)> struct Underlying { typedef T type; };
+template <class T> struct Underlying<T, true> { typedef __underlying_type(T) type; };
+template <class T> struct Unqualified : Underlying<T> {};
+template <class T> struct Unqualified<const T> : Underlying<T> {};
+template <class T> using AsNumber = typename Unqualified<T>::type;
+
 template <Number identity, class T> struct Inside { static DEVICE void go() {} };
 INSIDES
 

@@ -4,7 +4,7 @@
 //! variable, member by member. The debug information of one round gives the paths for the next.
 
 use super::answer::FAR_ADDRESS;
-use super::{DEEPEST, Description, Dwarf, Entry, EntryId};
+use super::{DEEPEST, Description, Dwarf, Entry, EntryId, replies};
 use crate::bindings::cpp_name::{CppName, UNNAMED, is_the_users};
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
@@ -40,8 +40,11 @@ pub(crate) struct Questions {
 }
 
 impl Questions {
-    /// The function that each kernel calls with a pointer of its own type, and its parameters.
-    pub const ABOUT_PARAMETERS: &str = "::fatbin_ask::parameters";
+    /// Starts the body of the kernel that is defined at this position. It ends in the function
+    /// that the kernel calls with a pointer of its own type, and its parameters.
+    pub fn about_kernel(position: usize) -> String {
+        replies::about_definition(position) + "::fatbin_ask::parameters"
+    }
 
     /// Starts the name that a parameter without one is given for that call.
     pub const UNNAMED: &str = UNNAMED;
@@ -92,8 +95,8 @@ impl Questions {
         count(self) > count(earlier)
     }
 
-    /// Preprocessed `text` with the questions before and after it.
-    pub fn around(&self, text: &[u8], dialect: Dialect, reach: Reach) -> Vec<u8> {
+    /// Preprocessed `text` with the questions before and after it. It defines so many `constants`.
+    pub fn around(&self, text: &[u8], dialect: Dialect, reach: Reach, constants: usize) -> Vec<u8> {
         let (device, global, function, extensions) = match dialect {
             Dialect::Gnu => (
                 "__attribute__((device))",
@@ -154,9 +157,12 @@ impl Questions {
             }
             let _ = writeln!(asked, "variable<{number}, Core<decltype(::{name})>>(0);");
         }
+        let late = replies::AFTER_THE_TEXT.replace("DEVICE", device);
+        let constants =
+            String::from_iter((0..constants).map(|it| replies::about_constant(it, global)));
         let after = format!(
-            "namespace fatbin_absent {{ {stand_ins}}}\nusing namespace fatbin_absent;\n\
-             namespace fatbin_ask {{ {global} void variables() {{\nfacts((char*)0);\n{asked}}} }}\n"
+            "{constants}namespace fatbin_absent {{ {stand_ins}}}\nusing namespace fatbin_absent;\n\
+             namespace fatbin_ask {{ {late}\n{global} void variables() {{\nfacts((char*)0);\n{asked}}} }}\n"
         );
         let ours = b"\n# 1 \"fatbin's questions\"\n";
         [ours, before.as_bytes(), b"\n", text, ours, after.as_bytes()].concat()

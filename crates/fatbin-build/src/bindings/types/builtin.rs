@@ -33,6 +33,28 @@ pub(super) fn small_float(name: &str, bytes: u64) -> Option<Type> {
     })
 }
 
+/// The number type that a symbol names, demangled. Plain `char` has no sign that a symbol tells.
+pub(in crate::bindings) fn named(name: &str, long_bytes: u64) -> Option<Type> {
+    let bytes = |name| match name {
+        "signed char" | "char" => Some(1),
+        "short" => Some(2),
+        "int" => Some(4),
+        "long" => Some(long_bytes),
+        "long long" => Some(8),
+        _ => None,
+    };
+    let number = match (name, name.strip_prefix("unsigned ")) {
+        ("bool", _) => return Some(Type::Bool),
+        ("char", _) => None,
+        ("float", _) => Some(Number::Float(4)),
+        ("double", _) => Some(Number::Float(8)),
+        (_, Some(name)) => bytes(name).map(Number::Unsigned),
+        (_, None) => bytes(name).map(Number::Signed),
+    };
+    let small = || [1, 2, 4].into_iter().find_map(|it| small_float(name, it));
+    number.map(Type::Number).or_else(small)
+}
+
 /// How many lanes the name of a vector type such as `float4` promises.
 pub(super) fn lanes(name: &str) -> Option<u64> {
     let name = name.trim_end_matches("_16a").trim_end_matches("_32a");

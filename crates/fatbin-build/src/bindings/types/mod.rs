@@ -7,6 +7,7 @@ mod lower;
 mod members;
 mod spell;
 
+pub(super) use builtin::named;
 pub(super) use compare::Difference;
 pub(super) use layout::{Field, FieldKind, Layout, Repr, Types};
 pub(super) use lower::{Lowering, Registry};
@@ -89,6 +90,14 @@ impl Type {
             Self::Builtin { bytes, .. } | Self::Named { bytes, .. } => *bytes,
             Self::Pointer { .. } | Self::FunctionPointer | Self::Word => POINTER_BYTES,
             Self::Array(element, count) => element.bytes().saturating_mul(*count),
+        }
+    }
+
+    /// What it points to, or else itself. `None` behind a pointer to `void`.
+    pub fn leaf(&self) -> Option<&Self> {
+        match self {
+            Self::Pointer { to, .. } => to.as_deref(),
+            _ => Some(self),
         }
     }
 

@@ -27,20 +27,32 @@ pub(crate) enum Bodies {
     Kept,
 }
 
+pub(crate) struct Rewritten {
+    pub text: Vec<u8>,
+    /// Where each kernel's definition starts in the original.
+    pub starts: Vec<usize>,
+}
+
 /// The text with `ask((void (*)(TYPES))0, NAMES);` at the start of each kernel. nvcc leaves some
 /// unused parameters out of its debug information, so those without a name get one that starts with
-/// `unnamed`. Lines keep their numbers.
-pub(crate) fn rewrite(text: &[u8], ask: &str, unnamed: &str, bodies: Bodies) -> Vec<u8> {
+/// `unnamed`. Lines keep their numbers. `ask` is given the position of the definition.
+pub(crate) fn rewrite(
+    text: &[u8],
+    ask: impl Fn(usize) -> String,
+    unnamed: &str,
+    bodies: Bodies,
+) -> Rewritten {
     let ends = |word: &'static str| memmem::find_iter(text, word).map(move |at| at + word.len());
     let mut marks: Vec<_> = GLOBAL.into_iter().flat_map(ends).collect();
     marks.sort_unstable();
-    let (mut edits, mut outside_literals) = (Vec::new(), 0);
+    let (mut edits, mut starts, mut outside_literals) = (Vec::new(), Vec::new(), 0);
     for at in marks {
         outside_literals = pass_literals(text, outside_literals, at);
         if outside_literals == at
             && let Some(kernel) = Definition::after(text, at)
         {
-            let call = kernel.call(text, ask, unnamed, &mut edits);
+            let call = kernel.call(text, &ask(starts.len()), unnamed, &mut edits);
+            starts.push(start_of_declaration(text, at));
             edits.push(kernel.replace_body(text, call, bodies));
         }
     }
@@ -54,7 +66,24 @@ pub(crate) fn rewrite(text: &[u8], ask: &str, unnamed: &str, bodies: Bodies) -> 
         }
     }
     result.extend_from_slice(&text[copied..]);
-    result
+    Rewritten {
+        text: result,
+        starts,
+    }
+}
+
+/// The first token after the declaration or the brace that comes before `inside`.
+fn start_of_declaration(text: &[u8], inside: usize) -> usize {
+    let is_in_directive = |&at: &usize| {
+        let line = memchr::memrchr(b'\n', &text[..at]).map_or(0, |end| end + 1);
+        text[line] == b'#'
+    };
+    let mut ends = memchr::memchr3_iter(b';', b'{', b'}', &text[..inside]).rev();
+    let at = ends
+        .find(|at| !is_in_directive(at))
+        .map_or(0, |end| end + 1);
+    let mut tokens = Tokens { text, at };
+    tokens.next().map_or(at, |first| tokens.at - first.len())
 }
 
 /// A range of the text, and what takes its place.
@@ -315,7 +344,9 @@ mod tests {
 
     fn rewritten(text: &str, bodies: Bodies) -> String {
         let text = text.replace("GLOBAL", GLOBAL[0]);
-        let result = String::from_utf8(rewrite(text.as_bytes(), "ask", "u", bodies)).unwrap();
+        let result =
+            String::from_utf8(rewrite(text.as_bytes(), |_| "ask".into(), "u", bodies).text)
+                .unwrap();
         let result = result.replace(GLOBAL[0], "GLOBAL");
         result
             .replace("ask((void (*)", "ask(")

@@ -1,5 +1,6 @@
 //! Reading C++ as text, before and after the preprocessor. Pure.
 
+pub(super) mod comments;
 pub(crate) mod declarations;
 pub(super) mod encoding;
 pub(super) mod mentions;

@@ -32,6 +32,8 @@ pub(crate) struct Preprocessed {
 struct Stretch {
     /// How many lines of `code` come before it.
     start: u64,
+    /// Where it begins in `bytes`.
+    offset: usize,
     file: Rc<str>,
     line: u64,
 }
@@ -61,6 +63,7 @@ impl Preprocessed {
                 if !follows {
                     stretches.push(Stretch {
                         start: lines,
+                        offset: bytes.len() - rest.len(),
                         file: file.clone(),
                         line: number,
                     });
@@ -147,6 +150,14 @@ impl Preprocessed {
             let index = stretch.start + line.checked_sub(stretch.line)?;
             (index < end && *stretch.file == *file).then_some(index)
         })
+    }
+
+    /// The file and line that a byte of code came from.
+    pub fn place_of_byte(&self, offset: usize) -> Option<(&str, u64)> {
+        let after = self.stretches.partition_point(|it| it.offset <= offset);
+        let stretch = self.stretches[..after].last()?;
+        let lines = memchr::memchr_iter(b'\n', self.bytes.get(stretch.offset..offset)?);
+        Some((&stretch.file, stretch.line + lines.count() as u64))
     }
 
     /// The reverse of [`Self::index_of`].

@@ -1,6 +1,7 @@
 //! Values of every kind arrive intact, and every name launches the kernel that it should.
 
 mod driver;
+mod generics;
 mod layouts;
 mod meanings;
 mod names;

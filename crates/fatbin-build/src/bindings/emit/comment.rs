@@ -1,0 +1,83 @@
+//! Turns a C++ doc comment into Markdown that only shows it: no link, no HTML and no doctest.
+
+use super::text::{Text, code, inert};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Block {
+    Prose,
+    Fenced,
+    Indented,
+}
+
+/// Keeps paragraphs, code spans and code blocks. Ends with an empty line, unless it writes nothing.
+pub(super) fn write(out: &mut Text, comment: &str) {
+    let (mut lines, mut block) = (Vec::<String>::new(), Block::Prose);
+    for line in comment.lines() {
+        let (text, is_indented) = (line.trim_start(), line.starts_with("    "));
+        let is_fence = ["```", "~~~", "@code", "\\code", "@endcode", "\\endcode"]
+            .iter()
+            .any(|it| text.starts_with(it));
+        let is_after_gap = lines.last().is_none_or(String::is_empty);
+        let next = match block {
+            Block::Fenced if is_fence => Block::Prose,
+            _ if is_fence || block == Block::Fenced => Block::Fenced,
+            Block::Indented if is_indented || text.is_empty() => Block::Indented,
+            Block::Prose if is_indented && is_after_gap => Block::Indented,
+            _ => Block::Prose,
+        };
+        if next != block {
+            lines.extend((block != Block::Prose).then(|| "```".to_owned()));
+            lines.extend((next != Block::Prose).then(|| "```text".to_owned()));
+        }
+        block = next;
+        match block {
+            _ if is_fence => {}
+            Block::Fenced => lines.push(inert(line)),
+            Block::Indented => lines.push(inert(line.get(4..).unwrap_or_default())),
+            Block::Prose => {
+                // An item of a list, or a command such as `@param`, would run into the line before.
+                let number = text.trim_start_matches(|c: char| c.is_ascii_digit());
+                let is_numbered = number.len() < text.len() && number.starts_with(['.', ')']);
+                let is_item = ["- ", "* ", "@", "\\"]
+                    .iter()
+                    .any(|it| text.starts_with(it));
+                lines.extend(((is_item || is_numbered) && !is_after_gap).then(String::new));
+                lines.push(prose(text));
+            }
+        }
+    }
+    lines.extend((block != Block::Prose).then(|| "```".to_owned()));
+    if !lines.is_empty() {
+        lines.iter().for_each(|line| out.doc(line));
+        out.doc("");
+    }
+}
+
+fn prose(line: &str) -> String {
+    let pieces = Vec::from_iter(line.split('`'));
+    let inner = pieces.get(1..pieces.len() - 1).unwrap_or_default();
+    if pieces.len() % 2 == 0 || inner.iter().any(|it| it.is_empty()) {
+        return escaped(line);
+    }
+    let pieces = pieces.iter().enumerate();
+    String::from_iter(pieces.map(|(at, it)| if at % 2 == 1 { code(it) } else { escaped(it) }))
+}
+
+fn escaped(text: &str) -> String {
+    let (mut result, mut is_past_number) = (String::new(), false);
+    for (at, character) in text.char_indices() {
+        let is_markup = match character {
+            ',' | '\'' | '"' | '(' | ';' | '?' | '/' | '%' | '@' => false,
+            // At the start of a line these make a list, a heading or a table.
+            '.' | ')' | '-' | '+' | '=' => !is_past_number,
+            ':' => !is_past_number || text[at..].starts_with("://"),
+            _ => character.is_ascii_punctuation(),
+        };
+        is_past_number |= !character.is_ascii_digit();
+        match is_markup {
+            true => result.extend(['\\', character]),
+            false => result += &inert(character.encode_utf8(&mut [0; 4])),
+        }
+    }
+    result
+}

@@ -1,0 +1,158 @@
+//! The kernels that the build script declares to be one family. Their types say what varies.
+
+use super::template::{self, Instance};
+use super::{Argument, Field, Generic, Member, Passing};
+use crate::bindings::cpp_name::{CppName, is_named};
+use crate::bindings::signature::{Kernel, Origin};
+use crate::bindings::types::{Number, Type, Types};
+use crate::config::Family;
+use crate::{Error, Result, error};
+use std::collections::HashSet;
+
+pub(super) struct Gathering<'a> {
+    pub source: &'a str,
+    pub declared: &'a Family,
+    pub types: &'a Types,
+}
+
+impl Gathering<'_> {
+    fn refusal(&self, problem: String, next_step: &str) -> Error {
+        let (name, source) = (&self.declared.name, self.source);
+        error!(Setting, "family {name:?} of {source}: {problem}").help(next_step)
+    }
+
+    /// Those of `all` that it names. They join `taken`, the members of all families.
+    pub fn kernels<'a>(
+        &self,
+        all: &'a [Kernel],
+        taken: &mut HashSet<&'a Origin>,
+    ) -> Result<Vec<&'a Kernel>> {
+        let mut kernels = Vec::new();
+        for name in &self.declared.kernels {
+            let before = kernels.len();
+            kernels.extend(
+                all.iter()
+                    .filter(|it| is_named(&it.name, &it.symbols, name)),
+            );
+            if kernels.len() == before {
+                return Err(self.refusal(
+                    format!("{name:?} names no kernel that is built for these targets"),
+                    "write the name as C++ does, with its namespaces; or leave it out",
+                ));
+            }
+        }
+        match kernels.iter().find(|it| !taken.insert(&it.origin)) {
+            None => Ok(kernels),
+            Some(kernel) => Err(self.refusal(
+                format!("`{}` is named twice", kernel.name.qualified()),
+                "name each kernel once, in one family",
+            )),
+        }
+    }
+
+    /// `instances` are the `kernels` as instances, if all are.
+    pub fn generic<'a>(
+        &self,
+        kernels: &[&'a Kernel],
+        instances: Option<Vec<Instance<'a>>>,
+    ) -> Result<Generic<'a>> {
+        let (fields, members) = match instances.and_then(|it| template::unite(it, self.types)) {
+            Some(generic) => (generic.fields, generic.members),
+            None => self.by_types(kernels)?,
+        };
+        Ok(Generic {
+            name: CppName {
+                scopes: kernels[0].name.scopes.clone(),
+                name: self.declared.name.clone(),
+                parameters: Vec::new(),
+            },
+            is_declared: true,
+            fields,
+            members,
+        })
+    }
+
+    /// A type that varies is a parameter if it tells more members apart, and else follows from those.
+    fn by_types<'a>(&self, kernels: &[&'a Kernel]) -> Result<(Vec<Field>, Vec<Member<'a>>)> {
+        let [first, _, ..] = kernels else {
+            return Err(self.refusal(
+                "it needs two kernels, whose types show what varies".to_owned(),
+                "name more kernels, or use the one kernel's own struct",
+            ));
+        };
+        kernels
+            .iter()
+            .try_for_each(|it| self.check_alike(first, it))?;
+        let column =
+            |at: usize| Vec::from_iter(kernels.iter().map(|it| it.parameters[at].ty.leaf()));
+        let mut varying = Vec::from_iter(0..first.parameters.len());
+        varying.retain(|&at| column(at).windows(2).any(|pair| pair[0] != pair[1]));
+        // The buffers' element names a family better than a scalar's type does.
+        varying.sort_by_key(|&at| !matches!(first.parameters[at].ty, Type::Pointer { .. }));
+
+        let mut members = Vec::from_iter(kernels.iter().map(|&kernel| Member {
+            kernel,
+            arguments: Vec::new(),
+        }));
+        let mut fields = vec![Field::Same; first.parameters.len()];
+        let mut parameters = Vec::new();
+        for at in varying {
+            let column = column(at);
+            // `c_char` is another name of `i8` or of `u8`, by platform.
+            let distinct =
+                |ty: &Option<&Type>| ty.filter(|it| **it != Type::Number(Number::Char)).cloned();
+            let arguments = Option::<Vec<_>>::from_iter(column.iter().map(distinct));
+            let arguments = arguments.filter(|it| twins(&members).any(|(a, b)| it[a] != it[b]));
+            fields[at] = match (parameters.iter().position(|it| *it == column), arguments) {
+                (Some(position), _) => Field::Argument(position),
+                (None, None) => Field::Associated,
+                (None, Some(arguments)) => {
+                    for (member, ty) in members.iter_mut().zip(arguments) {
+                        member.arguments.push(Argument::Type(ty));
+                    }
+                    parameters.push(column);
+                    Field::Argument(parameters.len() - 1)
+                }
+            };
+        }
+        if let Some((a, b)) = twins(&members).next() {
+            let [a, b] = [a, b].map(|at| kernels[at].name.qualified());
+            return Err(self.refusal(
+                format!("no parameter's type tells `{a}` from `{b}`"),
+                "put them in different families; `void` and plain `char` tell nothing",
+            ));
+        }
+        Ok((fields, members))
+    }
+
+    fn check_alike(&self, first: &Kernel, other: &Kernel) -> Result<()> {
+        let [a, b] = [first, other].map(|it| it.name.qualified());
+        let next_step = "members differ only in the numbers or structs that they take or point \
+                         to; leave one of the two out";
+        let names = [first, other].map(Kernel::field_names);
+        if first.name.scopes != other.name.scopes {
+            let problem = format!("`{a}` and `{b}` are in different namespaces");
+            return Err(self.refusal(problem, "declare a family for each namespace"));
+        } else if names[0] != names[1] {
+            let [ours, theirs] = names.map(|it| it.join(", "));
+            let problem = format!("`{a}` takes ({ours}), but `{b}` takes ({theirs})");
+            return Err(self.refusal(problem, next_step));
+        }
+        for (ours, theirs) in first.parameters.iter().zip(&other.parameters) {
+            let passing = [ours, theirs].map(|it| Passing::of(&it.ty, self.types));
+            if ours.ty != theirs.ty && (passing[0] != passing[1] || passing[0] == Passing::Special)
+            {
+                let [ours, theirs] = [ours, theirs].map(|it| it.spelling());
+                let problem = format!("`{a}` takes `{ours}`, but `{b}` takes `{theirs}`");
+                return Err(self.refusal(problem, next_step));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The pairs of members that have the same arguments.
+fn twins(members: &[Member<'_>]) -> impl Iterator<Item = (usize, usize)> {
+    let pairs = (0..members.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
+    pairs.filter(|&(a, b)| members[a].arguments == members[b].arguments)
+}
