@@ -104,6 +104,30 @@ fn exponential() {
 }
 
 #[test]
+fn one_wrapper_raises_to_a_power_in_four_precisions() {
+    fn check<T: unary::UpowfInstance>(from: fn(f32) -> T, to: fn(T) -> f32, tolerance: f32) {
+        let stream = stream();
+        let values = Vec::from_iter(random(10, N).into_iter().map(|x| from(x.abs() + 0.5)));
+        let x = upload(&stream, &values);
+        let (y, report) = stream
+            .gpu()
+            .verify(|| powf(&stream, &x, from(1.5)))
+            .unwrap();
+        report.assert_ran::<unary::Upowf<T>>();
+        let found = stream.download(&y).unwrap();
+        assert_eq!(found.len(), N);
+        for (x, y) in values.into_iter().zip(found) {
+            let error = (to(y) / to(x).powf(1.5) - 1.0).abs();
+            assert!(error <= tolerance, "{y:?} for {x:?}");
+        }
+    }
+    check(|x| x, |x| x, 1e-5);
+    check(f64::from, |x| x as f32, 1e-5);
+    check(F16::from_f32, F16::to_f32, 2e-3);
+    check(Bf16::from_f32, Bf16::to_f32, 2e-2);
+}
+
+#[test]
 fn product_of_halves() {
     let stream = stream();
     let [a, b] = [3, 4].map(|seed| {
