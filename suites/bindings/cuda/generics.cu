@@ -49,6 +49,8 @@ template <class T> __global__ void asked(T* out) { *out = 1; }
 template <> __global__ void asked(float* out) { *out = 2; }
 
 // These keep their own structs.
+template <class T> __global__ void special(T* out) { *out = 1; }
+template <> __global__ void special(int* out) { out[1] = 2; }
 template <class T> struct Slice { T* data; };
 template <class T> __global__ void first(Slice<T> slice) { *slice.data = 1; }
 template <bool> struct Only {};

@@ -8,7 +8,7 @@ pub(super) const CONSTANTS: &str = "constants of the build script";
 
 /// Empty if nothing is named.
 pub(super) fn text(source: &str, options: &FileOptions) -> Result<String> {
-    Ok(instances(source, &options.instances)? + &constants(&options.constants)?)
+    Ok(instances(source, &options.instances)? + &constants(source, &options.constants)?)
 }
 
 /// Whether it stays one expression wherever it is put.
@@ -47,12 +47,14 @@ fn instances(source: &str, kernels: &[String]) -> Result<String> {
 
 /// These make no code. They put each macro's expansion into the image's own preprocessed text,
 /// where the questions about signatures find it and every key covers it.
-fn constants(names: &[String]) -> Result<String> {
+fn constants(source: &str, names: &[String]) -> Result<String> {
     if names.is_empty() {
         return Ok(String::new());
     }
+    // The text decides the file's path, by which nvcc tells the private names of linked sources apart.
+    let unique = Key::new("constants").part(source).finish();
     let mut text = format!(
-        "#line 1 \"{CONSTANTS}\"\n\
+        "// {unique}\n#line 1 \"{CONSTANTS}\"\n\
          template <class fatbin_t> constexpr bool fatbin_is_number(fatbin_t*) {{ return false; }}\n\
          template <class fatbin_t> constexpr bool fatbin_is_number(fatbin_t) \
          {{ return !__is_class(fatbin_t) && !__is_union(fatbin_t); }}\n"

@@ -203,7 +203,8 @@ fn what_was_not_compiled_or_has_another_body_is_no_instance() {
         pub fn g(kernel: Scale<'_, f64>) -> f64 { kernel.beta }
         pub fn h(_: First<'_, f32>) {}
         pub fn i(_: Overloaded<'_, f32>) {}
-        pub fn j(_: Twin<'_, i64>) {}";
+        pub fn j(_: Twin<'_, i64>) {}
+        pub fn k(_: Special<'_, i32>, _: SpecialI32<'_>) {}";
     let said = rustc(Path::new(env!("OUT_DIR")), user, |_| ()).unwrap_err();
     let errors = said.lines().filter_map(|line| line.strip_prefix("error["));
     let mut errors = Vec::from_iter(errors.map(|it| it.split_once("]: ").unwrap().1));
@@ -212,6 +213,7 @@ fn what_was_not_compiled_or_has_another_body_is_no_instance() {
     let expected = [
         "cannot find type `First` in this scope",
         "cannot find type `Overloaded` in this scope",
+        "cannot find type `Special` in this scope",
         "cannot find type `Twin` in this scope",
         "mismatched types",
         "the kernel `add` was not compiled for `u8`",

@@ -4,7 +4,9 @@ use crate::project::{rustc, Project};
 use fatbin_build::{Build, Environment};
 
 const SOURCE: &str = "struct Size { int rows; }; __device__ int total;
-                      namespace { __global__ void count(Size size) { total = size.rows; } }";
+                      namespace { __global__ void count(Size size) { total = size.rows; } }
+                      template <class T> __global__ void set(T* x) { *x = 1; }
+                      template __global__ void set(int*);";
 
 fn snapshot(project: &Project, targets: &str) -> String {
     let environment = project.environment(targets).with("FATBIN_DOCS", "write");
@@ -34,6 +36,7 @@ fn a_snapshot_is_the_same_in_any_folder_and_for_any_target() {
     let [first, second] =
         ["75", "80"].map(|targets| snapshot(&Project::new(&[("k.cu", SOURCE)]), targets));
     assert_eq!(first, second);
+    assert!(first.contains("SetI32<'a> = Set<'a, i32>"), "{first}");
     assert!(
         first.contains("/// __global__ void count(Size size)"),
         "{first}"

@@ -43,6 +43,7 @@ fn private_items_of_linked_files_are_named_by_their_file() {
     let source = |ty, user| {
         format!(
             "namespace {{ struct Job {{ {ty} x; }}; }} static __device__ {ty} last;
+             constexpr int BYTES = sizeof({ty});
              static __global__ void fill(float* out, Job job) {{ *out = last; last = job.x; }}
              void {user}() {{ fill<<<1, 1>>>(nullptr, {{}}); }}"
         )
@@ -51,11 +52,15 @@ fn private_items_of_linked_files_are_named_by_their_file() {
     let project = Project::new(&[("a.cu", &sources[0]), ("deep/b.cu", &sources[1])]);
     let mut build = Build::new();
     build.environment(project.environment("75,80")).rdc(true);
+    for file in ["cuda/a.cu", "cuda/deep/b.cu"] {
+        build.constants(file, ["BYTES"]);
+    }
     let rust = project.build_with(&mut build).unwrap().rust;
     assert!(!rust.contains("Only some"), "{rust}");
     let user = "use kernels::linked::*; use fatbin::Variable;
         pub fn f(a: AFill<'_>, b: DeepBFill<'_>) -> (AJob, f32, i16) { (a.job, a.job.x, b.job.x) }
-        pub fn g() -> (&'static Variable<f32>, &'static Variable<i16>) { (&A_LAST, &DEEP_B_LAST) }";
+        pub fn g() -> (&'static Variable<f32>, &'static Variable<i16>) { (&A_LAST, &DEEP_B_LAST) }
+        const _: () = assert!(A_BYTES == 4 && DEEP_B_BYTES == 2);";
     project.check(user).unwrap();
 }
 
