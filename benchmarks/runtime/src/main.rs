@@ -1,7 +1,7 @@
 //! Measures the runtime and the reference kernels. It needs a GPU with 6 GiB free, and CUPTI.
 //!
 //! `cargo run --release -p runtime-benchmark [PART...]`, where the parts are `bandwidth`, `overlap`,
-//! `wake`, `services` and `launch`, which run by default, and `dynamic`, `requests` and
+//! `token`, `wake`, `services` and `launch`, which run by default, and `dynamic`, `requests` and
 //! `long-verify`, which take minutes.
 
 mod bandwidth;
@@ -9,6 +9,7 @@ mod flat;
 mod launch;
 mod overlap;
 mod services;
+mod token;
 mod turns;
 mod wake;
 
@@ -26,15 +27,23 @@ fn main() -> Result<()> {
     println!("{gpu}, driver for CUDA {}", gpu.driver_version());
     let mut parts = Vec::from_iter(std::env::args().skip(1));
     if parts.is_empty() {
-        parts = ["bandwidth", "overlap", "wake", "services", "launch"]
-            .map(String::from)
-            .into();
+        parts = [
+            "bandwidth",
+            "overlap",
+            "token",
+            "wake",
+            "services",
+            "launch",
+        ]
+        .map(String::from)
+        .into();
     }
     for part in parts {
         println!();
         match &*part {
             "bandwidth" => bandwidth::run(&gpu),
             "overlap" => overlap::run(&gpu),
+            "token" => token::run(&gpu),
             "wake" => wake::run(&gpu),
             "services" => services::run(&gpu),
             "launch" => launch::run(&gpu),
