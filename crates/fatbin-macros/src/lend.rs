@@ -1,14 +1,13 @@
 //! `#[derive(Lend)]`: finds a struct's parameters and fields, and writes the two methods.
 
 use crate::emit::fill;
-use proc_macro::{Delimiter, Literal, TokenStream, TokenTree};
+use proc_macro::{Delimiter, Group, Literal, TokenStream, TokenTree};
 
 const IMPLEMENTATION: &str = "
-    impl<#> ::fatbin::Lend for #<#> # {
+    impl<#> ::fatbin::Lend for #<#> where # {
         fn lend<'__lent>(&'__lent self, _to: &mut ::fatbin::Loans<'__lent>) { # }
         fn lend_mut<'__lent>(&'__lent mut self, _to: &mut ::fatbin::Loans<'__lent>) { # }
     }";
-const IMPORT: &str = "#[allow(unused_imports)] use ::fatbin::abi::NoMemory as _;";
 
 /// `None` if the item is no struct.
 pub fn derive(item: TokenStream) -> Option<TokenStream> {
@@ -22,49 +21,102 @@ pub fn derive(item: TokenStream) -> Option<TokenStream> {
         }
         _ => (Vec::new(), rest),
     };
-    let (fields, bounds): (Vec<TokenTree>, _) = match rest {
-        [bounds @ .., TokenTree::Group(body)] => {
-            let body = Vec::from_iter(body.stream());
-            let name = |field: &[TokenTree]| field.get(outermost(field, ":")? - 1).cloned();
-            (list(&body).into_iter().filter_map(name).collect(), bounds)
-        }
-        [TokenTree::Group(body), bounds @ .., _] if body.delimiter() == Delimiter::Parenthesis => {
-            let count = list(&Vec::from_iter(body.stream())).len();
-            let index = |index| Literal::usize_unsuffixed(index).into();
-            ((0..count).map(index).collect(), bounds)
-        }
-        _ => (Vec::new(), &rest[..rest.len().saturating_sub(1)]),
+    let (body, is_tuple, clause) = match rest {
+        [clause @ .., TokenTree::Group(body)] => (body.stream(), false, clause),
+        [TokenTree::Group(body), clause @ .., _] => (body.stream(), true, clause),
+        _ => (TokenStream::new(), false, rest.split_last()?.1),
     };
 
-    let (mut declared, mut named) = (TokenStream::new(), TokenStream::new());
+    let [
+        mut declared,
+        mut named,
+        mut bounds,
+        mut shared,
+        mut exclusive,
+    ] = [(); 5].map(|()| TokenStream::new());
+    let mut names = Vec::new();
     for parameter in parameters {
-        let without_default = &parameter[..outermost(parameter, "=").unwrap_or(parameter.len())];
-        let bare =
-            &without_default[..outermost(without_default, ":").unwrap_or(without_default.len())];
+        let without_default = before(parameter, "=");
+        let bare = before(without_default, ":");
         let is_lifetime = bare.iter().any(|it| is(it, "'"));
+        let name = &bare[bare.len() - 1 - usize::from(is_lifetime)..];
         declared.extend(fill("#,", &[&stream(without_default)]));
-        named.extend(fill(
-            "#,",
-            &[&stream(&bare[bare.len() - 1 - usize::from(is_lifetime)..])],
+        named.extend(fill("#,", &[&stream(name)]));
+        names.extend((!is_lifetime).then(|| name[0].to_string()));
+    }
+    let body = Vec::from_iter(body);
+    for (index, field) in list(&body).into_iter().enumerate() {
+        let (attributes, field) = split_attributes(field);
+        if attributes.iter().any(is_skip) {
+            continue;
+        }
+        let (name, ty) = match is_tuple {
+            true => (Literal::usize_unsuffixed(index).into(), field),
+            false => (field.first()?.clone(), field.get(2..)?),
+        };
+        let (name, ty) = (TokenStream::from(name), stream(ty));
+        // A bound on every field would go round in a struct that holds its own kind.
+        if mentions(ty.clone(), &names) {
+            bounds.extend(fill("#: ::fatbin::Lend,", &[&ty]));
+        }
+        shared.extend(fill(
+            "<# as ::fatbin::Lend>::lend(&self.#, _to);",
+            &[&ty, &name],
+        ));
+        exclusive.extend(fill(
+            "<# as ::fatbin::Lend>::lend_mut(&mut self.#, _to);",
+            &[&ty, &name],
         ));
     }
-    let body = |call| {
-        let calls = fields.iter().map(|it| fill(call, &[&it.clone().into()]));
-        IMPORT
-            .parse()
-            .into_iter()
-            .chain(calls)
-            .collect::<TokenStream>()
-    };
-    let holes = [
-        &declared,
-        &name.clone().into(),
-        &named,
-        &stream(bounds),
-        &body("::fatbin::abi::Field(&self.#).lend(_to);"),
-        &body("::fatbin::abi::Field(&mut self.#).lend_mut(_to);"),
-    ];
+    bounds.extend(clause.iter().skip(1).cloned());
+    let name = name.clone().into();
+    let holes = [&declared, &name, &named, &bounds, &shared, &exclusive];
     Some(fill(IMPLEMENTATION, &holes))
+}
+
+/// A field's attributes, and what follows them and its visibility.
+fn split_attributes(field: &[TokenTree]) -> (&[TokenTree], &[TokenTree]) {
+    let pairs = field.chunks(2).take_while(|pair| is(&pair[0], "#"));
+    let (attributes, rest) = field.split_at(2 * pairs.count());
+    let is_scope = |group: &Group| {
+        let first = group.stream().into_iter().next();
+        first.is_some_and(|it| {
+            ["crate", "super", "self", "in"]
+                .iter()
+                .any(|word| is(&it, word))
+        })
+    };
+    let rest = match rest {
+        [word, TokenTree::Group(scope), rest @ ..] if is(word, "pub") && is_scope(scope) => rest,
+        // A macro's `$vis` comes in invisible brackets.
+        [first, rest @ ..]
+            if matches!(first.to_string().split('(').next(), Some("pub" | ""))
+                && !is_tuple(first) =>
+        {
+            rest
+        }
+        _ => rest,
+    };
+    (attributes, rest)
+}
+
+fn is_tuple(token: &TokenTree) -> bool {
+    matches!(token, TokenTree::Group(it) if it.delimiter() == Delimiter::Parenthesis)
+}
+
+fn is_skip(attribute: &TokenTree) -> bool {
+    attribute.to_string().replace(' ', "") == "[lend(skip)]"
+}
+
+fn mentions(tokens: TokenStream, names: &[String]) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => mentions(group.stream(), names),
+        other => names.contains(&other.to_string()),
+    })
+}
+
+fn before<'a>(tokens: &'a [TokenTree], mark: &str) -> &'a [TokenTree] {
+    &tokens[..outermost(tokens, mark).unwrap_or(tokens.len())]
 }
 
 fn is(token: &TokenTree, text: &str) -> bool {

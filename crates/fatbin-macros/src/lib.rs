@@ -24,8 +24,8 @@ pub fn widen(input: TokenStream) -> TokenStream {
     widened.unwrap_or_else(Refusal::into_error)
 }
 
-/// Lends each field of a struct that can be lent, and passes over the others.
-#[proc_macro_derive(Lend)]
+/// Lends each field of a struct, but for those marked `#[lend(skip)]`.
+#[proc_macro_derive(Lend, attributes(lend))]
 pub fn lend(item: TokenStream) -> TokenStream {
     let message = "`Lend` can be derived only for a struct: write its two methods for this type";
     let refusal = || Refusal {

@@ -1,7 +1,5 @@
 //! What generated code fills in. Programs do not need it.
 
-#[doc(hidden)]
-pub use crate::graph::{Field, NoMemory};
 pub use crate::interop::{Notice, Observer, Source};
 pub use crate::kernel::{Arg, Kernel, KernelInfo, Module, Param, Params, Slots, Storage};
 

@@ -49,6 +49,7 @@ impl Real for Bf16 {
 /// A decoder's memory on the GPU, and the work on it.
 #[derive(Debug, Lend)]
 pub struct Network<T> {
+    #[lend(skip)]
     sizes: Sizes,
     weights: Weights<Buffer<T>>,
     /// The keys and the values of each layer.

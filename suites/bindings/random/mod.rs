@@ -168,21 +168,26 @@ fn errors_of_nvcc(record: &Record) -> Vec<String> {
         "{} - sizeof({name})",
         distance(format!("{pointer} + 1"))
     )];
-    for leaf in record.leaves.iter().filter(|leaf| !leaf.is_bit_field) {
-        let path = &leaf.cpp()[1..];
+    let leaves = record.leaves.iter().filter(|leaf| !leaf.is_bit_field);
+    let paths = leaves.map(|leaf| leaf.cpp()[1..].to_owned());
+    for path in paths.chain(record.hollow.iter().cloned()) {
         let used = distance(format!("&{pointer}->{path}"));
         errors.push(format!("{used} - offsetof({name}, {path})"));
     }
     errors
 }
 
-/// Likewise. nvcc's code for a base that packing has misaligned crashes.
+/// Likewise. nvcc's code crashes on a base that packing has misaligned, and on a parameter whose
+/// base holds such a struct.
 fn misalignments(record: &Record) -> impl Iterator<Item = String> + '_ {
     let name = format!("S{}", record.index);
-    record.bases.iter().map(move |base| {
+    let is_at_risk = |_: &_| record.is_passed_by_value && !record.bases.is_empty();
+    let within = record.needs.iter().filter(is_at_risk);
+    let within = within.map(|part| format!("alignof(S{}) % alignof(S{part})", record.index));
+    within.chain(record.bases.iter().map(move |base| {
         let offset = distance(format!("&static_cast<S{base}&>(*({name}*)somewhere)"));
         format!("({offset} | alignof({name})) % alignof(S{base})")
-    })
+    }))
 }
 
 fn distance(address: String) -> String {

@@ -26,6 +26,8 @@ pub struct Record {
     /// The records that it holds or inherits, directly or not.
     pub needs: BTreeSet<usize>,
     pub bases: Vec<usize>,
+    /// Its own members that have no leaf, such as an empty struct.
+    pub hollow: Vec<String>,
     pub is_union: bool,
     pub has_bit_fields: bool,
     /// Upper bounds, for choosing what can be nested and which `alignas` is allowed.
@@ -43,6 +45,7 @@ impl Record {
             is_passed_by_value: random.bool(),
             needs: BTreeSet::new(),
             bases: Vec::new(),
+            hollow: Vec::new(),
             is_union: random.u32(..10) == 0,
             has_bit_fields: false,
             most_bytes: 1,
@@ -145,7 +148,11 @@ impl Record {
                 may_initialise: source.may_initialise && !is_overlaid,
                 ..source
             };
-            let mut member = source.member(random, &format!("m{}_{place}", self.index));
+            let name = format!("m{}_{place}", self.index);
+            let mut member = source.member(random, &name);
+            if member.leaves.is_empty() && member.declaration.contains(&format!(" {name};")) {
+                self.hollow.push(name);
+            }
             if is_overlaid {
                 member.deactivate();
             }

@@ -12,18 +12,19 @@ use std::sync::Arc;
 /// Something that has GPU memory to lend to [`Stream::replay`](crate::Stream::replay): a buffer, a
 /// view, or a reference, tuple, collection or struct of such.
 ///
-/// `#[derive(Lend)]` lends each field of a struct that can be lent, and passes over the others.
+/// `#[derive(Lend)]` lends each field of a struct, but for those marked `#[lend(skip)]`.
 ///
 /// ```
 /// #[derive(fatbin::Lend)]
 /// struct Layer<T> {
 ///     weights: Vec<fatbin::Buffer<T>>,
+///     #[lend(skip)]
 ///     width: usize,
 /// }
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no GPU memory to lend",
-    note = "lend buffers, views, or tuples of references to them; for a struct, add `#[derive(fatbin::Lend)]`"
+    note = "lend buffers, views, or tuples of references to them; give a struct `#[derive(fatbin::Lend)]`, and its other fields `#[lend(skip)]`"
 )]
 pub trait Lend {
     /// Lends each part for reading.
@@ -148,29 +149,3 @@ macro_rules! tuples {
     };
 }
 tuples!([] A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
-
-/// A reference to a field, for the derive. Its `lend` is [`NoMemory`]'s unless the field can be lent.
-#[doc(hidden)]
-pub struct Field<R>(pub R);
-
-impl<'a, L: Lend + ?Sized> Field<&'a L> {
-    #[inline]
-    pub fn lend(self, to: &mut Loans<'a>) {
-        L::lend(self.0, to);
-    }
-}
-
-impl<'a, L: Lend + ?Sized> Field<&'a mut L> {
-    #[inline]
-    pub fn lend_mut(self, to: &mut Loans<'a>) {
-        L::lend_mut(self.0, to);
-    }
-}
-
-#[doc(hidden)]
-pub trait NoMemory: Sized {
-    fn lend(self, _: &mut Loans<'_>) {}
-    fn lend_mut(self, _: &mut Loans<'_>) {}
-}
-
-impl<R> NoMemory for Field<R> {}

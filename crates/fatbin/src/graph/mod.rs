@@ -2,7 +2,7 @@
 
 mod lend;
 
-pub use lend::{Field, Lend, Loans, NoMemory};
+pub use lend::{Lend, Loans};
 
 use crate::driver::{Context, Executable, RawGraph};
 use crate::error::Locate;

@@ -59,22 +59,35 @@ where
     T: Send,
 {
     /// Documented: with a colon.
-    pub(crate) layers: Vec<Layer<T>>,
+    pub(crate) layers: Vec<Layer<Buffer<T>>>,
     shared: Arc<Buffer<T>>,
     borrowed: [Option<View<'a, T>>; N],
+    #[lend(skip)]
     _no_memory: (Stream, Vec<u32>),
+    #[lend(skip)]
     _function: fn(u8, u8) -> Result<u8, u8>,
 }
 
 #[derive(Lend)]
-struct Layer<T>(#[allow(dead_code)] std::string::String, Buffer<T>);
+struct Layer<A>(
+    #[allow(dead_code)]
+    #[lend(skip)]
+    String,
+    pub A,
+    pub (Tree, Tree),
+);
+
+#[derive(Default, Lend)]
+struct Tree {
+    branches: Vec<Tree>,
+}
 
 #[test]
 fn a_derived_struct_lends_what_it_owns_for_writing_and_the_rest_for_reading() {
     on(FakeDriver::new(), |gpu, stream| {
         let outside = stream.zeros(8)?;
         let mut model: Model = Model {
-            layers: vec![Layer("first".into(), stream.zeros(8)?)],
+            layers: vec![Layer("first".into(), stream.zeros(8)?, Default::default())],
             shared: Arc::new(stream.zeros(8)?),
             borrowed: [None, Some(outside.view())],
             _no_memory: (stream.clone(), Vec::new()),

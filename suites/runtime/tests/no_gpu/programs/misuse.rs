@@ -140,3 +140,7 @@ impl fatbin::Lend for Locked {
 fn a_launcher_recorded_in_safe_code(stream: &Stream) {
     stream.assume_replayable(|| Ok(())); //~ E0133
 }
+
+fn host_memory_lent_to_a_replay(stream: &Stream, graph: &mut Graph, host: Vec<f32>) {
+    stream.replay(graph, &host); //~ E0277
+}
