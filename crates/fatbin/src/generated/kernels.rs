@@ -190,6 +190,8 @@ macro_rules! __generic {
         ///
         /// Only the build implements it.
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
+        // Clippy does not read documentation that a macro writes.
+        #[allow(clippy::missing_safety_doc)]
         pub unsafe trait $instances<$($others)*>: $($supertraits)* {
             $(
                 #[doc = $associated_doc]

@@ -40,8 +40,8 @@ fn every_kind_of_argument_selects_its_own_kernel() {
     );
     assert_writes!(stream, Convert { value: 7_i32 }, [7.0_f32]);
     assert_writes!(stream, ApplyTwice { value: 4_u8 }, [8_u8]);
-    assert_writes!(stream, Asked {}, [2.0_f32]);
-    assert_writes!(stream, Asked {}, [1.0_f64]);
+    assert_writes!(stream, AskedF32 {}, [2.0]);
+    assert_writes!(stream, AskedF64 {}, [1.0]);
     assert_writes!(stream, Add { a: 3_i16, b: 2.0 }, [5_i16]);
     assert_writes!(stream, Add { a: 3.0_f64, b: 0.5 }, [3.5_f64]);
 }
