@@ -150,7 +150,7 @@ macro_rules! __kernel {
             &INFO
         }
 
-        #[inline]
+        #[inline(always)]
         fn $write<$($a)?>($this: &$kernel, _params: &mut $crate::abi::Params<'_>) {
             $(<$ty as $crate::abi::Arg>::write(&$this.$field, _params, $offset);)*
         }
