@@ -21,7 +21,7 @@ const SIZES: Sizes = Sizes {
     context: 64,
 };
 const POSITION: u32 = 16;
-const ROUNDS: usize = 1001;
+const ROUNDS: usize = 501;
 
 pub fn run(gpu: &Gpu) -> Result<()> {
     compare::<f32>(gpu, "f32")?;
@@ -32,15 +32,16 @@ fn compare<T: Real>(gpu: &Gpu, name: &str) -> Result<()> {
     let (stream, weights) = (&gpu.stream()?, Weights::<Vec<T>>::seeded(SIZES, 1));
     // Our three sides share their memory, so that where it lies favours none.
     let decoder = &RefCell::new(Decoder::new(stream, SIZES, &weights)?);
-    let raw_graph = capture(stream, &mut decoder.borrow_mut().network)?;
     let mut theirs = Cudarc::new::<T>(gpu)?;
     let wait = || Ok(stream.synchronize()?);
-    let raw = || {
+    let raw = |graph| {
         decoder.borrow_mut().network.embed(stream, 1, POSITION)?;
         // SAFETY: the graph's memory is alive, and is used on no other stream.
-        unsafe { sys::cuGraphLaunch(raw_graph, stream.as_raw().cast()) }.result()?;
+        unsafe { sys::cuGraphLaunch(graph, stream.as_raw().cast()) }.result()?;
         wait()
     };
+    let capture = || capture(stream, &mut decoder.borrow_mut().network);
+    let (first, second) = (capture()?, capture()?);
     let safe = || {
         decoder.borrow_mut().step(stream, 1, POSITION)?;
         wait()
@@ -52,8 +53,8 @@ fn compare<T: Real>(gpu: &Gpu, name: &str) -> Result<()> {
         wait()
     };
     let sides = vec![
-        ("a graph through the raw driver", timed(raw)),
-        ("the same again, to show the noise", timed(raw)),
+        ("a graph through the raw driver", timed(|| raw(first))),
+        ("another, to show the noise", timed(|| raw(second))),
         ("fatbin, safe graph", timed(safe)),
         ("fatbin, launch by launch", timed(direct)),
         (
@@ -67,8 +68,10 @@ fn compare<T: Real>(gpu: &Gpu, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// A token that is timed follows another of its own side, as in decoding.
 fn timed<'a>(mut token: impl FnMut() -> Result<()> + 'a) -> Side<'a> {
     Box::new(move || {
+        token()?;
         let start = Instant::now();
         token().map(|()| start.elapsed())
     })

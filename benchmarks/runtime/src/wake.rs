@@ -9,6 +9,9 @@ use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{fs, ptr, thread};
 
+/// Waits for the stream, and tells when the code after that began.
+type Wait<'a> = &'a dyn Fn() -> Result<Instant>;
+
 pub fn run(gpu: &Gpu) -> Result<()> {
     let (stream, mut pinned) = (&gpu.stream()?, gpu.pinned::<i32>(1)?);
     // SAFETY: the value outlives this, and the host uses it in no other way.
@@ -18,17 +21,20 @@ pub fn run(gpu: &Gpu) -> Result<()> {
     // SAFETY: writes one handle, and making the stream has made the context current.
     Code::check(unsafe { driver.cuEventCreate(&mut event, sleeping) })?;
     let tokio = tokio::runtime::Builder::new_current_thread().build()?;
-    let waits: [(&str, &dyn Fn() -> Result<()>); 3] = [
-        ("synchronize, which spins", &|| Ok(stream.synchronize()?)),
+    let now = |()| Instant::now();
+    let waits: [(&str, Wait<'_>); 3] = [
+        ("synchronize, which spins", &|| {
+            Ok(stream.synchronize().map(now)?)
+        }),
         ("the driver's sleeping wait", &|| {
             // SAFETY: the event and the stream are alive.
             unsafe {
                 Code::check(driver.cuEventRecord(event, stream.as_raw().cast()))?;
-                Ok(Code::check(driver.cuEventSynchronize(event))?)
+                Ok(Code::check(driver.cuEventSynchronize(event)).map(now)?)
             }
         }),
         ("a future under tokio", &|| {
-            Ok(tokio.block_on(stream.finished())?)
+            Ok(tokio.block_on(async { stream.finished().await.map(now) })?)
         }),
     ];
 
@@ -57,7 +63,7 @@ fn lateness(
     stream: &Stream,
     flag: &AtomicI32,
     length: Duration,
-    wait: &dyn Fn() -> Result<()>,
+    wait: Wait<'_>,
 ) -> Result<Duration> {
     const WATCHED: i32 = 0;
     flag.store(-1, Relaxed);
@@ -68,11 +74,10 @@ fn lateness(
             Instant::now()
         });
         while flag.load(Relaxed) != WATCHED {}
-        let waited = launch(stream, flag, length).and_then(|()| wait());
-        let woken = Instant::now();
+        let woken = launch(stream, flag, length).and_then(|()| wait());
         flag.store(1, Relaxed);
         let ended = ended.join().map_err(|_| "the watcher panicked")?;
-        waited.map(|()| woken.saturating_duration_since(ended))
+        Ok(woken?.saturating_duration_since(ended))
     })
 }
 

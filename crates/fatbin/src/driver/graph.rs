@@ -101,8 +101,7 @@ impl RawGraph {
         ended.inspect_err(|_| self.handle = Handle(ptr::null_mut()))
     }
 
-    /// The symbol of each kernel whose node is `wanted`.
-    pub fn symbols(&self, wanted: impl Fn(&Node) -> bool) -> Result<Vec<String>> {
+    pub fn nodes(&self) -> Result<Vec<Node>> {
         let (api, graph, mut count) = (self.api, self.handle.0, 0);
         // SAFETY: without an array it writes only the count.
         unsafe { call!(api, cuGraphGetNodes(graph, ptr::null_mut(), &mut count)) }?;
@@ -111,13 +110,11 @@ impl RawGraph {
             // SAFETY: the array has room for so many.
             unsafe { call!(api, cuGraphGetNodes(graph, nodes.as_mut_ptr(), &mut count)) }?;
         }
-        let nodes = nodes.iter().map(Node::of).filter(wanted);
-        nodes
-            .filter_map(|node| self.symbol(node).transpose())
-            .collect()
+        Ok(nodes.iter().map(Node::of).collect())
     }
 
-    fn symbol(&self, node: Node) -> Result<Option<String>> {
+    /// That of its kernel, if it has one.
+    pub fn symbol(&self, node: Node) -> Result<Option<String>> {
         let (api, node, mut kind, mut name) = (self.api, node.handle(), 0, ptr::null());
         // SAFETY: the node is the graph's, its parameters are plain data, and a name ends in NUL.
         unsafe {

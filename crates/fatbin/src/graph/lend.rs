@@ -6,6 +6,7 @@ use crate::queue::{Key, Region};
 use crate::{Buffer, DynamicKernel, GraphError, Result, View, ViewMut};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -51,36 +52,51 @@ impl<'a> Loans<'a> {
         }
     }
 
-    /// The borrowed region of each need, if there is one for all.
-    pub(super) fn meet(mut self, needs: &[Need]) -> Result<Vec<(Region<'a>, Access)>> {
-        self.0
-            .sort_unstable_by_key(|(key, region, _)| (*key, region.address));
-        let (mut rest, mut lent) = (&self.0[..], Vec::with_capacity(needs.len()));
+    /// Sets `found` to the index of a loan for each need, if they are all covered. It holds those of
+    /// the last replay, which mostly still fit.
+    pub(super) fn meet(&self, needs: &[Need], found: &mut Vec<usize>) -> Result<()> {
+        let fits = |(need, &index): (&Need, &usize)| {
+            let loan = self.0.get(index).filter(|it| it.0 == need.identity.key());
+            is_covered(&need.bytes, need.access, loan.into_iter().map(terms))
+        };
+        if found.len() == needs.len() && needs.iter().zip(&*found).all(fits) {
+            return Ok(());
+        }
+        let mut sorted = Vec::from_iter(0..self.0.len());
+        sorted.sort_unstable_by_key(|&index| (self.0[index].0, self.0[index].1.address));
+        found.clear();
         for need in needs {
             let key = need.identity.key();
-            rest = &rest[rest.iter().take_while(|loan| loan.0 < key).count()..];
-            let own = rest.iter().take_while(|loan| loan.0 == key);
-            let own = own.map(|(_, region, access)| (region.range(), *access));
-            let (address, bytes) = (need.bytes.start, need.bytes.end - need.bytes.start);
-            if !is_covered(&need.bytes, need.access, own) {
-                return Err(GraphError::NotLent {
-                    address,
-                    bytes,
+            let own = &sorted[sorted.partition_point(|&index| self.0[index].0 < key)..];
+            let loans = own.iter().map(|&index| &self.0[index]);
+            let loans = loans.take_while(|loan| loan.0 == key).map(terms);
+            if !is_covered(&need.bytes, need.access, loans) {
+                let cause = GraphError::NotLent {
+                    address: need.bytes.start,
+                    bytes: need.bytes.end - need.bytes.start,
                     writes: need.access == Access::Write,
                     dropped: need.identity.is_dropped(),
                     user: need.user,
-                }
-                .error());
+                };
+                return Err(cause.error());
             }
-            let region = Region {
-                address,
-                bytes: bytes as usize,
-                ..rest[0].1
-            };
-            lent.push((region, need.access));
+            found.push(own[0]);
         }
-        Ok(lent)
+        Ok(())
     }
+
+    /// The memory of `need`, which the loan at `index` meets.
+    pub(super) fn region(&self, index: usize, need: &Need) -> Region<'a> {
+        Region {
+            address: need.bytes.start,
+            bytes: (need.bytes.end - need.bytes.start) as usize,
+            ..self.0[index].1
+        }
+    }
+}
+
+fn terms((_, region, access): &(Key, Region<'_>, Access)) -> (Range<u64>, Access) {
+    (region.range(), *access)
 }
 
 impl fmt::Debug for Loans<'_> {

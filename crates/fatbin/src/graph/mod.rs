@@ -23,6 +23,8 @@ pub struct Graph {
     /// An update that the driver fails can cost it the older one too.
     executable: Result<Executable>,
     plan: Plan,
+    /// Which loan of the last replay met each need.
+    met_by: Vec<usize>,
 }
 
 struct Plan {
@@ -57,6 +59,7 @@ impl Gpu {
             context: self.context,
             executable: Ok(raw.instantiate().at_caller()?),
             plan,
+            met_by: Vec::new(),
         };
         Ok((value, graph))
     }
@@ -91,9 +94,12 @@ impl Graph {
     pub fn update<T>(&mut self, work: impl FnOnce(&Stream) -> Result<T>) -> Result<T> {
         let (value, raw, plan) = record(self.context, work)?;
         let older = std::mem::replace(&mut self.executable, Err(GraphError::Ended.error()));
-        self.executable = older
-            .map_or_else(|_| raw.instantiate(), |it| it.update(&raw))
-            .at_caller();
+        // An update that the driver refuses is an error to compute-sanitizer.
+        let alike = older
+            .ok()
+            .filter(|_| plan.contents.is_like(&self.plan.contents));
+        let newer = alike.map_or_else(|| raw.instantiate(), |it| it.update(&raw));
+        self.executable = newer.at_caller();
         self.plan = plan;
         self.executable.as_ref().map_err(Error::clone)?;
         Ok(value)
@@ -119,14 +125,16 @@ impl Graph {
             loans.add(allocation.usage.whole(), Access::Write);
         }
         let mut submit = Submit::begin(queue, Work::Replay(contents, caller))?;
-        let lent = loans.meet(needs)?;
-        for &(region, access) in &lent {
+        loans.meet(needs, &mut self.met_by)?;
+        let lent = needs.iter().zip(&self.met_by);
+        let lent = lent.map(|(need, &index)| (loans.region(index, need), need.access));
+        for (region, access) in lent.clone() {
             submit.uses(region, access)?;
         }
         // SAFETY: all that it uses is borrowed and ordered, as when it was recorded. A contract holds
         // whatever that contains, and `assume_replayable` was promised the rest.
         submit.issue(|raw| unsafe { executable.launch(raw) })?;
-        let usages = lent.iter().filter_map(|(region, _)| region.usage);
+        let usages = lent.filter_map(|(region, _)| region.usage);
         usages.for_each(|usage| usage.note_replay(contents.tape));
         Ok(())
     }
@@ -177,8 +185,7 @@ impl Stream {
 
 impl fmt::Debug for Graph {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Contents { own, foreign, .. } = &*self.plan.contents;
-        let kernels: u64 = own.values().chain(foreign.values()).sum();
+        let kernels = self.plan.contents.kernels();
         write!(
             f,
             "graph of {kernels} kernels on GPU {}",

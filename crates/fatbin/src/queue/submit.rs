@@ -115,6 +115,7 @@ impl<'a> Submit<'a> {
     }
 
     /// Makes the work follow every earlier use that conflicts with this one.
+    #[inline]
     pub fn uses(&self, region: Region<'_>, access: Access) -> Result<()> {
         match region.usage {
             _ if region.is_at_home(self.queue) && self.queue.lane.is_none() => Ok(()),
@@ -124,6 +125,7 @@ impl<'a> Submit<'a> {
         }
     }
 
+    #[inline(never)]
     fn order(&self, usage: &Usage, bytes: Range<u64>, access: Access) -> Result<()> {
         usage.require_gpu(self.queue.context())?;
         let receipt = match &self.queue.lane {

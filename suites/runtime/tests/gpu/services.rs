@@ -9,11 +9,16 @@ fn the_pool_keeps_memory_until_it_is_trimmed() {
         const BYTES: usize = 1 << 30;
         let (gpu, stream) = open()?;
         let kept = stream.upload(&[7_u8; 100])?;
-        drop(stream.zeros::<u8>(BYTES)?);
-        gpu.synchronize()?;
-        let before = gpu.free_memory()?;
-        assert!(gpu.trim()? > BYTES * 9 / 10);
-        assert!(gpu.free_memory()?.abs_diff(before) < BYTES / 10);
+        // Other processes change what is free, so one undisturbed round must do.
+        let mut least_change = usize::MAX;
+        for _ in 0..10 {
+            drop(stream.zeros::<u8>(BYTES)?);
+            gpu.synchronize()?;
+            let before = gpu.free_memory()?;
+            assert!(gpu.trim()? > BYTES * 9 / 10);
+            least_change = least_change.min(gpu.free_memory()?.abs_diff(before));
+        }
+        assert!(least_change < BYTES / 10);
         assert_eq!(gpu.trim()?, 0);
         assert_eq!(stream.download(&kept)?, [7; 100]);
         Ok(())

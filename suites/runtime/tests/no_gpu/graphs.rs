@@ -43,6 +43,8 @@ fn a_replay_must_be_lent_all_that_the_graph_uses() {
         });
         assert_eq!(count(&calls, "cuGraphLaunch"), 0);
         stream.replay(&mut graph, (y.view_mut().split_at(3)?, x.view(), &like_y))?;
+        stream.replay(&mut graph, (&x, &mut y))?;
+        assert_eq!(cause(stream.replay(&mut graph, (&x, &y))), "NotLent");
 
         drop(y);
         stream.synchronize()?;

@@ -47,6 +47,18 @@ pub(crate) struct Contents {
     pub own: BTreeMap<Label, u64>,
     /// By their symbols.
     pub foreign: BTreeMap<&'static str, u64>,
+    nodes: usize,
+}
+
+impl Contents {
+    pub fn kernels(&self) -> u64 {
+        self.own.values().chain(self.foreign.values()).sum()
+    }
+
+    /// Whether the two graphs may have one form.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.nodes == other.nodes && self.kernels() == other.kernels()
+    }
 }
 
 /// Memory that a replay uses.
@@ -113,8 +125,11 @@ impl Draft {
         for &kernel in self.launches.values() {
             *own.entry(kernel).or_default() += 1;
         }
-        for symbol in self.graph.symbols(|it| !self.launches.contains_key(it))? {
-            *foreign.entry(*lasting(&symbol)).or_default() += 1;
+        let nodes = self.graph.nodes()?;
+        for &node in nodes.iter().filter(|it| !self.launches.contains_key(it)) {
+            if let Some(symbol) = self.graph.symbol(node)? {
+                *foreign.entry(*lasting(&symbol)).or_default() += 1;
+            }
         }
         let spare = self.spare.into_iter().map(|(_, allocation)| allocation);
         let is_used = |it: &Allocation| self.used.contains_key(&it.usage.key());
@@ -128,7 +143,12 @@ impl Draft {
         });
         Ok(Recorded {
             graph: self.graph,
-            contents: Arc::new(Contents { tape, own, foreign }),
+            contents: Arc::new(Contents {
+                tape,
+                own,
+                foreign,
+                nodes: nodes.len(),
+            }),
             needs: needs.collect(),
             scratch: spare.filter(is_used).collect(),
         })
