@@ -44,7 +44,7 @@ pub fn derive(item: TokenStream) -> Option<TokenStream> {
         named.extend(fill("#,", &[&stream(name)]));
         names.extend((!is_lifetime).then(|| name[0].to_string()));
     }
-    let body = Vec::from_iter(body);
+    let (body, own_names) = (Vec::from_iter(body), [name.to_string(), "Self".into()]);
     for (index, field) in list(&body).into_iter().enumerate() {
         let (attributes, field) = split_attributes(field);
         if attributes.iter().any(is_skip) {
@@ -55,8 +55,8 @@ pub fn derive(item: TokenStream) -> Option<TokenStream> {
             false => (field.first()?.clone(), field.get(2..)?),
         };
         let (name, ty) = (TokenStream::from(name), stream(ty));
-        // A bound on every field would go round in a struct that holds its own kind.
-        if mentions(ty.clone(), &names) {
+        // The bound of a field that holds the struct's own kind would go round.
+        if mentions(ty.clone(), &names) && !mentions(ty.clone(), &own_names) {
             bounds.extend(fill("#: ::fatbin::Lend,", &[&ty]));
         }
         shared.extend(fill(

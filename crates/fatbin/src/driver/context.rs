@@ -121,7 +121,7 @@ impl Context {
 
     /// Waits for all work on the GPU, ours or not.
     pub fn synchronize(&self) -> Result<()> {
-        let _uncaptured = Uncaptured::wait()?;
+        let _uncaptured = Uncaptured::wait(Some(self))?;
         self.bind()?;
         let issued = self.streams.marks();
         // SAFETY: takes no arguments.

@@ -1,103 +1,168 @@
 //! Keeps our captures apart from the calls that wait for a whole GPU, which would spoil them.
 //!
-//! A recording captures one piece of work at a time, so others seldom wait here for long.
+//! They take turns in the order of their coming. A recording captures one piece of work at a time,
+//! so a wait is seldom held up for long.
 
-use super::lock;
+use super::{Context, lock};
 use crate::{GraphError, Result};
-use std::cell::Cell;
-use std::marker::PhantomData;
 use std::mem;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 /// A capture that is open for this long probably waits for the thread that waits for it.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-struct Gate {
-    /// Open ones and those about to open, so that a run of waits cannot keep a capture out.
-    captures: usize,
-    waits: usize,
-    put_off: Vec<Box<dyn FnOnce() + Send>>,
+type Job = Box<dyn FnOnce() + Send>;
+
+struct Line {
+    /// An entry has its turn when none before it is in its way.
+    entries: Vec<Entry>,
+    tickets: u64,
+    put_off: Vec<Job>,
 }
 
-static GATE: Mutex<Gate> = Mutex::new(Gate {
-    captures: 0,
-    waits: 0,
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Entry {
+    ticket: u64,
+    side: Side,
+    /// The GPU's index, unless it concerns them all.
+    gpu: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Capture(ThreadId),
+    Wait,
+}
+
+static LINE: Mutex<Line> = Mutex::new(Line {
+    entries: Vec::new(),
+    tickets: 0,
     put_off: Vec::new(),
 });
-static CHANGED: Condvar = Condvar::new();
+static MOVED: Condvar = Condvar::new();
 
-thread_local! {
-    static OWN_CAPTURES: Cell<usize> = const { Cell::new(0) };
+impl Line {
+    fn join(&mut self, side: Side, gpu: Option<usize>) -> Entry {
+        self.tickets += 1;
+        let ticket = self.tickets;
+        self.entries.push(Entry { ticket, side, gpu });
+        Entry { ticket, side, gpu }
+    }
+
+    fn obstacles(&self, entry: Entry) -> impl Iterator<Item = Entry> {
+        let earlier = self.entries.iter().take_while(move |it| **it != entry);
+        earlier.copied().filter(move |it| {
+            let meet = it.gpu.zip(entry.gpu).is_none_or(|(a, b)| a == b);
+            meet && (it.side == Side::Wait) != (entry.side == Side::Wait)
+        })
+    }
+
+    fn is_turn_of(&self, entry: Entry) -> bool {
+        self.obstacles(entry).next().is_none()
+    }
 }
 
-/// While this lives, its thread may capture.
-pub(crate) struct Capturing(PhantomData<*const ()>);
+fn leave(mut line: MutexGuard<'_, Line>, entry: Entry) {
+    line.entries.retain(|it| *it != entry);
+    MOVED.notify_all();
+}
+
+/// While this lives, a capture may be open.
+pub(crate) struct Capturing(Entry);
 
 /// While this lives, no capture of ours is open.
-pub(crate) struct Uncaptured(());
+pub(crate) struct Uncaptured(Entry);
 
 impl Capturing {
-    pub(super) fn begin() -> Self {
-        let mut gate = lock(&GATE);
-        gate.captures += 1;
-        drop(CHANGED.wait_while(gate, |gate| gate.waits > 0));
-        OWN_CAPTURES.set(OWN_CAPTURES.get() + 1);
-        Self(PhantomData)
+    pub(super) fn begin(context: &Context) -> Self {
+        let mut line = lock(&LINE);
+        let entry = line.join(Side::Capture(thread::current().id()), Some(context.index));
+        drop(MOVED.wait_while(line, |line| !line.is_turn_of(entry)));
+        Self(entry)
     }
 }
 
 impl Drop for Capturing {
     fn drop(&mut self) {
-        OWN_CAPTURES.set(OWN_CAPTURES.get() - 1);
-        let mut gate = lock(&GATE);
-        gate.captures -= 1;
-        CHANGED.notify_all();
-        if gate.captures == 0 && !gate.put_off.is_empty() {
-            let jobs = mem::take(&mut gate.put_off);
-            let _uncaptured = Uncaptured::enter(gate);
-            jobs.into_iter().for_each(|job| job());
+        let mut line = lock(&LINE);
+        let mut jobs = mem::take(&mut line.put_off);
+        leave(line, self.0);
+        match (!jobs.is_empty()).then(|| Uncaptured::wait(None)) {
+            Some(Ok(_uncaptured)) => jobs.into_iter().for_each(|job| job()),
+            Some(Err(_)) => lock(&LINE).put_off.append(&mut jobs),
+            None => {}
         }
     }
 }
 
 impl Uncaptured {
-    /// Waits until the captures have ended.
-    pub fn wait() -> Result<Self> {
-        if OWN_CAPTURES.get() > 0 {
-            return Err(GraphError::Wait.error());
-        }
-        let mut gate = lock(&GATE);
-        while gate.captures > 0 {
-            let waited = CHANGED.wait_timeout_while(gate, PATIENCE, |gate| gate.captures > 0);
-            gate = waited.unwrap_or_else(PoisonError::into_inner).0;
-            // Behind another wait, the captures have not opened yet.
-            if gate.captures > 0 && gate.waits == 0 {
-                return Err(GraphError::Busy.error());
+    /// Waits for the captures on one GPU, or on all.
+    pub fn wait(context: Option<&Context>) -> Result<Self> {
+        let mut line = lock(&LINE);
+        let entry = line.join(Side::Wait, context.map(|it| it.index));
+        let own = Side::Capture(thread::current().id());
+        let refusal = loop {
+            if line.obstacles(entry).any(|it| it.side == own) {
+                break GraphError::Wait;
             }
-        }
-        Ok(Self::enter(gate))
+            let Some(first) = line.obstacles(entry).next() else {
+                return Ok(Self(entry));
+            };
+            let was_open = line.is_turn_of(first);
+            let waited = MOVED.wait_timeout_while(line, PATIENCE, |it| it.entries.contains(&first));
+            line = waited.unwrap_or_else(PoisonError::into_inner).0;
+            if was_open && line.entries.contains(&first) {
+                break GraphError::Busy;
+            }
+        };
+        leave(line, entry);
+        Err(refusal.error())
     }
 
-    /// Runs `job` now, or when the captures have ended.
+    /// Runs `job`, which waits for all GPUs: now, or at the end of a capture.
     pub(super) fn run(job: impl FnOnce() + Send + 'static) {
-        let mut gate = lock(&GATE);
-        if gate.captures > 0 {
-            return gate.put_off.push(Box::new(job));
+        let mut line = lock(&LINE);
+        if line.entries.iter().any(|it| it.side != Side::Wait) {
+            return line.put_off.push(Box::new(job));
         }
-        let _uncaptured = Self::enter(gate);
+        let _uncaptured = Self(line.join(Side::Wait, None));
+        drop(line);
         job();
-    }
-
-    fn enter(mut gate: MutexGuard<'_, Gate>) -> Self {
-        gate.waits += 1;
-        Self(())
     }
 }
 
 impl Drop for Uncaptured {
     fn drop(&mut self) {
-        lock(&GATE).waits -= 1;
-        CHANGED.notify_all();
+        leave(lock(&LINE), self.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_follows_only_the_captures_of_its_gpu_that_came_before_it() {
+        let line = &mut Line {
+            entries: Vec::new(),
+            tickets: 0,
+            put_off: Vec::new(),
+        };
+        let capture = Side::Capture(thread::current().id());
+        let entries = [
+            (capture, Some(0)),
+            (Side::Wait, Some(1)),
+            (Side::Wait, Some(0)),
+            (capture, Some(0)),
+            (capture, Some(2)),
+            (Side::Wait, None),
+        ];
+        let entries = entries.map(|(side, gpu)| line.join(side, gpu));
+        let turns = |line: &Line| entries.map(|it| line.is_turn_of(it));
+        assert_eq!(turns(line), [true, true, false, false, true, false]);
+        line.entries.remove(0);
+        assert_eq!(turns(line)[1..], [true, true, false, true, false]);
     }
 }

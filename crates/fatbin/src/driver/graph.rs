@@ -53,7 +53,7 @@ impl RawGraph {
 
     /// Makes the work that `stream` is given go into the graph, behind the nodes `after`.
     pub fn begin_capture(&mut self, stream: &RawStream, after: &[Node]) -> Result<Capturing> {
-        let capturing = Capturing::begin();
+        let capturing = Capturing::begin(self.api.context);
         self.api.context.bind()?;
         let after = Vec::from_iter(after.iter().map(|node| node.handle()));
         let first = after.first().map_or(ptr::null(), |_| after.as_ptr());

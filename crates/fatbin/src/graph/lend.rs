@@ -23,6 +23,9 @@ use std::sync::Arc;
 ///     width: usize,
 /// }
 /// ```
+///
+/// Lending for writing is as good as a public `view_mut`. A type whose `unsafe` code trusts what its
+/// buffer holds must not derive this, and implement only [`lend`](Self::lend).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no GPU memory to lend",
     note = "lend buffers, views, or tuples of references to them; give a struct `#[derive(fatbin::Lend)]`, and its other fields `#[lend(skip)]`"

@@ -53,7 +53,10 @@ impl Drop for Staging {
         }
         drop(spare);
         if !excess.is_empty() {
-            in_background(|| drop(excess));
+            in_background(move || {
+                excess.clear();
+                true
+            });
         }
     }
 }

@@ -75,7 +75,7 @@ fn free(usage: &Usage) -> Result<()> {
         None
     } else {
         queue.raw.synchronize()?;
-        Some(Uncaptured::wait()?)
+        Some(Uncaptured::wait(Some(usage.context))?)
     };
     // SAFETY: the stream follows every use, and no view is left to make another.
     submit.issue(|raw| unsafe { raw.free(usage.whole().address) })

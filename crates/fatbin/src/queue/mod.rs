@@ -1,6 +1,7 @@
 //! The one way onto a stream: [`Submit`].
 
 mod allocation;
+mod background;
 pub(crate) mod later;
 mod observer;
 mod signal;
@@ -9,16 +10,17 @@ pub(crate) mod tape;
 mod usage;
 
 pub(crate) use allocation::Allocation;
+pub(crate) use background::in_background;
 pub(crate) use observer::{Label, Observer, Sighting, observer, set_observer};
-pub(crate) use signal::{Signal, in_background};
+pub(crate) use signal::Signal;
 pub(crate) use submit::{Submit, Work};
 pub(crate) use usage::{Identity, Key, Region, Usage};
 
 use crate::driver::{self, Context, LEGACY, Owner, PER_THREAD, RawEvent, RawStream, Timing};
 use crate::{GraphError, Result};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, Mutex};
 use tape::Lane;
 
 /// What is behind a [`Stream`](crate::Stream). Buffers keep it alive while they may have work on it.
@@ -33,6 +35,8 @@ pub(crate) struct Queue {
     shared: AtomicBool,
     /// Set when no `Stream` leads here any more.
     retired: AtomicBool,
+    /// The number of its first [`Signal`]. Unlike its address, that never passes to another stream.
+    first_signal: Mutex<Option<u64>>,
 }
 
 /// A point in a queue's work.
@@ -54,6 +58,7 @@ impl Queue {
             stand_in: (raw.handle() == PER_THREAD).then(legacy),
             shared: AtomicBool::new(!matches!(raw.owner, Owner::Us)),
             retired: AtomicBool::new(false),
+            first_signal: Mutex::default(),
             raw,
             lane,
         })

@@ -3,12 +3,12 @@
 //! A host function would need no thread, but it is never called after a crash, and its stream
 //! stands still while it runs.
 
-use super::{Queue, later};
+use super::{Queue, in_background, later};
 use crate::Result;
 use crate::driver::{RawEvent, Timing, lock};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, mpsc};
+use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -20,8 +20,8 @@ const SPIN: Duration = Duration::from_millis(1);
 /// executor is short.
 const QUESTIONS: u32 = 8;
 
-/// A stream's address, and a number that grows along the stream.
-type Position = (usize, u64);
+/// The numbers of a stream's first signal and of this one. No two signals have the same.
+type Position = (u64, u64);
 
 /// The signals that threads wait for. A thread goes on from its own to the next of that stream.
 static WATCHED: Mutex<BTreeMap<Position, Watch>> = Mutex::new(BTreeMap::new());
@@ -44,9 +44,16 @@ impl Signal {
     pub fn after(queue: &Arc<Queue>) -> Result<Self> {
         static EARLIER: AtomicU64 = AtomicU64::new(0);
         queue.require_running()?;
+        // Under the lock, numbers are in the order of their events.
+        let mut first = lock(&queue.first_signal);
+        let number = EARLIER.fetch_add(1, Relaxed);
+        let stream = match queue.stand_in {
+            Some(_) => number,
+            None => *first.get_or_insert(number),
+        };
         Ok(Self {
             event: Arc::new(queue.raw.record(Timing::Sleeping)?),
-            position: (Arc::as_ptr(queue).addr(), EARLIER.fetch_add(1, Relaxed)),
+            position: (stream, number),
             first_asked: None,
             is_watched: false,
         })
@@ -106,10 +113,15 @@ impl Signal {
 
     /// Drops `memory` when the point has been reached. It does not wait for that.
     pub fn abandon(self, memory: impl Send + 'static) {
+        let mut memory = Some(memory);
         let event = self.event.clone();
         in_background(move || {
-            let is_done = event.synchronize().is_ok();
-            release(event, is_done, memory);
+            // A queue of waits would keep all later memory behind one long kernel.
+            match event.is_done() {
+                Ok(false) => return false,
+                ended => release(event.clone(), ended.is_ok(), memory.take()),
+            }
+            true
         });
     }
 
@@ -153,20 +165,5 @@ fn wake_from(mut position: Position, mut event: Arc<RawEvent>) {
         waker.map(Waker::wake);
         let Some(next) = next else { return };
         (position, event) = next;
-    }
-}
-
-/// For what waits for the whole GPU, as freeing pinned memory does, and so must hold up neither an
-/// executor nor a waker. If no thread can be had, it runs here.
-pub(crate) fn in_background(job: impl FnOnce() + Send + 'static) {
-    type Job = Box<dyn FnOnce() + Send>;
-    static JOBS: LazyLock<mpsc::Sender<Job>> = LazyLock::new(|| {
-        let (sender, jobs) = mpsc::channel::<Job>();
-        let thread = thread::Builder::new().name("fatbin-free".into());
-        let _ = thread.spawn(|| jobs.into_iter().for_each(|job| job()));
-        sender
-    });
-    if let Err(mpsc::SendError(job)) = JOBS.send(Box::new(job)) {
-        job();
     }
 }

@@ -251,7 +251,9 @@ mod with_the_whole_gpu {
             });
             let error = recorded.unwrap_err().to_string();
             assert!(error.contains("not being recorded"), "{error}");
-            gpu.synchronize()
+            gpu.synchronize()?;
+            assert_eq!(stream.download(&values)?, [0; 8], "it did not run");
+            Ok(())
         });
     }
 

@@ -76,12 +76,14 @@ struct Layer<A>(
     #[lend(skip)]
     String,
     pub A,
-    pub (Tree, Tree),
+    pub (Tree<u8>, Tree<f32>),
 );
 
 #[derive(Default, Lend)]
-struct Tree {
-    branches: Vec<Tree>,
+struct Tree<T> {
+    leaf: Option<Buffer<T>>,
+    branches: Vec<Tree<T>>,
+    next: Option<Box<Self>>,
 }
 
 #[test]

@@ -31,5 +31,5 @@ struct Notice {
     int image;
 };
 
-// Returns whether the notice reaches the program.
+// Returns whether the notice reaches the program; for `Entering`, whether the work is forbidden.
 using Observer = bool (*)(const Notice*);

@@ -75,7 +75,7 @@ struct Request {
 
 struct Work {
     template <class Real> static int serve(const Request& request, Real real) {
-        request.tell(Happening::Entering);
+        if (request.tell(Happening::Entering)) return cudaErrorStreamCaptureUnsupported;
         const int status = real();
         request.tell(Happening::Left);
         return status;

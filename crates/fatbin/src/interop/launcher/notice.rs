@@ -6,8 +6,8 @@ use super::shim::{Happening, Notice, Source};
 use crate::driver::{Context, is_capturing};
 use crate::error::Locate;
 use crate::image::{lasting, name_of};
-use crate::queue::{Sighting, observer};
-use crate::{Error, ErrorKind, Result, Unverified, diagnose};
+use crate::queue::{Sighting, observer, tape};
+use crate::{Error, ErrorKind, GraphError, Result, Unverified, diagnose};
 use fatbin_arch::CudaVersion;
 use fatbin_sys::GpuSummary;
 use std::ffi::{CStr, c_char};
@@ -19,6 +19,9 @@ pub(super) unsafe extern "C" fn observe(notice: *const Notice) -> bool {
     // SAFETY: the shim lends it for this call.
     let notice = unsafe { &*notice };
     let in_call = with_progress(|progress| progress.take(notice)).is_some();
+    if notice.happening == Happening::Entering {
+        return tape::is_recording() && notice.spoils_recording();
+    }
     let Some(observer) = observer() else {
         return in_call && notice.happening != Happening::Replayed;
     };
@@ -48,6 +51,18 @@ impl Notice {
     /// The index of the calling thread's current GPU.
     fn gpu(&self) -> Option<usize> {
         usize::try_from((self.device)()).ok()
+    }
+
+    /// Work that would run now, and be missing from this thread's graph, fails that.
+    fn spoils_recording(&self) -> bool {
+        let context = self.gpu().and_then(|gpu| Context::open(gpu).ok());
+        // SAFETY: the launcher is about to use the stream.
+        let is_captured = context.map(|it| unsafe { is_capturing(it, self.stream) });
+        let would_run = !matches!(is_captured, Some(Ok(true)));
+        if would_run {
+            tape::spoil_current(GraphError::OtherStream.error());
+        }
+        would_run
     }
 
     pub(super) fn is_on(&self, context: &Context) -> bool {

@@ -5,9 +5,9 @@
 //! ready, and the call ends by waiting for it.
 
 use super::{Library, Notice};
+use crate::Result;
 use crate::driver::{Context, LEGACY, PER_THREAD, RawEvent, Timing, is_capturing};
 use crate::queue::Queue;
-use crate::{GraphError, Result};
 use fatbin_sys::Code;
 use fatbin_sys::cuda::{self, CUstream};
 use std::sync::atomic::Ordering::Relaxed;
@@ -60,14 +60,13 @@ impl<'a> Order<'a> {
             }
             return Ok(());
         }
-        let is_ordered = stream == LEGACY && self.queue.raw.follows_legacy();
+        // A recording forbids work on that stream.
+        let is_recording = self.queue.lane.is_some();
+        let is_ordered = stream == LEGACY && (is_recording || self.queue.raw.follows_legacy());
         // What the launcher captures for itself does not run now, and must wait for nothing outside.
         let is_captured = || !self.is_live(stream) && self.is_live(own);
         if is_ordered || !notice.is_on(context) || is_captured() {
             return Ok(());
-        }
-        if stream == LEGACY {
-            self.refuse_if_recording()?;
         }
         if stream <= PER_THREAD {
             self.pending = Some(Detour::Default);
@@ -76,19 +75,8 @@ impl<'a> Order<'a> {
         // In a capture, CUDA itself demands that side streams are forked and joined.
         if self.is_live(own) {
             self.pending = self.enter_side(stream)?.map(Detour::Side);
-        } else if self.is_live(stream) {
-            self.refuse_if_recording()?;
         }
         Ok(())
-    }
-
-    /// The work runs now, and would be missing from the graph.
-    fn refuse_if_recording(&self) -> Result<()> {
-        let refused = self.queue.refuse_if_recording(GraphError::OtherStream);
-        if let (Some(lane), Err(error)) = (&self.queue.lane, &refused) {
-            lane.spoil(error.clone());
-        }
-        refused
     }
 
     fn enter_side(&mut self, stream: CUstream) -> Result<Option<usize>> {

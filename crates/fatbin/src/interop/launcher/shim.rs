@@ -14,7 +14,7 @@ pub struct Source {
     pub gaps: &'static [(&'static str, &'static [Image])],
 }
 
-/// Takes a notice, and returns whether that reaches the program.
+/// Takes a notice, and returns whether that reaches the program, or whether entering is forbidden.
 pub type Observer = unsafe extern "C" fn(*const Notice) -> bool;
 
 /// The twin of `Notice` in the shim's `protocol.h`.

@@ -78,9 +78,7 @@ impl Lane {
 
     /// Fails the recording, for a mistake whose maker cannot be told.
     pub fn spoil(&self, error: Error) {
-        if let Some(draft) = &mut *lock(&self.tape.draft) {
-            draft.failure.get_or_insert(error);
-        }
+        self.tape.spoil(error);
     }
 
     pub fn vouch(&self) -> Result<Vouched<'_>> {

@@ -12,7 +12,7 @@ pub(crate) use lane::{Lane, Place};
 
 use super::{Queue, Work};
 use crate::driver::{Context, Priority, RawGraph, RawStream, lock};
-use crate::{GraphError, Result};
+use crate::{Error, GraphError, Result};
 use draft::Draft;
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -87,6 +87,14 @@ pub(crate) fn is_recording() -> bool {
     !CURRENT.get().is_null()
 }
 
+/// Fails this thread's recording, if it has one.
+pub(crate) fn spoil_current(error: Error) {
+    // SAFETY: the pointer is set only while this thread's `Recording` keeps the tape.
+    if let Some(tape) = unsafe { CURRENT.get().as_ref() } {
+        tape.spoil(error);
+    }
+}
+
 /// Whether work on `queue` must pass [`admit`].
 #[inline(always)]
 pub(super) fn concerns(queue: &Queue) -> bool {
@@ -109,6 +117,12 @@ pub(super) fn admit(queue: &Queue, work: Work<'_>) -> Result<()> {
 impl Tape {
     fn edit<T>(&self, edit: impl FnOnce(&mut Draft) -> Result<T>) -> Result<T> {
         edit(Draft::usable(&mut lock(&self.draft))?)
+    }
+
+    fn spoil(&self, error: Error) {
+        if let Some(draft) = &mut *lock(&self.draft) {
+            draft.failure.get_or_insert(error);
+        }
     }
 
     fn is_this_threads(&self) -> bool {
