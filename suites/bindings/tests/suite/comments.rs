@@ -61,3 +61,31 @@ fn an_edit_to_a_comment_changes_the_rustdoc_and_compiles_nothing() {
         (rust, false)
     );
 }
+
+#[test]
+fn a_code_block_can_start_and_end_in_the_middle_of_a_line() {
+    let source = "/// @code f(x) @endcode
+/// Then \\code{.cpp} g(x);
+/// h(x); \\endcode and more, but not `@code` or @coded.
+/// @endcode
+/// ```i(x)```
+/// Last.
+__global__ void k() {}";
+    let rust = Project::new(&[("k.cu", source)]).build("75").unwrap().rust;
+    let expected = r" ```text
+ f(x)
+ ```
+ Then
+ ```text
+ g(x);
+ h(x);
+ ```
+ and more, but not `@code` or @coded.
+
+ @endcode
+ \`\`\`i(x)\`\`\`
+ Last.
+";
+    let found = docs(&rust, "pub struct K ");
+    assert!(found.starts_with(expected), "{found}");
+}

@@ -9,14 +9,20 @@ enum Block {
     Indented,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Fence {
+    /// Three of this character, at the start of a line.
+    Markdown(char),
+    /// `@code` and `@endcode`, anywhere.
+    Doxygen,
+}
+
 /// Keeps paragraphs, code spans and code blocks. Ends with an empty line, unless it writes nothing.
 pub(super) fn write(out: &mut Text, comment: &str) {
     let (mut lines, mut block) = (Vec::<String>::new(), Block::Prose);
-    for line in comment.lines() {
+    for line in split_at_fences(comment) {
+        let (is_fence, line) = (line.is_none(), line.unwrap_or_default());
         let (text, is_indented) = (line.trim_start(), line.starts_with("    "));
-        let is_fence = ["```", "~~~", "@code", "\\code", "@endcode", "\\endcode"]
-            .iter()
-            .any(|it| text.starts_with(it));
         let is_after_gap = lines.last().is_none_or(String::is_empty);
         let next = match block {
             Block::Fenced if is_fence => Block::Prose,
@@ -51,6 +57,49 @@ pub(super) fn write(out: &mut Text, comment: &str) {
         lines.iter().for_each(|line| out.doc(line));
         out.doc("");
     }
+}
+
+/// The lines, with `None` for each start or end of a code block. Text beside one gets its own line.
+fn split_at_fences(comment: &str) -> Vec<Option<&str>> {
+    let (mut lines, mut open) = (Vec::new(), None);
+    for line in comment.lines() {
+        let mut rest = line;
+        while let Some((before, kind, after)) = fence(rest, open) {
+            lines.extend((!before.trim().is_empty()).then_some(Some(before.trim_end())));
+            lines.push(None);
+            (rest, open) = (after.trim_start(), open.xor(Some(kind)));
+        }
+        lines.extend((line.is_empty() || !rest.is_empty()).then_some(Some(rest)));
+    }
+    lines
+}
+
+/// What is before the first fence that ends the `open` block or starts one, its kind, and the rest.
+fn fence(line: &str, open: Option<Fence>) -> Option<(&str, Fence, &str)> {
+    let text = line.trim_start();
+    for (mark, run) in [('`', "```"), ('~', "~~~")] {
+        let (kind, after) = (Fence::Markdown(mark), text.trim_start_matches(mark));
+        if text.starts_with(run) && !after.contains(run) && open.is_none_or(|it| it == kind) {
+            let is_name = |c: char| c.is_alphanumeric() || "+-,.{}".contains(c);
+            let is_language = open.is_none() && after.trim().chars().all(is_name);
+            return Some(("", kind, if is_language { "" } else { after }));
+        }
+    }
+    let command = match open {
+        None => "code",
+        Some(Fence::Doxygen) => "endcode",
+        Some(Fence::Markdown(_)) => return None,
+    };
+    line.match_indices(command).find_map(|(at, _)| {
+        let before = line[..at].strip_suffix(['@', '\\'])?;
+        let after = &line[at + command.len()..];
+        let is_quoted = before.matches('`').count() % 2 == 1;
+        let is_in_word = after.starts_with(char::is_alphanumeric)
+            || open.is_none() && before.ends_with(char::is_alphanumeric);
+        let language = after.strip_prefix("{.").and_then(|it| it.split_once('}'));
+        let after = language.map_or(after, |it| it.1);
+        (!is_in_word && (open.is_some() || !is_quoted)).then_some((before, Fence::Doxygen, after))
+    })
 }
 
 fn prose(line: &str) -> String {
