@@ -102,7 +102,7 @@ impl Gathering<'_> {
             let distinct =
                 |ty: &Option<&Type>| ty.filter(|it| **it != Type::Number(Number::Char)).cloned();
             let arguments = Option::<Vec<_>>::from_iter(column.iter().map(distinct));
-            let arguments = arguments.filter(|it| twins(&members).any(|(a, b)| it[a] != it[b]));
+            let arguments = arguments.filter(|it| twins(&members).any(|(a, b)| !it[a].may_be(&it[b])));
             fields[at] = match (parameters.iter().position(|it| *it == column), arguments) {
                 (Some(position), _) => Field::Argument(position),
                 (None, None) => Field::Associated,
@@ -151,8 +151,8 @@ impl Gathering<'_> {
     }
 }
 
-/// The pairs of members that have the same arguments.
+/// The pairs of members that their arguments do not tell apart.
 fn twins(members: &[Member<'_>]) -> impl Iterator<Item = (usize, usize)> {
     let pairs = (0..members.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
-    pairs.filter(|&(a, b)| members[a].arguments == members[b].arguments)
+    pairs.filter(|&(a, b)| members[a].is_twin_of(&members[b]))
 }

@@ -20,7 +20,7 @@ pub(super) struct Generic<'a> {
     pub is_declared: bool,
     /// One for each of the kernels' parameters.
     pub fields: Vec<Field>,
-    /// Never empty. No two have the same arguments.
+    /// Never empty. No two are twins.
     pub members: Vec<Member<'a>>,
 }
 
@@ -34,6 +34,18 @@ pub(super) struct Member<'a> {
 pub(super) enum Argument {
     Type(Type),
     Const(Value),
+}
+
+impl Member<'_> {
+    /// Whether Rust could not tell the two apart.
+    fn is_twin_of(&self, other: &Self) -> bool {
+        let mut pairs = self.arguments.iter().zip(&other.arguments);
+        self.arguments.len() == other.arguments.len()
+            && pairs.all(|pair| match pair {
+                (Argument::Type(a), Argument::Type(b)) => a.may_be(b),
+                (a, b) => a == b,
+            })
+    }
 }
 
 /// What a field holds, or points to.

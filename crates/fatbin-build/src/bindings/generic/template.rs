@@ -200,7 +200,7 @@ pub(super) fn unite<'a>(instances: Vec<Instance<'a>>, types: &Types) -> Option<G
     let is_alike = |it: &Instance<'a>| it.name == first.name && it.form == first.form;
     let is_alone = |(at, it): (usize, &Instance<'_>)| {
         let mut earlier = instances[..at].iter();
-        !earlier.any(|other| other.member.arguments == it.member.arguments)
+        !earlier.any(|other| other.member.is_twin_of(&it.member))
     };
     let are_one = instances
         .iter()
@@ -237,14 +237,14 @@ pub(super) fn gather<'a>(
         .collect()
 }
 
-/// `long` and `long long` can be one Rust type. Neither instance may then stand for it.
+/// `long` and `long long` can be one Rust type, as `int*` and `const int*` are. Neither instance
+/// may then stand for it.
 fn without_twins(mut instances: Vec<Instance<'_>>) -> Vec<Instance<'_>> {
-    let all = Vec::from_iter(instances.iter().map(|it| it.member.arguments.clone()));
-    instances.retain(|it| {
-        all.iter()
-            .filter(|other| **other == it.member.arguments)
-            .count()
-            == 1
-    });
+    let is_alone = |it: &Instance<'_>| {
+        let all = instances.iter();
+        all.filter(|other| other.member.is_twin_of(&it.member)).count() == 1
+    };
+    let mut are_alone = Vec::from_iter(instances.iter().map(is_alone)).into_iter();
+    instances.retain(|_| are_alone.next() == Some(true));
     instances
 }

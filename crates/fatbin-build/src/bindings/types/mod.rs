@@ -101,6 +101,22 @@ impl Type {
         }
     }
 
+    /// Whether the two are one Rust type in memory, on some platform.
+    pub fn may_be(&self, other: &Self) -> bool {
+        use Number::{Char, Signed, Unsigned};
+        match (self, other) {
+            (Self::Number(Char), Self::Number(Signed(1) | Unsigned(1)))
+            | (Self::Number(Signed(1) | Unsigned(1)), Self::Number(Char)) => true,
+            (Self::Array(a, count), Self::Array(b, other)) => count == other && a.may_be(b),
+            (Self::Pointer { to: Some(a), .. }, Self::Pointer { to: Some(b), .. }) => a.may_be(b),
+            (
+                Self::Pointer { to: None, .. } | Self::FunctionPointer,
+                Self::Pointer { to: None, .. } | Self::FunctionPointer,
+            ) => true,
+            _ => self == other,
+        }
+    }
+
     pub fn byte_array(count: u64) -> Self {
         Self::Array(Box::new(Self::Number(Number::Unsigned(1))), count)
     }
