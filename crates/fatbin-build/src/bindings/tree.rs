@@ -61,7 +61,7 @@ pub(super) struct Module<'a> {
     pub variables: Vec<Named<'a, Variable>>,
     pub constants: Vec<Named<'a, Constant>>,
     pub generics: Vec<NamedGeneric<'a>>,
-    /// The trait of the types that all its generic structs with one type were compiled for.
+    /// The trait of the types that all its generic structs with one type were compiled for, if any.
     pub all_instances: Option<String>,
     pub children: BTreeMap<String, Module<'a>>,
 }
@@ -203,6 +203,13 @@ impl Module<'_> {
         }
     }
 
+    fn generics_share_a_type(&self) -> bool {
+        let generics = self.generics.iter().map(|it| it.item);
+        let generics = Vec::from_iter(generics.filter(|it| it.has_one_type()));
+        let mut members = generics.iter().take(1).flat_map(|it| &it.members);
+        members.any(|member| generics.iter().all(|it| it.has_arguments_of(member)))
+    }
+
     /// They come last, so that they take no name from an item. Where one takes a name from them,
     /// the missing or surplus arguments are a compile error.
     fn name_generics(&mut self, scope: &mut Scope) {
@@ -210,7 +217,7 @@ impl Module<'_> {
         let names = scope.assign(&Vec::from_iter(wishes));
         let wishes = names.iter().map(|it| wishes::of_instances(&it.name));
         let traits = scope.assign(&Vec::from_iter(wishes));
-        if self.generics.iter().any(|it| it.item.has_one_type()) {
+        if self.generics_share_a_type() {
             let granted = scope.assign(&[wishes::of_instances("")]);
             self.all_instances = granted.into_iter().next().map(|it| it.name);
         }

@@ -85,6 +85,10 @@ impl Generic<'_> {
         matches!(self.members[0].arguments[..], [Argument::Type(_)])
     }
 
+    pub fn has_arguments_of(&self, other: &Member<'_>) -> bool {
+        self.members.iter().any(|it| it.is_twin_of(other))
+    }
+
     /// The positions of the type parameters that no field mentions.
     pub fn unused(&self) -> Vec<usize> {
         let is_used = |at| {
