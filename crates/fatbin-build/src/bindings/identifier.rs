@@ -211,6 +211,10 @@ impl Scope {
         Self { taken }
     }
 
+    pub fn reserve(&mut self, names: &str) {
+        self.taken.extend(names.split(' ').map(str::to_owned));
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.taken.contains(name)
     }

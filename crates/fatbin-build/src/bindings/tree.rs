@@ -16,6 +16,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 const RESERVED: &str = "MODULE IMAGES KERNELS TOOLKIT load_all bool f32 f64 isize usize \
     i8 i16 i32 i64 i128 u8 u16 u32 u64 u128";
 
+/// The names of Rust's prelude, of `fatbin` and of its scalar `types`. A glob import of a module
+/// that had one would hide it, or make it ambiguous. Only what C++ itself names may take them.
+const WELL_KNOWN: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone Copy Debug Default \
+    DoubleEndedIterator Drop Eq Err ExactSizeIterator Extend Fn FnMut FnOnce From FromIterator \
+    Future Hash Into IntoFuture IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd \
+    Result Send Sized Some String Sync ToOwned ToString TryFrom TryInto Unpin Vec \
+    Activity AnyArg Buffer Call Code Completion ComputeMode Contract CuptiUnavailable DeviceData \
+    DeviceInfo Dim DynamicKernel Error ErrorKind Event Extent Gpu GpuSummary Graph GraphError \
+    InFlight Integer Kernel Lend Library Limits Loans Mismatch MismatchCause OpenError PciAddress \
+    Pinned Priority Report Requirement Scope Shape ShapeError Stream TextureLimits Times Transfer \
+    Unverified Variable Verifier View ViewMut Void Witness \
+    Bf16 Bits32 Bool DevicePtr F16 F8E4M3 F8E5M2 Word";
+
 /// A struct with pointers has two Rust types: its pointers are views in an argument, and plain
 /// addresses in memory. Other types have only the second form.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -192,6 +205,7 @@ impl Module<'_> {
         for (variable, granted) in self.variables.iter_mut().zip(names) {
             variable.name = granted.name;
         }
+        scope.reserve(WELL_KNOWN);
         let wishes = self.constants.iter().map(|it| wishes::of_constant(it.item));
         let names = scope.assign(&wishes.collect::<Vec<_>>());
         for (constant, granted) in self.constants.iter_mut().zip(names) {
