@@ -5,6 +5,7 @@ mod gpu_tests;
 mod random;
 
 const GENERICS: &str = "cuda/generics.cu";
+const RECORDS: &str = "cuda/records.cu";
 
 const INSTANCES: &str = "total<short>; total<double>; convert<int, float>; convert<float, int>; \
     measure<__half, 3, true>; measure<double, 1, false>; repeat<32>; repeat<-1>; \
@@ -29,6 +30,8 @@ fn main() {
         .constants(GENERICS, CONSTANTS.split(' '))
         .family(GENERICS, "asked", ["asked"])
         .family(GENERICS, "add", ["add_f32", "add_i16", "add_f64"])
+        .file_with(RECORDS, |file| file.only_archs("75"))
+        .family(RECORDS, "last", ["last_f32", "last_f64"])
         .ptx("ptx/from_rust.ptx")
         .compile("kernels");
 

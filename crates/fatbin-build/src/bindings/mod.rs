@@ -51,11 +51,16 @@ pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings> {
         )?);
     }
     let types = types.lay_out();
+    let mut uses = Vec::new();
+    for file in &files {
+        uses.extend(tree::uses(&file.kernels, &file.variables, &types));
+    }
+    let records = generic::Records::new(&uses, &types, request.long_bytes);
     let generics = files
         .iter()
-        .map(|file| generic::gather(file, &types, request.long_bytes));
+        .map(|file| generic::gather(file, &records, request.long_bytes));
     let generics = generics.collect::<Result<Vec<_>>>()?;
-    let tree = tree::Tree::new(&files, &generics, &types)?;
+    let tree = tree::Tree::new(&files, &generics, &records, &types)?;
     let rust = emit::kernels(request, &tree, &types);
     let kernels = files.iter().flat_map(|file| &file.kernels);
     let symbols = Vec::from_iter(kernels.flat_map(|kernel| &kernel.symbols));

@@ -4,10 +4,10 @@
 //! of the first file that uses it, and the other files that use it re-export it.
 
 use super::constant::Constant;
-use super::generic::{Argument, Generic};
+use super::generic::{Argument, Generic, Record, Records};
 use super::identifier::{Granted, Scope, snake};
 use super::signature::{BoundFile, Kernel, Variable};
-use super::types::{Type, TypeId, Types};
+use super::types::{Form, Type, Types, Use, use_of};
 use super::{refusals, wishes};
 use crate::Result;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -29,28 +29,6 @@ const WELL_KNOWN: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone C
     Unverified Variable Verifier View ViewMut Void Witness \
     Bf16 Bits32 Bool DevicePtr F16 F8E4M3 F8E5M2 Word";
 
-/// A struct with pointers has two Rust types: its pointers are views in an argument, and plain
-/// addresses in memory. Other types have only the second form.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Form {
-    Argument,
-    Memory,
-}
-
-/// One Rust type.
-pub(super) type Use = (TypeId, Form);
-
-pub(super) fn use_of(id: TypeId, form: Form, types: &Types) -> Use {
-    (
-        id,
-        if types.layout(id).borrows() {
-            form
-        } else {
-            Form::Memory
-        },
-    )
-}
-
 pub(super) struct Tree<'a> {
     pub root: Module<'a>,
     pub files: Vec<Placed<'a>>,
@@ -64,6 +42,21 @@ pub(super) struct Placed<'a> {
     pub path: Vec<String>,
     pub uses: Vec<Use>,
     pub type_names: HashMap<Use, Granted>,
+    /// The generic structs that it uses an instance of.
+    pub records: Vec<NamedRecord<'a>>,
+}
+
+impl Placed<'_> {
+    pub fn record(&self, position: usize) -> Option<&NamedRecord<'_>> {
+        self.records.iter().find(|it| it.position == position)
+    }
+}
+
+pub(super) struct NamedRecord<'a> {
+    pub item: &'a Record,
+    pub position: usize,
+    pub name: String,
+    pub parameters: Vec<String>,
 }
 
 #[derive(Default)]
@@ -102,6 +95,7 @@ impl<'a> Tree<'a> {
     pub fn new(
         files: &'a [BoundFile<'a>],
         generics: &'a [Vec<Generic<'a>>],
+        records: &'a Records<'_>,
         types: &Types,
     ) -> Result<Self> {
         let mut tree = Self {
@@ -137,14 +131,24 @@ impl<'a> Tree<'a> {
                 });
             }
             let uses = uses(&bound.kernels, &bound.variables, types);
+            let mut named = Vec::<NamedRecord<'_>>::new();
             for &used in &uses {
                 tree.homes.entry(used).or_insert(file);
+                let record = records.of(&[used]);
+                let record = record.filter(|new| named.iter().all(|it| it.position != new.0));
+                named.extend(record.map(|(position, item, _)| NamedRecord {
+                    item,
+                    position,
+                    name: String::new(),
+                    parameters: Vec::new(),
+                }));
             }
             tree.files.push(Placed {
                 bound,
                 path,
                 uses,
                 type_names: HashMap::new(),
+                records: named,
             });
         }
         tree.root.assign_names(&mut tree.files, types);
@@ -211,7 +215,15 @@ impl Module<'_> {
         for (constant, granted) in self.constants.iter_mut().zip(names) {
             constant.name = granted.name;
         }
+        let records = self.file.map_or(&mut [][..], |at| &mut files[at].records);
+        let wishes = records.iter().map(|it| wishes::of_record(it.item, types));
+        let names = scope.assign(&Vec::from_iter(wishes));
         self.name_generics(&mut scope);
+        for (record, granted) in records.iter_mut().zip(names) {
+            let count = record.item.instances[0].1.len();
+            record.parameters = letters("TUV", &scope).take(count).collect();
+            record.name = granted.name;
+        }
         for child in self.children.values_mut() {
             child.assign_names(files, types);
         }
@@ -276,7 +288,7 @@ fn sources<'a>(file: &'a BoundFile<'_>, types: &Types) -> HashMap<Use, Vec<&'a [
 }
 
 /// The types that kernels and variables need, in the order that they are met.
-fn uses<'a>(
+pub(super) fn uses<'a>(
     kernels: impl IntoIterator<Item = &'a Kernel>,
     variables: impl IntoIterator<Item = &'a Variable>,
     types: &'a Types,

@@ -2,10 +2,10 @@
 
 use super::constant::Constant;
 use super::cpp_name::CppName;
-use super::generic::Generic;
+use super::generic::{Generic, Record};
 use super::identifier::{Wishes, camel, joined, screaming, verbatim};
 use super::signature::{Kernel, Origin, Variable};
-use super::types::Definition;
+use super::types::{Definition, Form, Types};
 use std::collections::BTreeSet;
 
 /// Overloads that differ in more ways than this are not all tried for names that they once had.
@@ -48,6 +48,24 @@ pub(super) fn of_type(definition: &Definition, suffix: &str, sources: &[&[String
         earlier: by_source,
         alias: template.map(|_| own),
         identity: format!("{} {suffix}", definition.identity),
+    }
+}
+
+/// As for a type: `Csr`, `CsrData`, and `OpParams` for `Op<T>::Params`.
+pub(super) fn of_record(record: &Record, types: &Types) -> Wishes {
+    let (id, CppName { name, scopes, .. }) = (record.instances[0].0, &record.name);
+    let first = types.definition(id);
+    let is_second_form = record.form == Form::Memory && types.layout(id).borrows();
+    let suffix = if is_second_form { "Data" } else { "" };
+    let template = first.scopes.iter().position(|scope| scope.ends_with('>'));
+    let starts = (0..=template.unwrap_or(scopes.len())).rev();
+    let own = camel(name) + suffix;
+    let mut names = Vec::from_iter(starts.map(|start| after(&scopes[start..], &own)));
+    names.push(format!("{}Struct", names[0]));
+    Wishes {
+        names,
+        identity: format!("{} {suffix} generic", first.identity),
+        ..Wishes::default()
     }
 }
 

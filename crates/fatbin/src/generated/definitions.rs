@@ -4,13 +4,13 @@ use crate::DeviceData;
 use std::mem::MaybeUninit;
 
 /// Makes a type device data, and an argument that is passed as its bytes. One that may have
-/// padding lists the offset and the type of each field, in the order of the offsets.
+/// padding lists its type parameters, and its fields in the order of their offsets.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __plain_data {
-    (unsafe $name:ty $(, [$($offset:literal $ty:ty,)*])?) => {
+    (unsafe $name:ty $(where [$($parameter:ident)*], [$($field:ident: $ty:ty,)*])?) => {
         // SAFETY: the caller vouches that every bit pattern is valid, in the layout of C++.
-        unsafe impl $crate::DeviceData for $name {$(
+        unsafe impl $(<$($parameter: $crate::DeviceData),*>)? $crate::DeviceData for $name {$(
             const HAS_PADDING: bool = {
                 let (mut _bytes, mut _is_nested) = (0, false);
                 $(
@@ -23,13 +23,16 @@ macro_rules! __plain_data {
             #[inline]
             fn zero_padding(bytes: &mut [::core::mem::MaybeUninit<u8>]) {
                 let end = 0;
-                $(let end = $crate::generated::zero_gaps::<$ty>(bytes, end, $offset);)*
+                $(
+                    let offset = ::core::mem::offset_of!(Self, $field);
+                    let end = $crate::generated::zero_gaps::<$ty>(bytes, end, offset);
+                )*
                 bytes[end..].fill(::core::mem::MaybeUninit::new(0));
             }
         )?}
 
         // SAFETY: it writes its own bytes, and holds no buffer.
-        unsafe impl $crate::abi::Arg for $name {
+        unsafe impl $(<$($parameter: $crate::DeviceData),*>)? $crate::abi::Arg for $name {
             const SIZE: usize = ::core::mem::size_of::<Self>();
 
             #[inline]
@@ -47,6 +50,8 @@ macro_rules! __plain_data {
 /// | `unsafe { size: 2, align: 1 }` | every byte is zero |
 /// | `unsafe { size: 2, align: 1, default: b"\x01\x00" }` | these bytes, which must be `size` many |
 /// | `unsafe { size: 2, align: 1, default: none }` | is not implemented |
+///
+/// A struct without a header can have type parameters. Each instance is then an alias with a header.
 ///
 /// Every field is public, and nothing here asks a field for its `Default`. So a type without one
 /// can still be written as a literal, be a member, and fill a buffer of zeros.
@@ -76,16 +81,57 @@ macro_rules! __data {
             pub $field:ident: $ty:ty,
         )*}
     ) => {
+        $crate::__data! {
+            unsafe
+            #[doc = $doc]
+            #[repr $repr]
+            pub struct $name[] {$(
+                #[doc = $field_doc]
+                pub $field: $ty,
+            )*}
+        }
+        $crate::__data!(@layout $name, $bytes, $align, [$($field: $ty, $offset, $size;)*] $($default)?);
+    };
+    (
+        unsafe
+        #[doc = $doc:literal]
+        #[repr $repr:tt]
+        pub struct $name:ident[$($parameter:ident),*] {$(
+            #[doc = $field_doc:literal]
+            pub $field:ident: $ty:ty,
+        )*}
+    ) => {
         #[doc = $doc]
         #[derive(Clone, Copy, Debug, PartialEq)]
         #[repr $repr]
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
-        pub struct $name {$(
+        pub struct $name<$($parameter),*> {$(
             #[doc = $field_doc]
             pub $field: $ty,
         )*}
 
-        $crate::__plain_data!(unsafe $name, [$($offset $ty,)*]);
+        $crate::__plain_data!(unsafe $name<$($parameter),*> where [$($parameter)*], [$($field: $ty,)*]);
+    };
+    (
+        unsafe { size: $bytes:literal, align: $align:literal $(, default: $default:tt)? }
+        #[doc = $doc:literal]
+        pub type $name:ident = $generic:ty; {$(
+            #[at($offset:literal, size = $size:literal)]
+            pub $field:ident: $ty:ty,
+        )*}
+    ) => {
+        #[doc = $doc]
+        #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
+        pub type $name = $generic;
+
+        // The generic struct gives each field the type that the build found for this instance.
+        $(const _: fn($name) -> $ty = |it| it.$field;)*
+        $crate::__data!(@layout $name, $bytes, $align, [$($field: $ty, $offset, $size;)*] $($default)?);
+    };
+    (
+        @layout $name:ident, $bytes:literal, $align:literal,
+        [$($field:ident: $ty:ty, $offset:literal, $size:literal;)*] $($default:tt)?
+    ) => {
         $crate::__data!(@default $name, $bytes $(, $default)?);
 
         const _: () = {
@@ -121,6 +167,7 @@ macro_rules! __data {
     };
 }
 
+/// A struct with views. As with [`__data!`], it can be generic, with an alias for each instance.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __argument {
@@ -133,21 +180,57 @@ macro_rules! __argument {
             pub $field:ident: $ty:ty,
         )*}
     ) => {
+        $crate::__argument! {
+            unsafe
+            #[doc = $doc]
+            pub struct $name[$a] {$(
+                #[doc = $field_doc]
+                pub $field: $ty,
+            )*}
+        }
+        $crate::__argument!(@layout $name<$a>, $bytes, [$($field: $ty, $offset, $size;)*]);
+    };
+    (
+        unsafe
+        #[doc = $doc:literal]
+        pub struct $name:ident[$($parameters:tt)*] {$(
+            #[doc = $field_doc:literal]
+            pub $field:ident: $ty:ty,
+        )*}
+    ) => {
         #[doc = $doc]
         #[derive(Debug)]
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
-        pub struct $name<$a> {$(
+        pub struct $name<$($parameters)*> {$(
             #[doc = $field_doc]
             pub $field: $ty,
         )*}
+    };
+    (
+        unsafe { size: $bytes:literal }
+        #[doc = $doc:literal]
+        pub type $name:ident<$a:lifetime> = $generic:ty; {$(
+            #[at($offset:literal, size = $size:literal)]
+            pub $field:ident: $ty:ty,
+        )*}
+    ) => {
+        #[doc = $doc]
+        #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
+        pub type $name<$a> = $generic;
 
+        $crate::__argument!(@layout $name<$a>, $bytes, [$($field: $ty, $offset, $size;)*]);
+    };
+    (
+        @layout $name:ident<$a:lifetime>, $bytes:literal,
+        [$($field:ident: $ty:ty, $offset:literal, $size:literal;)*]
+    ) => {
         // SAFETY: each field is written where C++ has it, and is asserted to lie within the size.
-        unsafe impl $crate::abi::Arg for $name<'_> {
+        unsafe impl<$a> $crate::abi::Arg for $name<$a> {
             const SIZE: usize = $bytes;
 
             #[inline]
             fn write(&self, params: &mut $crate::abi::Params<'_>, offset: usize) {
-                $($crate::abi::Arg::write(&self.$field, params, offset + $offset);)*
+                $(<$ty as $crate::abi::Arg>::write(&self.$field, params, offset + $offset);)*
             }
         }
 

@@ -4,6 +4,7 @@ mod builds;
 mod comments;
 mod compiles;
 mod constants;
+mod generic_names;
 mod generics;
 #[cfg(feature = "gpu")]
 mod gpu;
@@ -11,6 +12,7 @@ mod gpu;
 mod layouts;
 mod placeholders;
 mod project;
+mod records;
 mod shapes;
 mod signatures;
 mod stable_names;

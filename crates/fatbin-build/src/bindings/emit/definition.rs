@@ -4,8 +4,8 @@ use super::text::code;
 use super::{Writer, lifetime};
 use crate::bindings::identifier::{Scope, verbatim};
 use crate::bindings::read::Initial;
-use crate::bindings::tree::{Form, Placed, Use};
-use crate::bindings::types::{Body, Field, FieldKind, Layout, Number, Repr};
+use crate::bindings::tree::Placed;
+use crate::bindings::types::{Body, Field, FieldKind, Form, Layout, Number, Repr, Use};
 
 /// What tells the macro of a `T{}` that is not all zeros.
 fn default(initial: &Initial) -> String {
@@ -15,6 +15,25 @@ fn default(initial: &Initial) -> String {
         }
         Initial::Bytes(_) | Initial::Trivial => String::new(),
         Initial::Unknown => ", default: none".to_owned(),
+    }
+}
+
+pub(super) fn repr(layout: &Layout) -> String {
+    match layout.repr {
+        Repr::Natural => "#[repr(C)]".to_owned(),
+        Repr::Packed => format!("#[repr(C, packed({}))]", layout.align),
+        Repr::Aligned => format!("#[repr(C, align({}))]", layout.align),
+    }
+}
+
+pub(super) fn field_doc(field: &Field) -> String {
+    match &field.kind {
+        FieldKind::Member(cpp) => code(cpp),
+        FieldKind::Storage(members) if members.is_empty() => {
+            "The value, whose layout has no Rust form.".to_owned()
+        }
+        FieldKind::Storage(members) => format!("Holds {}.", code(&members.join("; "))),
+        FieldKind::Padding => "Unused.".to_owned(),
     }
 }
 
@@ -48,27 +67,22 @@ impl Writer<'_> {
                     true => format!("{cpp} in memory, where its pointers are plain addresses."),
                     false => cpp,
                 });
-                self.out.line(match layout.repr {
-                    Repr::Natural => "#[repr(C)]".to_owned(),
-                    Repr::Packed => format!("#[repr(C, packed({}))]", layout.align),
-                    Repr::Aligned => format!("#[repr(C, align({}))]", layout.align),
-                });
             }
         }
         let head = format!("{name}{}", lifetime(form == Form::Argument));
-        self.out.open(format!("pub struct {head}"));
-        // An argument is written field by field, so it needs no padding.
-        let is_needed =
-            |field: &&Field| form == Form::Memory || !matches!(field.kind, FieldKind::Padding);
-        for field in layout.fields.iter().filter(is_needed) {
-            self.out.doc(match &field.kind {
-                FieldKind::Member(cpp) => code(cpp),
-                FieldKind::Storage(members) if members.is_empty() => {
-                    "The value, whose layout has no Rust form.".to_owned()
-                }
-                FieldKind::Storage(members) => format!("Holds {}.", code(&members.join("; "))),
-                FieldKind::Padding => "Unused.".to_owned(),
-            });
+        let generic = self.aliased(used, file);
+        if let Some(generic) = &generic {
+            self.out.open(format!("pub type {head} = {generic};"));
+        } else {
+            if form == Form::Memory {
+                self.out.line(repr(layout));
+            }
+            self.out.open(format!("pub struct {head}"));
+        }
+        for field in self.types.fields(used) {
+            if generic.is_none() {
+                self.out.doc(field_doc(field));
+            }
             self.out.line(format!(
                 "#[at({}, size = {})]",
                 field.offset,

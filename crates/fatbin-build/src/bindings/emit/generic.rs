@@ -1,12 +1,12 @@
 //! Writes a generic struct, the trait that says which instances it has, and each of those.
 
 use super::text::{code, inert};
-use super::{Writer, comment};
-use crate::bindings::generic::{Argument, Field, Generic, Member};
+use super::{Writer, comment, pointer};
+use crate::bindings::generic::{Argument, Field, Generic};
 use crate::bindings::identifier::{Scope, camel, verbatim};
 use crate::bindings::signature::Kernel;
-use crate::bindings::tree::{Form, Module, Named, NamedGeneric, Placed};
-use crate::bindings::types::Type;
+use crate::bindings::tree::{Module, Named, NamedGeneric, Placed};
+use crate::bindings::types::{Form, Type};
 
 const DATA: &str = "::fatbin::DeviceData + ::core::fmt::Debug";
 
@@ -44,15 +44,19 @@ impl Applied {
     }
 }
 
-/// For each field, the name of its associated type, if it has one.
-fn associated(generic: &Generic<'_>) -> Vec<Option<String>> {
+/// For each field, the names of its associated types.
+fn associated(generic: &Generic<'_>) -> Vec<Vec<String>> {
     let names = generic.members[0].kernel.field_names();
     let names = names.iter().map(|it| it.trim_start_matches("r#"));
     let wishes = Vec::from_iter(names.map(|it| [camel(it), verbatim(it)]));
-    let each = Scope::default().parts(&wishes).into_iter();
-    let each = each.zip(&generic.fields);
-    each.map(|(name, field)| (*field == Field::Associated).then_some(name))
-        .collect()
+    let mut scope = Scope::default();
+    let each = scope.parts(&wishes).into_iter().zip(&generic.fields);
+    let each = each.map(|(name, field)| match field {
+        Field::Associated => vec![name],
+        Field::Record(_, stated) => scope.parts(&vec![[format!("{name}Part")]; stated.len()]),
+        Field::Same | Field::Argument(_) => Vec::new(),
+    });
+    each.collect()
 }
 
 impl Writer<'_> {
@@ -95,7 +99,7 @@ impl Writer<'_> {
         ));
         let field_names = first.kernel.field_names();
         for (associated, field) in associated(generic).iter().zip(&field_names) {
-            if let Some(associated) = associated {
+            for associated in associated {
                 self.out
                     .doc(format!("What {} holds or points to.", code(field)));
                 self.out.line(format!("type {associated};"));
@@ -157,10 +161,15 @@ impl Writer<'_> {
         for (at, (parameter, (name, associated))) in kernel.parameters.iter().zip(names).enumerate()
         {
             let Applied { subject, bound, .. } = applied;
-            let mut leaf = match (generic.fields[at], associated) {
-                (Field::Argument(position), _) => applied.list[position].clone(),
-                (_, Some(associated)) => format!("<{subject} as {bound}>::{associated}"),
-                _ => self.leaf_type(&parameter.ty, file),
+            let stated = associated
+                .iter()
+                .map(|it| format!("<{subject} as {bound}>::{it}"));
+            let list = Vec::from_iter(applied.list.iter().cloned().chain(stated));
+            let mut leaf = match &generic.fields[at] {
+                Field::Same => self.leaf_type(&parameter.ty, file),
+                Field::Argument(position) => list[*position].clone(),
+                Field::Associated => list[applied.list.len()].clone(),
+                Field::Record(pattern, _) => self.pattern(pattern, Form::Argument, &list, file),
             };
             if anchor == Some(at) {
                 leaf = format!("::fatbin::generated::Just<{leaf}, ({unused})>");
@@ -175,14 +184,15 @@ impl Writer<'_> {
         }
     }
 
-    /// The part of a `__kernel!` that makes `named` an instance of its generic struct.
+    /// The part of a `__kernel!` that makes `named` the member at `position` of its generic struct.
     pub(super) fn instance(
         &mut self,
         named: &Named<'_, Kernel>,
         of: &NamedGeneric<'_>,
-        member: &Member<'_>,
+        position: usize,
     ) {
         let file = &self.tree.files[named.file];
+        let member = &of.item.members[position];
         let arguments = member.arguments.iter().map(|argument| match argument {
             Argument::Type(ty) => self.rust_type(ty, Form::Memory, file),
             Argument::Const(value) => value.text.clone(),
@@ -195,12 +205,19 @@ impl Writer<'_> {
             of.name,
             angled(&self.applied(of.item, "'a", &applied.list))
         ));
-        let types = associated(of.item).into_iter().zip(&named.item.parameters);
-        let types = types.filter_map(|(name, parameter)| {
-            let ty = self.leaf_type(&parameter.ty, file);
-            Some(format!("type {} = {ty};", name?))
-        });
-        let types = Vec::from_iter(types).join(" ");
+        let mut types = Vec::new();
+        for (at, names) in associated(of.item).iter().enumerate() {
+            for (part, name) in names.iter().enumerate() {
+                let ty = match &of.item.fields[at] {
+                    Field::Record(_, stated) => {
+                        self.rust_type(&stated[part][position], Form::Memory, file)
+                    }
+                    _ => self.leaf_type(&named.item.parameters[at].ty, file),
+                };
+                types.push(format!("type {name} = {ty};"));
+            }
+        }
+        let types = types.join(" ");
         let Applied { subject, bound, .. } = applied;
         self.out
             .open(format!("impl [{bound}] for {subject} where [{types}]"));
@@ -242,8 +259,7 @@ impl Writer<'_> {
 /// The type of a parameter like `ty` that holds or points to `leaf`.
 pub(super) fn passed(ty: &Type, leaf: String) -> String {
     match ty {
-        Type::Pointer { writable: true, .. } => format!("::fatbin::ViewMut<'a, {leaf}>"),
-        Type::Pointer { .. } => format!("::fatbin::View<'a, {leaf}>"),
+        Type::Pointer { writable, .. } => pointer(&leaf, *writable, Form::Argument),
         _ => leaf,
     }
 }

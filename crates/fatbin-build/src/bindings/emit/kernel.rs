@@ -5,7 +5,8 @@ use super::text::{code, inert};
 use super::{Writer, comment, lifetime};
 use crate::bindings::constant::{Constant, Value};
 use crate::bindings::signature::{Kernel, Variable};
-use crate::bindings::tree::{Form, Named, NamedGeneric};
+use crate::bindings::tree::{Named, NamedGeneric};
+use crate::bindings::types::Form;
 use fatbin_arch::code::Space;
 
 /// A longer signature is documented with one parameter a line.
@@ -16,7 +17,10 @@ impl Writer<'_> {
         let (kernel, file) = (named.item, &self.tree.files[named.file]);
         let instance = generics.iter().find_map(|generic| {
             let mut members = generic.item.members.iter();
-            Some((generic, members.find(|it| std::ptr::eq(it.kernel, kernel))?))
+            Some((
+                generic,
+                members.position(|it| std::ptr::eq(it.kernel, kernel))?,
+            ))
         });
         let mut display = kernel.name.qualified();
         if named.is_overloaded {
@@ -62,7 +66,7 @@ impl Writer<'_> {
             });
         }
         match instance {
-            Some((generic, member)) => self.instance(named, generic, member),
+            Some((generic, position)) => self.instance(named, generic, position),
             None => {
                 let lifetime = lifetime(self.borrows(kernel));
                 self.out

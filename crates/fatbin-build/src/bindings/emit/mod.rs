@@ -5,12 +5,13 @@ mod definition;
 mod generic;
 mod kernel;
 pub(crate) mod library;
+mod record;
 mod text;
 
 use super::Request;
 use super::identifier::Granted;
-use super::tree::{Form, Module, Placed, Tree, use_of};
-use super::types::{Type, Types};
+use super::tree::{Module, Placed, Tree};
+use super::types::{Form, Type, Types, use_of};
 use fatbin_arch::{CudaVersion, Image};
 use text::{Text, code};
 
@@ -118,6 +119,14 @@ impl Writer<'_> {
                 .line(format!("images: {},", self.images(&placed.bound.images)));
         }
         self.out.close();
+        for named in &placed.records {
+            self.out.gap();
+            let mut earlier = self.tree.files[..index].iter();
+            match earlier.find_map(|home| Some((home, home.record(named.position)?))) {
+                Some((home, original)) => self.export(home, &original.name, &named.name),
+                None => self.record(named, placed),
+            }
+        }
         for used in &placed.uses {
             let Granted { name, alias } = &placed.type_names[used];
             self.out.gap();
@@ -125,15 +134,7 @@ impl Writer<'_> {
                 home if home == index => self.definition(*used, placed),
                 home => {
                     let home = &self.tree.files[home];
-                    let original = &home.type_names[used].name;
-                    let rename = if original == name {
-                        String::new()
-                    } else {
-                        format!(" as {name}")
-                    };
-                    self.out.line("#[allow(unused_imports)]");
-                    self.out
-                        .line(format!("pub use {}{rename};", self.path_to(home, original)));
+                    self.export(home, &home.type_names[used].name, name);
                 }
             }
             if let Some(alias) = alias {
@@ -141,6 +142,18 @@ impl Writer<'_> {
                 self.out.line(format!("pub use self::{name} as {alias};"));
             }
         }
+    }
+
+    /// Makes the type `original` of the file `home` known here as `name`.
+    fn export(&mut self, home: &Placed<'_>, original: &str, name: &str) {
+        let rename = if original == name {
+            String::new()
+        } else {
+            format!(" as {name}")
+        };
+        self.out.line("#[allow(unused_imports)]");
+        self.out
+            .line(format!("pub use {}{rename};", self.path_to(home, original)));
     }
 
     /// The path from here to an item in a file's module.
@@ -196,12 +209,7 @@ impl Writer<'_> {
             }
             Type::Pointer { to, writable } => {
                 let to = to.as_ref().map(|to| self.rust_type(to, Form::Memory, file));
-                let to = to.as_deref().unwrap_or("::fatbin::Void");
-                match (form, writable) {
-                    (Form::Memory, _) => format!("::fatbin::types::DevicePtr<{to}>"),
-                    (Form::Argument, false) => format!("::fatbin::View<'a, {to}>"),
-                    (Form::Argument, true) => format!("::fatbin::ViewMut<'a, {to}>"),
-                }
+                pointer(to.as_deref().unwrap_or("::fatbin::Void"), *writable, form)
             }
             &Type::Named { id, .. } => {
                 let used = use_of(id, form, self.types);
@@ -209,6 +217,14 @@ impl Writer<'_> {
                     + lifetime(used.1 == Form::Argument)
             }
         }
+    }
+}
+
+fn pointer(to: &str, writable: bool, form: Form) -> String {
+    match (form, writable) {
+        (Form::Memory, _) => format!("::fatbin::types::DevicePtr<{to}>"),
+        (Form::Argument, false) => format!("::fatbin::View<'a, {to}>"),
+        (Form::Argument, true) => format!("::fatbin::ViewMut<'a, {to}>"),
     }
 }
 

@@ -1,10 +1,11 @@
 //! The kernels that the build script declares to be one family. Their types say what varies.
 
+use super::pattern::Column;
 use super::template::{self, Instance};
-use super::{Argument, Field, Generic, Member, Passing};
+use super::{Argument, Field, Generic, Member, Passing, Records, leaves};
 use crate::bindings::cpp_name::{CppName, is_named};
 use crate::bindings::signature::{Kernel, Origin};
-use crate::bindings::types::{Number, Type, Types};
+use crate::bindings::types::{Form, Number, Type};
 use crate::config::Family;
 use crate::{Error, Result, error};
 use std::collections::HashSet;
@@ -12,7 +13,7 @@ use std::collections::HashSet;
 pub(super) struct Gathering<'a> {
     pub source: &'a str,
     pub declared: &'a Family,
-    pub types: &'a Types,
+    pub records: &'a Records<'a>,
 }
 
 impl Gathering<'_> {
@@ -56,11 +57,11 @@ impl Gathering<'_> {
         kernels: &[&'a Kernel],
         instances: Option<Vec<Instance<'a>>>,
     ) -> Result<Generic<'a>> {
-        let (fields, members) = match instances.and_then(|it| template::unite(it, self.types)) {
+        let (fields, members) = match instances.and_then(|it| template::unite(it, self.records)) {
             Some(generic) => (generic.fields, generic.members),
             None => self.by_types(kernels)?,
         };
-        Ok(Generic {
+        let generic = Generic {
             name: CppName {
                 scopes: kernels[0].name.scopes.clone(),
                 name: self.declared.name.clone(),
@@ -69,7 +70,9 @@ impl Gathering<'_> {
             is_declared: true,
             fields,
             members,
-        })
+        };
+        let generic = generic.with_records(self.records);
+        Ok(generic.expect("members differ in a struct with pointers only if it is a record"))
     }
 
     /// A type that varies is a parameter if it tells more members apart, and else follows from those.
@@ -95,25 +98,34 @@ impl Gathering<'_> {
             arguments: Vec::new(),
         }));
         let mut fields = vec![Field::Same; first.parameters.len()];
-        let mut parameters = Vec::new();
-        for at in varying {
-            let column = column(at);
+        let mut parameters = Vec::<Column>::new();
+        // The position of the parameter that stands for `column`, if one does or needs to.
+        let mut parameter = |column: Column| {
+            let known = parameters.iter().position(|it| *it == column);
             // `c_char` is another name of `i8` or of `u8`, by platform.
-            let distinct =
-                |ty: &Option<&Type>| ty.filter(|it| **it != Type::Number(Number::Char)).cloned();
-            let arguments = Option::<Vec<_>>::from_iter(column.iter().map(distinct));
-            let arguments = arguments.filter(|it| twins(&members).any(|(a, b)| !it[a].may_be(&it[b])));
-            fields[at] = match (parameters.iter().position(|it| *it == column), arguments) {
-                (Some(position), _) => Field::Argument(position),
-                (None, None) => Field::Associated,
-                (None, Some(arguments)) => {
-                    for (member, ty) in members.iter_mut().zip(arguments) {
-                        member.arguments.push(Argument::Type(ty));
-                    }
-                    parameters.push(column);
-                    Field::Argument(parameters.len() - 1)
-                }
+            let tells = !column.contains(&Type::Number(Number::Char))
+                && twins(&members).any(|(a, b)| !column[a].may_be(&column[b]));
+            if known.is_some() || !tells {
+                return known;
+            }
+            for (member, ty) in members.iter_mut().zip(&column) {
+                member.arguments.push(Argument::Type(ty.clone()));
+            }
+            parameters.push(column);
+            Some(parameters.len() - 1)
+        };
+        for at in varying {
+            fields[at] = Field::Associated;
+            let Some((column, form)) = leaves(kernels, at) else {
+                continue;
             };
+            if let Some((_, _, arguments)) = self.records.of_column(&column, form) {
+                for column in arguments {
+                    parameter(column);
+                }
+            } else {
+                fields[at] = parameter(column).map_or(Field::Associated, Field::Argument);
+            }
         }
         if let Some((a, b)) = twins(&members).next() {
             let [a, b] = [a, b].map(|at| kernels[at].name.qualified());
@@ -139,9 +151,11 @@ impl Gathering<'_> {
             return Err(self.refusal(problem, next_step));
         }
         for (ours, theirs) in first.parameters.iter().zip(&other.parameters) {
-            let passing = [ours, theirs].map(|it| Passing::of(&it.ty, self.types));
-            if ours.ty != theirs.ty && (passing[0] != passing[1] || passing[0] == Passing::Special)
-            {
+            let passing = [ours, theirs].map(|it| Passing::of(&it.ty, self.records.types));
+            let both = [ours, theirs].map(|it| it.ty.clone());
+            let is_fixed = passing[0] == Passing::Special
+                && self.records.of_column(&both, Form::Argument).is_none();
+            if ours.ty != theirs.ty && (passing[0] != passing[1] || is_fixed) {
                 let [ours, theirs] = [ours, theirs].map(|it| it.spelling());
                 let problem = format!("`{a}` takes `{ours}`, but `{b}` takes `{theirs}`");
                 return Err(self.refusal(problem, next_step));

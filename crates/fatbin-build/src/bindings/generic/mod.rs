@@ -4,13 +4,19 @@
 //! gathered only where the compiler says that they come from one definition.
 
 mod family;
+mod pattern;
+mod record;
 mod template;
+
+pub(super) use pattern::Pattern;
+pub(super) use record::{Record, Records};
 
 use super::constant::Value;
 use super::cpp_name::CppName;
 use super::signature::{BoundFile, Kernel};
-use super::types::{Type, Types};
+use super::types::{Form, Type, Types};
 use crate::Result;
+use pattern::{Column, Matcher};
 use std::collections::HashSet;
 use template::Instance;
 
@@ -49,7 +55,7 @@ impl Member<'_> {
 }
 
 /// What a field holds, or points to.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) enum Field {
     /// The same type in every member.
     Same,
@@ -57,6 +63,9 @@ pub(super) enum Field {
     Argument(usize),
     /// A type that each member states.
     Associated,
+    /// A generic struct. Its parameters count the arguments, and then these types, which each
+    /// member states.
+    Record(Pattern, Vec<Column>),
 }
 
 /// How a parameter is passed. Only what it holds or points to can differ between members.
@@ -81,6 +90,39 @@ impl Passing {
 }
 
 impl Generic<'_> {
+    /// Shows the fields of each associated type that is a generic struct. `None` if one is left
+    /// that borrows, which no associated type can.
+    fn with_records(mut self, records: &Records<'_>) -> Option<Self> {
+        let mut arguments = vec![Vec::new(); self.members[0].arguments.len()];
+        for member in &self.members {
+            for (column, argument) in arguments.iter_mut().zip(&member.arguments) {
+                if let Argument::Type(ty) = argument {
+                    column.push(ty.clone());
+                }
+            }
+        }
+        let kernels = Vec::from_iter(self.members.iter().map(|it| it.kernel));
+        for (at, field) in self.fields.iter_mut().enumerate() {
+            if *field != Field::Associated {
+                continue;
+            }
+            let parameters = arguments.clone();
+            let mut matcher = Matcher {
+                records,
+                parameters,
+            };
+            let passing = Passing::of(&kernels[0].parameters[at].ty, records.types);
+            match leaves(&kernels, at).and_then(|(column, form)| matcher.record(&column, form)) {
+                Some(it) => {
+                    *field = Field::Record(it, matcher.parameters.split_off(arguments.len()))
+                }
+                None if passing == Passing::Special => return None,
+                None => {}
+            }
+        }
+        Some(self)
+    }
+
     pub fn has_one_type(&self) -> bool {
         matches!(self.members[0].arguments[..], [Argument::Type(_)])
     }
@@ -92,8 +134,12 @@ impl Generic<'_> {
     /// The positions of the type parameters that no field mentions.
     pub fn unused(&self) -> Vec<usize> {
         let is_used = |at| {
-            let mentions = |it: &Field| [Field::Argument(at), Field::Associated].contains(it);
-            self.fields.iter().any(mentions)
+            self.fields.iter().any(|field| match field {
+                Field::Same => false,
+                Field::Argument(position) => *position == at,
+                Field::Associated => true,
+                Field::Record(pattern, stated) => pattern.mentions(at) || !stated.is_empty(),
+            })
         };
         let arguments = self.members[0].arguments.iter().enumerate();
         let unused = arguments.filter(|&(at, it)| matches!(it, Argument::Type(_)) && !is_used(at));
@@ -108,19 +154,31 @@ impl Generic<'_> {
     }
 }
 
+/// What the parameter at `at` holds or points to in each kernel, unless one has a `void*` there.
+fn leaves(kernels: &[&Kernel], at: usize) -> Option<(Column, Form)> {
+    let form = match kernels[0].parameters[at].ty {
+        Type::Pointer { .. } => Form::Memory,
+        _ => Form::Argument,
+    };
+    let leaves = kernels
+        .iter()
+        .map(|it| it.parameters[at].ty.leaf().cloned());
+    Some((Option::from_iter(leaves)?, form))
+}
+
 /// `long_bytes` is the size of C++'s `long` on the platform.
 pub(super) fn gather<'a>(
     file: &'a BoundFile<'_>,
-    types: &Types,
+    records: &Records<'_>,
     long_bytes: u64,
 ) -> Result<Vec<Generic<'a>>> {
-    let read = |kernel| Instance::of(kernel, types, long_bytes);
+    let read = |kernel| Instance::of(kernel, records, long_bytes);
     let (mut generics, mut taken) = (Vec::new(), HashSet::new());
     for declared in &file.file.families {
         let family = family::Gathering {
             source: file.file.source,
             declared,
-            types,
+            records,
         };
         let kernels = family.kernels(&file.kernels, &mut taken)?;
         let instances = Option::from_iter(kernels.iter().copied().map(read));
@@ -128,6 +186,6 @@ pub(super) fn gather<'a>(
     }
     let others = file.kernels.iter();
     let others = others.filter(|it| it.template.is_some() && !taken.contains(&it.origin));
-    generics.extend(template::gather(others.filter_map(read), types));
+    generics.extend(template::gather(others.filter_map(read), records));
     Ok(generics)
 }

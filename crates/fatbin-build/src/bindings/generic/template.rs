@@ -1,10 +1,10 @@
 //! Reads from an instance's symbol which of its parameters follow its template arguments.
 
-use super::{Argument, Field, Generic, Member, Passing};
+use super::{Argument, Field, Generic, Member, Passing, Records};
 use crate::bindings::constant::Value;
 use crate::bindings::cpp_name::{CppName, split_outside_brackets};
 use crate::bindings::signature::Kernel;
-use crate::bindings::types::{Number, Type, Types, named};
+use crate::bindings::types::{self, Number, Type, named};
 use crate::bindings::wishes::has_lambda;
 use std::collections::{BTreeMap, HashMap};
 
@@ -49,7 +49,7 @@ enum Declared {
 
 impl<'a> Instance<'a> {
     /// `None` unless it is an instance with an argument that Rust can express.
-    pub fn of(kernel: &'a Kernel, types: &Types, long_bytes: u64) -> Option<Self> {
+    pub fn of(kernel: &'a Kernel, records: &Records<'_>, long_bytes: u64) -> Option<Self> {
         let (template, list) = kernel.name.name.split_once('<')?;
         let texts = split_outside_brackets(list.strip_suffix('>')?.trim_end(), ", ");
         let declared = declarations(kernel, template, texts.len())?;
@@ -60,7 +60,7 @@ impl<'a> Instance<'a> {
         };
         let arguments = texts.iter().enumerate();
         let arguments = Vec::from_iter(
-            arguments.map(|(at, text)| argument(at, text, parameters(), types, long_bytes)),
+            arguments.map(|(at, text)| argument(at, text, parameters(), records, long_bytes)),
         );
         let is_generic = |at: &usize| arguments[*at].is_some();
         let fields = Vec::from_iter(parameters().map(|(declared, ty)| {
@@ -71,7 +71,7 @@ impl<'a> Instance<'a> {
                 Declared::Other(mentioned) if mentioned.iter().any(is_generic) => Field::Associated,
                 _ => Field::Same,
             };
-            (field, Passing::of(ty, types))
+            (field, Passing::of(ty, records.types))
         }));
         let same = parameters().zip(&fields).filter(|it| it.1.0 == Field::Same);
         let types = same.map(|((_, ty), _)| ty.clone()).collect();
@@ -143,19 +143,20 @@ fn argument<'a>(
     at: usize,
     text: &str,
     parameters: impl Iterator<Item = (&'a Declared, &'a Type)>,
-    types: &Types,
+    records: &Records<'_>,
     long_bytes: u64,
 ) -> Option<Argument> {
-    let mut found = Vec::new();
+    let (mut found, mut is_in_record) = (Vec::new(), false);
     for (declared, ty) in parameters {
-        match (declared, Passing::of(ty, types)) {
+        match (declared, Passing::of(ty, records.types)) {
             (&Declared::Value(it), Passing::Data) if it == at => found.push(ty),
             (&Declared::Pointer(it), Passing::View | Passing::ViewMut) if it == at => {
                 found.push(ty.leaf()?);
             }
             (&Declared::Value(it) | &Declared::Pointer(it), _) if it == at => return None,
             (Declared::Other(mentioned), Passing::Special) if mentioned.contains(&at) => {
-                return None;
+                records.of_column(std::slice::from_ref(ty), types::Form::Argument)?;
+                is_in_record = true;
             }
             _ => {}
         }
@@ -163,6 +164,8 @@ fn argument<'a>(
     let ty = match found[..] {
         [] => match named(text, long_bytes) {
             Some(ty) => ty,
+            // A record's parameters are types, so each value has another record.
+            None if is_in_record => return None,
             None => return value(text, long_bytes).map(Argument::Const),
         },
         [first, ..] => found.iter().all(|it| *it == first).then(|| first.clone())?,
@@ -194,7 +197,10 @@ fn value(text: &str, long_bytes: u64) -> Option<Value> {
 }
 
 /// One struct for `instances`, if they are of one form and it can tell them apart.
-pub(super) fn unite<'a>(instances: Vec<Instance<'a>>, types: &Types) -> Option<Generic<'a>> {
+pub(super) fn unite<'a>(
+    instances: Vec<Instance<'a>>,
+    records: &Records<'_>,
+) -> Option<Generic<'a>> {
     let first = instances.first()?;
     let names = |it: &Instance<'a>| it.member.kernel.field_names();
     let is_alike = |it: &Instance<'a>| it.name == first.name && it.form == first.form;
@@ -209,16 +215,17 @@ pub(super) fn unite<'a>(instances: Vec<Instance<'a>>, types: &Types) -> Option<G
     let generic = Generic {
         name: first.name.clone(),
         is_declared: false,
-        fields: first.form.fields.iter().map(|it| it.0).collect(),
+        fields: first.form.fields.iter().map(|it| it.0.clone()).collect(),
         members: instances.into_iter().map(|it| it.member).collect(),
     };
-    (are_one && (generic.unused().is_empty() || generic.anchor(types).is_some())).then_some(generic)
+    let generic = are_one.then_some(generic)?.with_records(records)?;
+    (generic.unused().is_empty() || generic.anchor(records.types).is_some()).then_some(generic)
 }
 
 /// A struct for each template. Overloads of one name get none, since they could not share it.
 pub(super) fn gather<'a>(
     instances: impl Iterator<Item = Instance<'a>>,
-    types: &Types,
+    records: &Records<'_>,
 ) -> Vec<Generic<'a>> {
     let mut namesakes = BTreeMap::<_, Vec<_>>::new();
     for instance in instances {
@@ -233,7 +240,7 @@ pub(super) fn gather<'a>(
     };
     let groups = namesakes.into_values().filter(share_a_definition);
     groups
-        .filter_map(|it| unite(without_twins(it), types))
+        .filter_map(|it| unite(without_twins(it), records))
         .collect()
 }
 
@@ -242,7 +249,9 @@ pub(super) fn gather<'a>(
 fn without_twins(mut instances: Vec<Instance<'_>>) -> Vec<Instance<'_>> {
     let is_alone = |it: &Instance<'_>| {
         let all = instances.iter();
-        all.filter(|other| other.member.is_twin_of(&it.member)).count() == 1
+        all.filter(|other| other.member.is_twin_of(&it.member))
+            .count()
+            == 1
     };
     let mut are_alone = Vec::from_iter(instances.iter().map(is_alone)).into_iter();
     instances.retain(|_| are_alone.next() == Some(true));

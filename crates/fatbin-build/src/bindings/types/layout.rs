@@ -55,6 +55,28 @@ pub(in crate::bindings) struct Accessor {
     pub member: Member,
 }
 
+/// A struct with pointers has two Rust types: its pointers are views in an argument, and plain
+/// addresses in memory. Other types have only the second form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(in crate::bindings) enum Form {
+    Argument,
+    Memory,
+}
+
+/// One Rust type.
+pub(in crate::bindings) type Use = (TypeId, Form);
+
+pub(in crate::bindings) fn use_of(id: TypeId, form: Form, types: &Types) -> Use {
+    (
+        id,
+        if types.layout(id).borrows() {
+            form
+        } else {
+            Form::Memory
+        },
+    )
+}
+
 /// What the structs around a type need to know of it.
 #[derive(Clone, Copy, Default)]
 struct Traits {
@@ -87,6 +109,13 @@ impl Types {
 
     pub fn layout(&self, id: TypeId) -> &Layout {
         self.layouts[id.0].get_or_init(|| self.lay_out(self.definition(id)))
+    }
+
+    /// Those of the Rust struct. An argument is written field by field, so it needs no padding.
+    pub fn fields(&self, (id, form): Use) -> Vec<&Field> {
+        let is_needed =
+            |it: &&Field| form == Form::Memory || !matches!(it.kind, FieldKind::Padding);
+        self.layout(id).fields.iter().filter(is_needed).collect()
     }
 
     /// Whether an argument of this type borrows buffers.

@@ -9,7 +9,7 @@ mod spell;
 
 pub(super) use builtin::named;
 pub(super) use compare::Difference;
-pub(super) use layout::{Field, FieldKind, Layout, Repr, Types};
+pub(super) use layout::{Field, FieldKind, Form, Layout, Repr, Types, Use, use_of};
 pub(super) use lower::{Lowering, Registry};
 pub(super) use spell::declaration;
 

@@ -7,6 +7,7 @@ mod meanings;
 mod names;
 mod padding;
 mod pointers;
+mod records;
 mod values;
 
 use fatbin::abi::Param;
