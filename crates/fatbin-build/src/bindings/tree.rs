@@ -17,7 +17,7 @@ const RESERVED: &str = "MODULE IMAGES KERNELS TOOLKIT load_all bool f32 f64 isiz
     i8 i16 i32 i64 i128 u8 u16 u32 u64 u128";
 
 /// The names of Rust's prelude, of `fatbin` and of its scalar `types`. A glob import of a module
-/// that had one would hide it, or make it ambiguous. Only what C++ itself names may take them.
+/// that had one would hide it, or make it ambiguous. Generic items and constants avoid them.
 const WELL_KNOWN: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone Copy Debug Default \
     DoubleEndedIterator Drop Eq Err ExactSizeIterator Extend Fn FnMut FnOnce From FromIterator \
     Future Hash Into IntoFuture IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd \
