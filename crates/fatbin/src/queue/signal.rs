@@ -162,7 +162,7 @@ fn wake_from(mut position: Position, mut event: Arc<RawEvent>) {
             (position, watch.event.clone())
         });
         drop(watched);
-        waker.map(Waker::wake);
+        waker.into_iter().for_each(Waker::wake);
         let Some(next) = next else { return };
         (position, event) = next;
     }
