@@ -7,11 +7,13 @@ use std::{
     path::Path,
 };
 
-/// All that decides the questions about signatures, or the Rust that is made of the answers.
-const GENERATOR: [&str; 4] = [
+/// All that decides the questions about signatures, the Rust that is made of the answers, or the
+/// bounds checks.
+const GENERATOR: [&str; 5] = [
     "src/bindings",
     "src/nvcc/text/declarations.rs",
     "src/pipeline/bind.rs",
+    "src/steps/bounds.rs",
     "src/steps/signatures.rs",
 ];
 

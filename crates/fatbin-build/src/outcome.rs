@@ -46,6 +46,8 @@ pub enum Step {
     Object,
     /// Linking the device code of all files.
     DeviceLink,
+    /// Adding bounds checks to the PTX for one target, and assembling that.
+    Bounds(Arch),
     /// Packing the images.
     Fatbinary,
 }
@@ -111,6 +113,7 @@ impl fmt::Display for Step {
             Self::Signatures(arch) => write!(f, "signatures, sm_{arch}"),
             Self::Object => f.write_str("object"),
             Self::DeviceLink => f.write_str("device link"),
+            Self::Bounds(arch) => write!(f, "bounds checks, sm_{arch}"),
             Self::Fatbinary => f.write_str("fatbinary"),
         }
     }

@@ -11,6 +11,7 @@
 //! ```
 
 mod argument;
+pub mod bounds;
 mod declaration;
 mod effects;
 mod flow;

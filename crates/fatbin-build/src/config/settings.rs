@@ -23,6 +23,14 @@ pub(crate) struct Settings {
     pub allowed_empty: Vec<String>,
 }
 
+/// What `FATBIN_DEBUG` asks for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Debugging {
+    pub checks_bounds: bool,
+    has_lines: bool,
+    is_full: bool,
+}
+
 impl Settings {
     pub fn new() -> Self {
         Self {
@@ -43,17 +51,32 @@ impl Settings {
         }
     }
 
+    pub fn debugging(&self) -> Result<Debugging> {
+        let text = self.environment.text("FATBIN_DEBUG");
+        let (mut debugging, text) = (Debugging::default(), text.unwrap_or("off".into()));
+        for item in text.to_ascii_lowercase().split(',').map(str::trim) {
+            match item {
+                "off" if !text.contains(',') => {}
+                "lineinfo" => debugging.has_lines = true,
+                // A report names the line.
+                "bounds" => (debugging.checks_bounds, debugging.has_lines) = (true, true),
+                "full" => debugging.is_full = true,
+                _ => {
+                    return Err(error!(Setting, "FATBIN_DEBUG is {text:?}").help(
+                        "set it to `bounds` for checked kernels, `lineinfo` for profilers, `full` \
+                         for cuda-gdb, several of these with commas between, or `off`",
+                    ));
+                }
+            }
+        }
+        Ok(debugging)
+    }
+
     /// The flags that `FATBIN_DEBUG` and `rdc` stand for.
     pub fn implied_flags(&self) -> Result<Vec<String>> {
-        let debug = self.environment.text("FATBIN_DEBUG");
-        let debug = match debug.map(|text| text.to_ascii_lowercase()).as_deref() {
-            None | Some("off") => None,
-            Some("lineinfo") => Some("-lineinfo"),
-            Some("full") => Some("-G"),
-            Some(other) => {
-                return Err(error!(Setting, "FATBIN_DEBUG is {other:?}")
-                    .help("set it to `lineinfo` for profilers, `full` for cuda-gdb, or `off`"));
-            }
+        let debug = match self.debugging()? {
+            Debugging { is_full: true, .. } => Some("-G"),
+            Debugging { has_lines, .. } => has_lines.then_some("-lineinfo"),
         };
         let flags = debug.into_iter().chain(self.rdc.then_some("-rdc=true"));
         Ok(flags.map(str::to_owned).collect())

@@ -13,7 +13,7 @@ use crate::{
     error,
     nvcc::{Context, Recipe},
     paths,
-    steps::{device_link, fatbinary, image, ptx_input},
+    steps::{bounds, device_link, fatbinary, image, ptx_input},
 };
 use fatbin_arch::Image;
 use std::collections::BTreeMap;
@@ -25,12 +25,15 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
     let recipes = attempt.sources.iter();
     let recipes = recipes.map(|(it, images)| Recipe::new(context, it, images.clone(), &[], false));
     let recipes = recipes.collect::<Result<Vec<_>>>()?;
-    let modules = if context.settings.rdc {
+    let mut modules = if context.settings.rdc {
         vec![link(attempt, runner, &recipes)?]
     } else {
         refuse_clashes(&recipes)?;
         compile(context, runner, &recipes)?
     };
+    if context.settings.debugging()?.checks_bounds {
+        add_checks(context, runner, &mut modules)?;
+    }
 
     let packing = modules
         .iter()
@@ -87,6 +90,7 @@ fn compile<'a>(
             shipped,
             code,
             linked_from: Vec::new(),
+            checked: None,
         });
         Module {
             name: &recipe.name,
@@ -128,6 +132,7 @@ fn link<'a>(
         shipped: vec![Image::sass(arch)],
         code,
         linked_from,
+        checked: None,
     });
     Ok(Module {
         name: LINKED,
@@ -135,6 +140,22 @@ fn link<'a>(
         recipes,
         targets: targets.collect(),
     })
+}
+
+fn add_checks(
+    context: &Context<'_>,
+    runner: &mut Runner<'_>,
+    modules: &mut [Module<'_>],
+) -> Result<()> {
+    let tasks = modules.iter().flat_map(|module| {
+        let targets = module.targets.iter();
+        targets.map(|target| bounds::task(context, module.checking(target)))
+    });
+    let checked = runner.run(tasks.collect())?;
+    for (target, code) in modules.iter_mut().flat_map(|it| &mut it.targets).zip(checked) {
+        target.checked = Some(code);
+    }
+    Ok(())
 }
 
 /// Two files must not share an output, on a file system that ignores case either.

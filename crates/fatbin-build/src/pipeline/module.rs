@@ -1,8 +1,9 @@
 //! Compiled device code, by module and target.
 
 use crate::{
+    engine::Stored,
     nvcc::Recipe,
-    steps::{Code, Compiled, Packing},
+    steps::{Checking, Code, Compiled, Packing},
 };
 use fatbin_arch::{Arch, Image};
 
@@ -24,6 +25,8 @@ pub(super) struct Target {
     pub code: Compiled<Code>,
     /// After a device link, what was linked: one for each source.
     pub linked_from: Vec<Compiled<Code>>,
+    /// The code with bounds checks, which is then shipped in place of the plain code.
+    pub checked: Option<Stored<Code>>,
 }
 
 impl Module<'_> {
@@ -42,12 +45,20 @@ impl Module<'_> {
         })
     }
 
+    pub fn checking<'a>(&'a self, target: &'a Target) -> Checking<'a> {
+        let parts = self.parts(target);
+        Checking {
+            name: self.name,
+            arch: target.arch,
+            plain: &target.code.product,
+            parts: parts.map(|(it, code)| (it, &code.product)).collect(),
+        }
+    }
+
     pub fn packing(&self) -> Packing<'_> {
         let images = self.targets.iter().flat_map(|target| {
-            target
-                .shipped
-                .iter()
-                .map(|&image| (image, &target.code.product))
+            let code = target.checked.as_ref().unwrap_or(&target.code.product);
+            target.shipped.iter().map(move |&image| (image, code))
         });
         Packing {
             name: self.name,

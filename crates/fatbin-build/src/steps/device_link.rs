@@ -27,18 +27,27 @@ pub(crate) fn cubins<'a>(
         .parts(&flags)
         .part(arch.to_string());
     let tool = move |workshop: &Workshop<'_>| {
-        let doing = format!("link the device code for sm_{arch}");
-        let mut command = workshop.nvcc();
-        command.args(["-dlink", "-cubin", &gencode(Image::sass(arch))]);
-        command.args(&flags);
-        for (index, file) in files.iter().enumerate() {
-            command.arg(workshop.provide(&format!("file{index}.cubin"), &file.cubin)?);
-        }
-        let (cubin, said) = workshop.make(command, "unit.cubin", &doing)?;
+        let (cubin, said) = link(workshop, arch, files.iter().map(|it| &it.cubin[..]))?;
         let ptx = Vec::from_iter(files.iter().map(|it| &it.ptx[..])).concat();
         Ok(Answer::new(Code { cubin, ptx }, &said))
     };
     Ok(derived::task(context, (name, Step::DeviceLink), key, tool))
+}
+
+/// Links relocatable cubins into one, which it returns with what the linker said.
+pub(super) fn link<'a>(
+    workshop: &Workshop<'_>,
+    arch: Arch,
+    cubins: impl Iterator<Item = &'a [u8]>,
+) -> Result<(Vec<u8>, String)> {
+    let doing = format!("link the device code for sm_{arch}");
+    let mut command = workshop.nvcc();
+    command.args(["-dlink", "-cubin", &gencode(Image::sass(arch))]);
+    command.args(flags(workshop.context)?);
+    for (index, cubin) in cubins.enumerate() {
+        command.arg(workshop.provide(&format!("file{index}.cubin"), cubin)?);
+    }
+    workshop.make(command, "unit.cubin", &doing)
 }
 
 /// The extra object that holds the device code of all `files`, and the survey of their kernels.

@@ -4,6 +4,7 @@
 //! products is `derived`.
 
 pub(crate) mod archive;
+pub(crate) mod bounds;
 mod derived;
 pub(crate) mod device_link;
 pub(crate) mod fatbinary;
@@ -16,6 +17,7 @@ pub(crate) mod shim;
 pub(crate) mod signatures;
 mod unit;
 
+pub(crate) use bounds::Checking;
 pub(crate) use fatbinary::Packing;
 pub(crate) use image::Code;
 pub(crate) use job::{Account, Lookup, Read, Task};

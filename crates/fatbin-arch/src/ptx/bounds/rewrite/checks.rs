@@ -1,0 +1,283 @@
+//! The code before an access. It has no branch: a thread keeps its first bad access in two
+//! registers, and reports it when it returns.
+
+use super::super::{Action, Entry, Site, Table, Tag};
+use super::Edits;
+use super::access::{Access, Remedy, Size, Space};
+use super::frame::{entry_at, negated};
+use super::origin::Origin;
+use super::statement::{Address, Class, Statement};
+use super::writer::{Writer, emit, guard};
+use std::mem::offset_of;
+
+/// Our own name for dynamic shared memory.
+pub(super) const DYNAMIC: &str = "__fatbin_dynamic";
+
+/// What an access is compared with.
+enum Against {
+    Entry(usize),
+    /// The entry of the tag that this operand has at run time.
+    Tagged(String),
+    DynamicShared,
+    /// The end of all shared memory, for an address whose array is not known.
+    SharedEnd,
+}
+
+impl<'a> Writer<'a, '_> {
+    /// Tells whether the access needed a check. What changes in the statement goes to `replaced`.
+    pub fn check(&mut self, it: &Statement<'a>, access: &Access<'a>, replaced: &mut Edits) -> bool {
+        let Some(address) = it.address(access.operand) else {
+            return false;
+        };
+        let Some(against) = self.against(it, address, access.space) else {
+            return false;
+        };
+        self.load_address(address, "#at");
+        let tag = self.load_range(it, access, &against);
+        self.compare(access, &against);
+        if let Some(guard) = it.guard {
+            let skipped = negated(guard);
+            emit!(self, "or.pred #ok, #ok, {skipped}");
+        }
+
+        let site = Site {
+            action: access.action,
+            bytes: match access.size {
+                Size::Fixed(bytes) | Size::Unless(bytes, _) => bytes,
+                Size::Row { .. } => 16,
+                Size::Operand(_) | Size::Tile { .. } => 1,
+            },
+            align: access.align,
+            source: (self.line(it)).unwrap_or_else(|| self.source.line_at(it.span.start)),
+        };
+        let site = self.catalogue.index_of(site) << 8;
+        emit!(
+            self,
+            "@#clean add.s32 #site, {tag}, {site}",
+            "@#clean mov.b64 #where, #offset",
+            "and.pred #clean, #clean, #ok",
+        );
+        self.remedy(it, access, address, replaced);
+        true
+    }
+
+    /// `None` if it needs no check, or can have none.
+    fn against(&mut self, it: &Statement<'a>, address: &Address<'a>, space: Space) -> Option<Against> {
+        let is_register = address.base.register().is_some();
+        let against = match (self.origins.of(address.base).vaguely(), space) {
+            (Origin::Variable, _) => return None,
+            (Origin::DynamicShared, Space::Shared) => Some(Against::DynamicShared),
+            (_, Space::Shared) => return self.program.dynamic_shared.and(Some(Against::SharedEnd)),
+            (Origin::DynamicShared, Space::Generic) => is_register.then_some(Against::DynamicShared),
+            (Origin::Word(word) | Origin::Pointer(word), _) => self.entry(word, true).map(Against::Entry),
+            (Origin::Doubtful | Origin::Mixed, _) => Some(Against::Tagged(self.tag(address.base))),
+            _ => None,
+        };
+        if against.is_none() {
+            self.gap(it);
+        }
+        against
+    }
+
+    /// An address that is used as it is.
+    pub fn pass_unchecked(&mut self, it: &Statement<'a>, operand: usize) {
+        let origin = it.address(operand).map(|it| self.origins.of(it.base));
+        // A tensor map is a variable, and what it describes is not.
+        if origin != Some(Origin::Variable) || it.has(".tensor") {
+            self.gap(it);
+        }
+    }
+
+    /// Notes that the statement, if it runs, is not checked.
+    pub fn gap(&mut self, it: &Statement<'a>) {
+        let guard = guard(it);
+        emit!(self, "{guard}setp.eq.u32 #gap, 0, 0");
+        self.has_gaps = true;
+    }
+
+    pub fn load_address(&mut self, address: &Address<'a>, to: &str) {
+        let (base, offset) = (address.base.text, address.offset);
+        // A shared or a local address may have 32 bits.
+        if self.body.class(address.base) == Some(Class::Integer(32)) {
+            emit!(self, "add.s32 #n, {base}, (0{offset})", "cvt.u64.u32 {to}, #n");
+        } else {
+            emit!(self, "mov.u64 {to}, {base}", "add.s64 {to}, {to}, (0{offset})");
+        }
+    }
+
+    /// Sets `#base` and `#limit`, and gives an operand that has the tag.
+    fn load_range(&mut self, it: &Statement<'a>, access: &Access<'a>, against: &Against) -> String {
+        let (space, table) = self.table();
+        let limit = match access.action {
+            Action::Read => offset_of!(Entry, readable),
+            Action::Write | Action::Atomic => offset_of!(Entry, writable),
+        };
+        let (base, shared) = (offset_of!(Entry, base), Tag::DYNAMIC_SHARED.0);
+        match against {
+            Against::Entry(tag) => {
+                let (base, limit) = (entry_at(*tag) + base, entry_at(*tag) + limit);
+                emit!(
+                    self,
+                    "ld{space}.u64 #base, [{table}+{base}]",
+                    "ld{space}.u64 #limit, [{table}+{limit}]",
+                );
+                tag.to_string()
+            }
+            Against::Tagged(tag) => {
+                let entries = offset_of!(Table, entries);
+                emit!(
+                    self,
+                    "ld{space}.u32 #n, [{table}+{entries}]",
+                    "setp.lt.u32 #p, {tag}, #n",
+                    "selp.b32 #valid, {tag}, 0, #p",
+                );
+                self.find_entry("#valid");
+                emit!(
+                    self,
+                    "ld{space}.u64 #base, [#x+{base}]",
+                    "ld{space}.u64 #limit, [#x+{limit}]",
+                    "setp.eq.u32 #p, #valid, 0",
+                );
+                if access.space == Space::Generic {
+                    emit!(self, "isspacep.local #q, #at", "and.pred #p, #p, !#q");
+                }
+                let guard = guard(it);
+                emit!(self, "{guard}or.pred #gap, #gap, #p");
+                self.has_gaps = true;
+                if access.space == Space::Generic && self.program.dynamic_shared.is_some() {
+                    emit!(self, "setp.eq.u32 #p, #valid, {shared}");
+                    self.load_dynamic_shared("@#p ", access.space);
+                }
+                "#valid".to_owned()
+            }
+            Against::DynamicShared | Against::SharedEnd => {
+                self.load_dynamic_shared("", access.space);
+                shared.to_string()
+            }
+        }
+    }
+
+    fn load_dynamic_shared(&mut self, guard: &str, space: Space) {
+        emit!(self, "mov.u64 #x, {DYNAMIC}");
+        if space == Space::Generic {
+            emit!(self, "cvta.shared.u64 #x, #x");
+        }
+        emit!(
+            self,
+            "{guard}mov.b64 #base, #x",
+            "mov.u32 #n, %dynamic_smem_size",
+            "{guard}cvt.u64.u32 #limit, #n",
+        );
+    }
+
+    /// Sets `#offset`, and `#ok`.
+    fn compare(&mut self, access: &Access<'a>, against: &Against) {
+        self.load_size(access.size);
+        // The offset must be less than the limit that this leaves.
+        emit!(self, "sub.s64 #limit, #limit, #bytes", "add.s64 #limit, #limit, 1");
+        if let Against::SharedEnd = against {
+            emit!(self, "sub.s64 #offset, #at, #base", "setp.lt.s64 #ok, #offset, #limit");
+        } else if access.space == Space::Shared {
+            emit!(
+                self,
+                "sub.s64 #offset, #at, #base",
+                "cvt.u32.u64 #n, #offset",
+                "cvt.s64.s32 #offset, #n",
+                "cvt.u32.u64 #m, #limit",
+                "max.s32 #m, #m, 0",
+                "setp.lt.u32 #ok, #n, #m",
+            );
+        } else {
+            emit!(
+                self,
+                "sub.s64 #offset, #at, #base",
+                "max.s64 #limit, #limit, 0",
+                "setp.lt.u64 #ok, #offset, #limit",
+            );
+        }
+        if let mask @ 1.. = access.align.saturating_sub(1) {
+            emit!(
+                self,
+                "cvt.u32.u64 #n, #at",
+                "and.b32 #n, #n, {mask}",
+                "setp.eq.and.b32 #ok, #n, 0, #ok",
+            );
+        }
+        if !matches!(access.size, Size::Fixed(_)) {
+            emit!(self, "setp.eq.or.b64 #ok, #bytes, 0, #ok");
+        }
+    }
+
+    fn load_size(&mut self, size: Size<'a>) {
+        match size {
+            Size::Fixed(bytes) => emit!(self, "mov.b64 #bytes, {bytes}"),
+            Size::Operand(bytes) => emit!(self, "mov.b32 #n, {bytes}", "cvt.u64.u32 #bytes, #n"),
+            Size::Unless(bytes, ignored) => {
+                emit!(self, "and.pred #p, {ignored}, {ignored}", "selp.b64 #bytes, 0, {bytes}, #p");
+            }
+            Size::Row { lanes } => emit!(
+                self,
+                "mov.u32 #n, %laneid",
+                "setp.lt.u32 #p, #n, {lanes}",
+                "selp.b64 #bytes, 16, 0, #p",
+            ),
+            Size::Tile {
+                lines,
+                width,
+                stride,
+                element_bits,
+            } => {
+                let (stride, steps) = (stride.map_or(width.to_string(), str::to_owned), lines - 1);
+                emit!(
+                    self,
+                    "mov.b32 #n, {stride}",
+                    "mad.wide.u32 #bytes, #n, {steps}, {width}",
+                    "mul.lo.u64 #bytes, #bytes, {element_bits}",
+                    "shr.u64 #bytes, #bytes, 3",
+                );
+            }
+        }
+    }
+
+    fn remedy(
+        &mut self,
+        it: &Statement<'a>,
+        access: &Access<'a>,
+        address: &Address<'a>,
+        replaced: &mut Edits,
+    ) {
+        if access.remedy == Remedy::Skip {
+            let guard = it.guard.unwrap_or("#ok");
+            emit!(self, "and.pred #go, #ok, {guard}");
+            self.zero_results(it);
+            let opcode = super::outline::span(self.source.text, it.head.as_bytes()).start;
+            return replaced.push((it.span.start..opcode, "@#go ".to_owned()));
+        }
+        let (space, table) = self.table();
+        let spare = match access.action {
+            Action::Read => offset_of!(Table, zeros),
+            Action::Write | Action::Atomic => offset_of!(Table, sink),
+        };
+        match access.space {
+            Space::Shared => emit!(self, "mov.b64 #x, #base"),
+            Space::Global | Space::Generic => emit!(self, "ld{space}.u64 #x, [{table}+{spare}]"),
+        }
+        emit!(self, "selp.b64 #to, #at, #x, #ok");
+        replaced.push((address.span.clone(), "#to".to_owned()));
+    }
+
+    /// Otherwise they would seem to hold earlier values, and take registers for the whole function.
+    fn zero_results(&mut self, it: &Statement<'a>) {
+        let read = (1..it.operands.len()).flat_map(|index| {
+            let base = it.address(index).map(|it| it.base);
+            it.terms(index).iter().copied().chain(base)
+        });
+        let (read, guard) = (Vec::from_iter(read.map(|it| it.meaning)), guard(it));
+        for result in it.results().iter().filter(|it| !read.contains(&it.meaning)) {
+            if let Some(Class::Integer(bits @ 16..=64) | Class::Float(bits @ 16..=64)) = self.body.class(*result) {
+                let name = result.text;
+                emit!(self, "{guard}mov.b{bits} {name}, 0");
+            }
+        }
+    }
+}

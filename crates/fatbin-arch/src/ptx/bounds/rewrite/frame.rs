@@ -1,0 +1,261 @@
+//! A function's extra parameter, what it does first, and how it reports when it leaves.
+//!
+//! A device function cannot read its kernel's parameters. So a kernel that calls any copies its
+//! table into a *context* in local memory, and passes the address of that on.
+
+use super::super::{CheckedKernel, Entry, Table, Tag};
+use super::helpers::{GAP, REPORT};
+use super::outline::{Function, ListEnd};
+use super::statement::Statement;
+use super::writer::{Writer, emit};
+use super::{Edits, Program, Source};
+use std::mem::offset_of;
+use std::ops::Range;
+
+pub(super) const CONTEXT: &str = "__fatbin_context";
+const TABLE: &str = "__fatbin_table";
+
+/// A context begins with the notes on arguments and results, and on local memory.
+pub(super) const PASSED_NOTES: usize = 32;
+pub(super) const PASSED_NOTES_AT: usize = 0;
+pub(super) const LOCAL_NOTES: usize = 64;
+pub(super) const LOCAL_NOTES_AT: usize = PASSED_NOTES_AT + 8 * PASSED_NOTES;
+pub(super) const TABLE_AT: usize = LOCAL_NOTES_AT + 8 * LOCAL_NOTES;
+
+const MOST_VIEWS: usize = 128;
+/// A bad read gives zeros, so a search could go on for ever. A thread ends after so many more laps.
+const MOST_LAPS: u32 = 1 << 16;
+/// The functions of the system that follow no pointer into a view, or only to print it.
+const HARMLESS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
+
+/// Where the entry of `tag` is in a table.
+pub(super) const fn entry_at(tag: usize) -> usize {
+    size_of::<Table>() + tag * size_of::<Entry>()
+}
+
+fn table_bytes(views: usize) -> usize {
+    entry_at(usize::from(Tag::FIRST_VIEW.0) + views)
+}
+
+/// How many views a kernel's table can hold. `None` if it cannot take another parameter.
+pub(super) fn room(program: &Program<'_>, source: &Source<'_>, it: &Function<'_>) -> Option<usize> {
+    (it.is_kernel && !program.mentioned.contains(it.name)).then_some(())?;
+    let (mut bytes, mut words) = (0_u64, 0_u64);
+    for it in it.parameters.iter().map(|it| it.declaration) {
+        // Where an over-aligned one starts depends on the GPU.
+        let slack = if it.align > 16 { it.align } else { 0 };
+        bytes = bytes.checked_next_multiple_of(it.align)?.checked_add(it.bytes)?.checked_add(slack)?;
+        words += it.bytes / 8;
+    }
+    let used = usize::try_from(bytes.checked_next_multiple_of(8)?).ok()?;
+    let free = source.parameter_room.checked_sub(used)?.checked_sub(table_bytes(0))?;
+    Some((free / size_of::<Entry>()).min(words as usize).min(MOST_VIEWS))
+}
+
+pub(super) fn context_parameter(list: ListEnd, name: &str) -> (Range<usize>, String) {
+    let (at, text) = list.append(" ", &format!(".param .b64 {name}"));
+    (at..at, text)
+}
+
+pub(super) fn negated(predicate: &str) -> String {
+    let positive = predicate.strip_prefix('!');
+    positive.map_or_else(|| format!("!{predicate}"), str::to_owned)
+}
+
+impl<'a> Writer<'a, '_> {
+    /// The state space of the table, and its address there.
+    pub fn table(&self) -> (&'static str, &'static str) {
+        match self.room {
+            Some(_) => (".param", TABLE),
+            None => (".local", "#table"),
+        }
+    }
+
+    /// Puts the address of the entry of `tag` in `#x`.
+    pub fn find_entry(&mut self, tag: &str) {
+        let ((_, table), first, size) = (self.table(), entry_at(0), size_of::<Entry>());
+        emit!(
+            self,
+            "mov.u64 #x, {table}",
+            "mad.wide.u32 #x, {tag}, {size}, #x",
+            "add.s64 #x, #x, {first}",
+        );
+    }
+
+    pub fn calls_checked(&self, it: &Statement<'_>) -> bool {
+        let is_checked = |name| self.program.checked.contains(name);
+        (it.call.as_ref()).is_some_and(|call| call.callee.is_none_or(is_checked))
+    }
+
+    pub fn pass_context(&mut self, it: &Statement<'a>) {
+        let Some(call) = &it.call else { return };
+        if self.calls_checked(it) {
+            let (at, text) = call.arguments_end.append(", ", "%fatbin_context");
+            self.edits.push((at..at, text));
+        } else if call.callee.is_some_and(|name| !HARMLESS.contains(&name)) {
+            self.gap(it);
+            self.place(call.start);
+        }
+    }
+
+    pub fn limit_laps(&mut self) {
+        emit!(
+            self,
+            "@!#clean add.u32 #laps, #laps, 1",
+            "setp.gt.u32 #p, #laps, {MOST_LAPS}",
+            "@#p bra $fatbin_leave",
+        );
+    }
+
+    /// Completes the function. `exits` are the statements that may end or leave it.
+    pub fn frame(mut self, exits: &[&Statement<'a>], has_checks: bool) -> Edits {
+        let body = self.function.body.clone().unwrap_or_default();
+        let inner = std::mem::take(&mut self.edits);
+        let views = match self.has_context {
+            true => self.room.unwrap_or(0),
+            false => self.words.len(),
+        };
+        self.declare(views);
+        self.begin(views);
+        // A function that never returns has no end to put this at.
+        emit!(self, "bra $fatbin_begin");
+        self.code += "$fatbin_leave:\n\t";
+        self.report(has_checks, body.start);
+        emit!(self, "exit");
+        self.code += "$fatbin_begin:\n\t";
+        self.place(body.start);
+
+        self.edits.extend(inner);
+        for it in exits {
+            let (callee, at) = it.call.as_ref().map_or((None, it.span.start), |it| (it.callee, it.start));
+            match it.opcode() {
+                // It may have failed on the zeros of a bad read, and would cost the context.
+                opcode if opcode == "trap" || callee == Some("__assertfail") => {
+                    let guard = it.guard.unwrap_or("!#clean");
+                    emit!(self, "and.pred #p, !#clean, {guard}", "@#p bra $fatbin_leave");
+                }
+                "call" if !self.program.functions_exit => {}
+                _ => self.report(has_checks, at + 1),
+            }
+            self.place(at);
+        }
+        self.report(has_checks, body.end + 2);
+        self.place(body.end);
+
+        let prototypes = self.body.prototypes.iter();
+        self.edits.extend(prototypes.map(|&list| context_parameter(list, "_")));
+        self.sign(views);
+        self.edits
+    }
+
+    /// Gives a kernel its table, and its limit on registers.
+    fn sign(&mut self, views: usize) {
+        let Function {
+            name, directives, ..
+        } = self.function;
+        if self.room.is_some() {
+            let table = format!(".param .align 8 .b8 {TABLE}[{}]", table_bytes(views));
+            let (at, text) = self.function.list_end.append("", &table);
+            self.edits.push((at..at, text));
+            self.catalogue.manifest.kernels.push(CheckedKernel {
+                symbol: (*name).to_owned(),
+                views,
+                words: std::mem::take(&mut self.words),
+                stack_bytes: usize::from(self.has_context) * (TABLE_AT + table_bytes(views)),
+            });
+        }
+        if self.function.is_kernel
+            && !self.source.text[directives.clone()].contains(".maxnreg")
+            && let Some(registers) = self.program.surroundings.registers(name)
+        {
+            let at = directives.end;
+            self.edits.push((at..at, format!("\n.maxnreg {registers}\n")));
+        }
+    }
+
+    fn declare(&mut self, views: usize) {
+        let (tags, words) = (self.is_tagged.len() + 1, usize::from(Tag::FIRST_VIEW.0) + views);
+        emit!(
+            self,
+            ".reg .pred #p, #q, #ok, #go, #clean, #gap",
+            ".reg .b32 #n, #m, #valid, #site, #laps, #tag<{tags}>, #word<{words}>",
+            ".reg .b64 #x, #y, #at, #to, #base, #limit, #bytes, #offset, #where, #place",
+            ".reg .b64 #context, #table, #salt",
+            "setp.eq.u32 #clean, 0, 0",
+            "setp.ne.u32 #gap, 0, 0",
+            "mov.b32 #site, 0",
+            "mov.b32 #laps, 0",
+            "mov.b64 #where, 0",
+        );
+    }
+
+    fn begin(&mut self, views: usize) {
+        if !self.function.is_kernel {
+            emit!(self, "ld.param.u64 #context, [{CONTEXT}]");
+        } else if self.has_context {
+            let bytes = TABLE_AT + table_bytes(views);
+            emit!(self, ".local .align 8 .b8 {CONTEXT}[{bytes}]", "mov.u64 #context, {CONTEXT}");
+        }
+        if self.has_context {
+            emit!(self, "add.s64 #table, #context, {TABLE_AT}");
+            if self.function.is_kernel {
+                self.fill_context(views);
+            }
+            let salt = offset_of!(Table, salt);
+            emit!(self, "ld.local.u64 #salt, [#table+{salt}]");
+        }
+        for tag in (usize::from(Tag::FIRST_VIEW.0)..).take(self.words.len()) {
+            let view = entry_at(tag) + offset_of!(Entry, view);
+            emit!(
+                self,
+                "ld.param.u64 #x, [{TABLE}+{view}]",
+                "setp.ne.u64 #p, #x, 0",
+                "selp.b32 #word{tag}, {tag}, 0, #p",
+            );
+        }
+    }
+
+    /// A kernel that takes no table makes one that lets everything pass.
+    fn fill_context(&mut self, views: usize) {
+        let limits = [offset_of!(Entry, readable), offset_of!(Entry, writable)];
+        for at in (0..table_bytes(views)).step_by(8) {
+            let in_entry = at.checked_sub(entry_at(0)).map(|at| at % size_of::<Entry>());
+            let blank = match in_entry {
+                Some(at) if limits.contains(&at) => Entry::OPEN.readable,
+                None if at == offset_of!(Table, entries) => Tag::FIRST_VIEW.0.into(),
+                _ => 0,
+            };
+            match self.room {
+                Some(_) => emit!(self, "ld.param.u64 #x, [{TABLE}+{at}]"),
+                None => emit!(self, "mov.b64 #x, {blank}"),
+            }
+            emit!(self, "st.local.u64 [#table+{at}], #x");
+        }
+    }
+
+    /// Hands on what this function has found. `label` tells one such place from the others.
+    fn report(&mut self, has_checks: bool, label: usize) {
+        let (space, table) = self.table();
+        let field = |writer: &mut Self, to: &str, from: &str, at: usize| {
+            emit!(writer, "ld{space}.u64 #{to}, [{from}+{at}]");
+        };
+        if self.has_gaps {
+            field(self, "x", table, offset_of!(Table, gap));
+            field(self, "y", table, offset_of!(Table, workspace));
+            emit!(self, "@#gap call {GAP}, (#x, #y)");
+        }
+        if has_checks {
+            emit!(self, "@#clean bra $fatbin_clean{label}", "and.b32 #n, #site, 255");
+            self.find_entry("#n");
+            field(self, "base", "#x", offset_of!(Entry, base));
+            field(self, "limit", "#x", offset_of!(Entry, readable));
+            field(self, "bytes", "#x", offset_of!(Entry, writable));
+            field(self, "offset", "#x", offset_of!(Entry, view));
+            field(self, "x", table, offset_of!(Table, inbox));
+            field(self, "y", table, offset_of!(Table, workspace));
+            field(self, "at", table, offset_of!(Table, launch));
+            emit!(self, "call {REPORT}, (#x, #y, #at, #site, #where, #base, #limit, #bytes, #offset)");
+            self.code += &format!("$fatbin_clean{label}:\n\t");
+        }
+    }
+}
