@@ -17,6 +17,8 @@ pub(super) struct Body<'a> {
     pub parameters: Vec<Parameter>,
     /// The parameter lists of its `.callprototype` directives.
     pub prototypes: Vec<ListEnd>,
+    /// Each with the index of the statement after it.
+    pub labels: Vec<(&'a str, usize)>,
     pub lines: Lines,
 }
 
@@ -123,6 +125,7 @@ impl<'a> Reader<'a, '_> {
             }
             label if tokens.take_if(b":") => {
                 self.labels.insert(word(label), self.body.statements.len());
+                (self.body.labels).push((word(label), self.body.statements.len()));
             }
             _ => {
                 *tokens = before;
@@ -199,7 +202,13 @@ impl<'a> Reader<'a, '_> {
         Some(Statement {
             span: start..end,
             line: self.body.lines.current,
-            guard: (instruction.guard).map(|name| word(&text.as_bytes()[start + 1..span(text, name).end]).trim()),
+            guard: (instruction.guard).map(|name| match text[start + 1..].trim_start().starts_with('!') {
+                true => format!("!{}", word(name)),
+                false => word(name).to_owned(),
+            }),
+            condition: (instruction.guard).and_then(|name| self.term(&[name]).register()),
+            is_flattened: false,
+            scope: self.scopes.len().checked_sub(1)?,
             head: (text.get(span(text, instruction.opcode).start..head_end)?).trim_end(),
             loop_start: match (instruction.opcode, &parts[..]) {
                 (b"bra", [[label]]) => self.labels.get(word(label)).copied(),
@@ -287,6 +296,7 @@ impl<'a> Reader<'a, '_> {
             [b"-", digits] => {
                 number(digits).map_or(Meaning::Other, |it| Meaning::Integer(it.wrapping_neg()))
             }
+            [b"!", name] => self.look_up(word(name)),
             // A symbol with an offset or an index.
             _ => match self.look_up(word(first)) {
                 Meaning::Variable | Meaning::Parameter(_) => Meaning::Variable,

@@ -6,7 +6,7 @@ use super::Edits;
 use super::access::{Access, Remedy, Size, Space};
 use super::frame::{entry_at, negated};
 use super::origin::Origin;
-use super::statement::{Address, Class, Statement};
+use super::statement::{Address, Class, Statement, Term};
 use super::writer::{Writer, emit, guard};
 use std::mem::offset_of;
 
@@ -35,7 +35,7 @@ impl<'a> Writer<'a, '_> {
         self.load_address(address, "#at");
         let tag = self.load_range(it, access, &against);
         self.compare(access, &against);
-        if let Some(guard) = it.guard {
+        if let Some(guard) = &it.guard {
             let skipped = negated(guard);
             emit!(self, "or.pred #ok, #ok, {skipped}");
         }
@@ -174,7 +174,7 @@ impl<'a> Writer<'a, '_> {
     fn compare(&mut self, access: &Access<'a>, against: &Against) {
         self.load_size(access.size);
         // The offset must be less than the limit that this leaves.
-        emit!(self, "sub.s64 #limit, #limit, #bytes", "add.s64 #limit, #limit, 1");
+        emit!(self, "sub.s64 #x, 1, #bytes", "add.s64 #limit, #limit, #x");
         if let Against::SharedEnd = against {
             emit!(self, "sub.s64 #offset, #at, #base", "setp.lt.s64 #ok, #offset, #limit");
         } else if access.space == Space::Shared {
@@ -246,8 +246,8 @@ impl<'a> Writer<'a, '_> {
         address: &Address<'a>,
         replaced: &mut Edits,
     ) {
-        if access.remedy == Remedy::Skip {
-            let guard = it.guard.unwrap_or("#ok");
+        if access.remedy == Remedy::Skip || (it.opcode() == "st" && it.guard.is_some()) {
+            let guard = it.guard.as_deref().unwrap_or("#ok");
             emit!(self, "and.pred #go, #ok, {guard}");
             self.zero_results(it);
             let opcode = super::outline::span(self.source.text, it.head.as_bytes()).start;
@@ -268,12 +268,9 @@ impl<'a> Writer<'a, '_> {
 
     /// Otherwise they would seem to hold earlier values, and take registers for the whole function.
     fn zero_results(&mut self, it: &Statement<'a>) {
-        let read = (1..it.operands.len()).flat_map(|index| {
-            let base = it.address(index).map(|it| it.base);
-            it.terms(index).iter().copied().chain(base)
-        });
-        let (read, guard) = (Vec::from_iter(read.map(|it| it.meaning)), guard(it));
-        for result in it.results().iter().filter(|it| !read.contains(&it.meaning)) {
+        let is_read = |result: &&Term<'_>| it.sources().any(|source| Some(source) == result.register());
+        let guard = guard(it);
+        for result in it.results().iter().filter(|it| !is_read(it)) {
             if let Some(Class::Integer(bits @ 16..=64) | Class::Float(bits @ 16..=64)) = self.body.class(*result) {
                 let name = result.text;
                 emit!(self, "{guard}mov.b{bits} {name}, 0");

@@ -23,7 +23,7 @@ pub(super) const LOCAL_NOTES_AT: usize = PASSED_NOTES_AT + 8 * PASSED_NOTES;
 pub(super) const TABLE_AT: usize = LOCAL_NOTES_AT + 8 * LOCAL_NOTES;
 
 const MOST_VIEWS: usize = 128;
-/// A bad read gives zeros, so a search could go on for ever. A thread ends after so many more laps.
+/// After a bad access, a thread ends when its searches have gone round so often.
 const MOST_LAPS: u32 = 1 << 16;
 /// The functions of the system that follow no pointer into a view, or only to print it.
 const HARMLESS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
@@ -131,7 +131,7 @@ impl<'a> Writer<'a, '_> {
             match it.opcode() {
                 // It may have failed on the zeros of a bad read, and would cost the context.
                 opcode if opcode == "trap" || callee == Some("__assertfail") => {
-                    let guard = it.guard.unwrap_or("!#clean");
+                    let guard = it.guard.as_deref().unwrap_or("!#clean");
                     emit!(self, "and.pred #p, !#clean, {guard}", "@#p bra $fatbin_leave");
                 }
                 "call" if !self.program.functions_exit => {}
@@ -177,7 +177,7 @@ impl<'a> Writer<'a, '_> {
         let (tags, words) = (self.is_tagged.len() + 1, usize::from(Tag::FIRST_VIEW.0) + views);
         emit!(
             self,
-            ".reg .pred #p, #q, #ok, #go, #clean, #gap",
+            ".reg .pred #p, #q, #ok, #go, #runs, #clean, #gap",
             ".reg .b32 #n, #m, #valid, #site, #laps, #tag<{tags}>, #word<{words}>",
             ".reg .b64 #x, #y, #at, #to, #base, #limit, #bytes, #offset, #where, #place",
             ".reg .b64 #context, #table, #salt",

@@ -5,6 +5,7 @@
 
 mod access;
 mod body;
+mod branches;
 mod checks;
 mod frame;
 mod helpers;
@@ -113,17 +114,18 @@ pub fn rewrite(units: &[Unit<'_>], around: &dyn Surroundings) -> Result<Vec<Vec<
     let sources = Vec::from_iter(sources);
 
     let mut program = Program::new(&outlines, around);
-    let mut bodies = Vec::new();
+    let (mut bodies, mut edits) = (Vec::new(), vec![Edits::new(); units.len()]);
     for (index, source) in sources.iter().enumerate() {
         for function in source.outline.functions.iter() {
             let body = Body::read(source.text, source.outline, function, &program.checked);
-            let body = body.map_err(|at| source.refuse(None, at, "is not understood"))?;
+            let mut body = body.map_err(|at| source.refuse(None, at, "is not understood"))?;
+            edits[index].extend(branches::flatten(&mut body));
             program.learn(function, &body);
             bodies.push((index, function, body));
         }
     }
 
-    let (mut catalogue, mut edits) = (Catalogue::default(), vec![Edits::new(); units.len()]);
+    let mut catalogue = Catalogue::default();
     for (index, function, body) in &bodies {
         let edits = &mut edits[*index];
         if !function.is_kernel && program.checked.contains(function.name) {
@@ -215,7 +217,7 @@ impl<'a> Source<'a> {
             preamble += &format!(".extern .shared .align {align} .b8 {}[];\n", checks::DYNAMIC);
         }
         edits.push((start..start, preamble));
-        edits.sort_by_key(|(range, _)| range.start);
+        edits.sort_by_key(|(range, _)| (range.start, range.end));
         let (text, mut result, mut done) = (self.text.as_bytes(), Vec::new(), 0);
         for (range, replacement) in edits {
             result.extend_from_slice(&text[done.min(range.start)..range.start]);

@@ -117,8 +117,7 @@ impl<'a, 'b> Origins<'a, 'b> {
     }
 
     fn carrier(&self, it: &Statement<'a>, index: usize, bits: u32) -> Option<Rule<'a>> {
-        let is_float = |it: &&[u8]| it.starts_with(b".f") || it.starts_with(b".bf");
-        if it.instruction.modifiers.iter().any(is_float) {
+        if it.has_floats() {
             return None;
         }
         Some(match it.opcode() {

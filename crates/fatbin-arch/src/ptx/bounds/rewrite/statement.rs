@@ -9,7 +9,13 @@ pub(super) struct Statement<'a> {
     pub span: Range<usize>,
     pub line: Line,
     /// The predicate after `@`, with its `!`.
-    pub guard: Option<&'a str>,
+    pub guard: Option<String>,
+    /// That predicate's register, if it is written in the text.
+    pub condition: Option<usize>,
+    /// Whether the guard stands for a branch that was removed, and is not in the text yet.
+    pub is_flattened: bool,
+    /// How many braces of the body are open around it.
+    pub scope: usize,
     pub instruction: Instruction<'a>,
     /// Its text from the opcode to the first operand.
     pub head: &'a str,
@@ -139,6 +145,26 @@ impl<'a> Statement<'a> {
             other => matches!(other, "brx" | "nanosleep" | "stackrestore"),
         };
         if only_reads { &[] } else { self.terms(0) }
+    }
+
+    /// The registers that it writes.
+    pub fn written(&self) -> impl Iterator<Item = usize> {
+        self.results().iter().filter_map(|it| it.register())
+    }
+
+    /// The registers that it reads.
+    pub fn sources(&self) -> impl Iterator<Item = usize> {
+        let first = usize::from(!self.results().is_empty());
+        let terms = (first..self.operands.len()).flat_map(|index| {
+            let base = self.address(index).map(|it| &it.base);
+            self.terms(index).iter().chain(base)
+        });
+        terms.filter_map(|it| it.register()).chain(self.condition)
+    }
+
+    pub fn has_floats(&self) -> bool {
+        let is_float = |it: &&[u8]| it.starts_with(b".f") || it.starts_with(b".bf");
+        self.instruction.modifiers.iter().any(is_float)
     }
 
     /// Whether each element that it loads or stores could be a whole pointer.

@@ -2,6 +2,7 @@
 
 use super::super::Word;
 use super::access::{self, Use};
+use super::branches;
 use super::origin::{Origins, WordAt};
 use super::outline::Function;
 use super::statement::Statement;
@@ -87,11 +88,16 @@ impl<'a, 'b> Writer<'a, 'b> {
                 }
             }
             self.tag_before(it);
-            if it.loop_start.is_some() && it.loop_start <= latest_check {
+            if let Some(start) = it.loop_start.filter(|&start| Some(start) <= latest_check)
+                && branches::depends_on_memory(&statements[start..=index])
+            {
                 self.limit_laps();
             }
+            let is_guarded_anew = replaced.iter().any(|(range, _)| range.start == it.span.start);
+            if it.is_flattened && !is_guarded_anew {
+                self.code += &guard(it);
+            }
             self.place(it.span.start);
-            replaced.sort_by_key(|(range, _)| range.start);
             let spelled = replaced.into_iter().map(|(at, text)| (at, spell(&text)));
             self.edits.extend(spelled);
             self.pass_context(it);
@@ -139,5 +145,5 @@ fn spell(code: &str) -> String {
 
 /// What makes a line run only when the statement does.
 pub(super) fn guard(it: &Statement<'_>) -> String {
-    it.guard.map(|name| format!("@{name} ")).unwrap_or_default()
+    (it.guard.as_ref()).map(|name| format!("@{name} ")).unwrap_or_default()
 }

@@ -1,0 +1,92 @@
+//! Two things that checks would otherwise do to a function's branches.
+
+use super::frame::negated;
+use super::statement::Statement;
+use super::{Body, Edits};
+use std::collections::HashSet;
+use std::ops::Range;
+
+/// The longest stretch that is worth running without its branch.
+const SHORT: usize = 32;
+/// On integers they cannot fail, and round nothing.
+const PURE: [&str; 15] = [
+    "mov", "add", "sub", "mul", "mad", "shl", "shr", "and", "or", "xor", "neg", "cvt", "cvta",
+    "setp", "selp",
+];
+/// Whether a thread would have reached this point of a flattened stretch.
+const RUNS: &str = "%fatbin_runs";
+
+/// Turns `if (i < n) v = x[i];` into code without a branch.
+///
+/// The assembler does that itself, and can then start many loads together. With a check inside, it
+/// finds the stretch too long, and each load waits for the one before.
+pub(super) fn flatten(body: &mut Body<'_>) -> Edits {
+    let mut mentions = vec![None::<Range<usize>>; body.registers.len()];
+    for (index, it) in body.statements.iter().enumerate() {
+        for register in it.sources().chain(it.written()) {
+            mentions[register].get_or_insert(index..index).end = index + 1;
+        }
+    }
+    let (mut edits, mut done) = (Edits::new(), 0);
+    for start in 0..body.statements.len() {
+        let Some(end) = stretch_end(body, start).filter(|_| start >= done) else {
+            continue;
+        };
+        for (at, it) in (start..).zip(&mut body.statements[start..end]) {
+            // What nothing outside can see may as well be computed.
+            let is_private = |register: usize| {
+                let mentions = mentions[register].clone().unwrap_or_default();
+                register >= body.formal_registers
+                    && (mentions.start == at && mentions.end <= end)
+                    && it.sources().all(|source| source != register)
+            };
+            let is_free = PURE.contains(&it.opcode()) && it.written().all(is_private);
+            if let Some(stays) = it.guard.take().as_deref().map(negated) {
+                let so_far = if at == start { &stays } else { RUNS };
+                edits.push((it.span.clone(), format!("and.pred {RUNS}, {so_far}, {stays};")));
+            } else if !is_free {
+                (it.guard, it.is_flattened) = (Some(RUNS.to_owned()), true);
+            }
+        }
+        done = end;
+    }
+    edits
+}
+
+/// Where the branch at `start` goes, if it skips an access and little else.
+fn stretch_end(body: &Body<'_>, start: usize) -> Option<usize> {
+    let next = body.labels.partition_point(|&(_, at)| at <= start);
+    let &(label, end) = body.labels.get(next).filter(|(_, end)| end - start <= SHORT)?;
+    let is_simple = |it: &Statement<'_>| match it.opcode() {
+        _ if it.scope > 0 => false,
+        "bra" => it.guard.is_some() && it.term(0).is_some_and(|it| it.text == label),
+        _ if it.guard.is_some() || it.has(".cc") => false,
+        "ld" | "st" => !it.has(".param"),
+        "mov" => true,
+        opcode => PURE.contains(&opcode) && !it.has_floats(),
+    };
+    let is_global = |it: &Statement<'_>| matches!(it.opcode(), "ld" | "st") && it.has(".global");
+    let stretch = &body.statements[start..end];
+    let fits = stretch[0].opcode() == "bra" && stretch.iter().all(is_simple);
+    (fits && stretch.iter().any(is_global)).then_some(end)
+}
+
+/// Whether what a loop reads can decide how long it goes on. A bad read gives zeros for ever.
+pub(super) fn depends_on_memory(lap: &[Statement<'_>]) -> bool {
+    let mut loaded = HashSet::new();
+    loop {
+        let known = loaded.len();
+        for it in lap {
+            let reads = matches!(it.opcode(), "ld" | "ldu" | "atom" | "call") && !it.has(".const");
+            if reads || it.sources().any(|register| loaded.contains(&register)) {
+                if it.opcode() == "bra" && it.guard.is_some() {
+                    return true;
+                }
+                loaded.extend(it.written());
+            }
+        }
+        if loaded.len() == known {
+            return false;
+        }
+    }
+}
