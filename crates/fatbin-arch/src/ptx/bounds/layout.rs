@@ -43,10 +43,10 @@ pub struct Table {
 pub struct Entry {
     /// Its first byte.
     pub base: u64,
-    /// How many bytes from there may be read.
-    pub readable: u64,
-    /// How many may be written.
-    pub writable: u64,
+    /// The first byte that may not be read.
+    pub read_end: u64,
+    /// The first that may not be written.
+    pub write_end: u64,
     /// What a [`Finding`] calls the view. It is zero if this is none.
     pub view: u64,
 }
@@ -55,8 +55,8 @@ impl Entry {
     /// Lets every address pass.
     pub const OPEN: Self = Self {
         base: 0,
-        readable: i64::MAX as u64,
-        writable: i64::MAX as u64,
+        read_end: i64::MAX as u64,
+        write_end: i64::MAX as u64,
         view: 0,
     };
 }
@@ -79,8 +79,8 @@ pub struct Inbox {
 pub struct Finding {
     /// From the [`Table`].
     pub launch: u64,
-    /// The access's distance in bytes from the entry's base.
-    pub offset: i64,
+    /// Where the access began. For dynamic shared memory, it counts from the start of that.
+    pub address: u64,
     /// What it was checked against.
     pub entry: Entry,
     /// The index of the [`Site`](super::Site) times 256, plus the [`Tag`].

@@ -208,6 +208,7 @@ impl<'a> Reader<'a, '_> {
             }),
             condition: (instruction.guard).and_then(|name| self.term(&[name]).register()),
             is_flattened: false,
+            is_private: false,
             scope: self.scopes.len().checked_sub(1)?,
             head: (text.get(span(text, instruction.opcode).start..head_end)?).trim_end(),
             loop_start: match (instruction.opcode, &parts[..]) {

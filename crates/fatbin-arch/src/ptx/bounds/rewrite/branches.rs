@@ -40,11 +40,12 @@ pub(super) fn flatten(body: &mut Body<'_>) -> Edits {
                     && (mentions.start == at && mentions.end <= end)
                     && it.sources().all(|source| source != register)
             };
-            let is_free = PURE.contains(&it.opcode()) && it.written().all(is_private);
+            let is_private = it.written().all(is_private);
+            it.is_private = is_private;
             if let Some(stays) = it.guard.take().as_deref().map(negated) {
                 let so_far = if at == start { &stays } else { RUNS };
                 edits.push((it.span.clone(), format!("and.pred {RUNS}, {so_far}, {stays};")));
-            } else if !is_free {
+            } else if !it.is_private || !PURE.contains(&it.opcode()) {
                 (it.guard, it.is_flattened) = (Some(RUNS.to_owned()), true);
             }
         }

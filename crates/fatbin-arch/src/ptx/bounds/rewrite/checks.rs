@@ -1,10 +1,10 @@
-//! The code before an access. It has no branch: a thread keeps its first bad access in two
-//! registers, and reports it when it returns.
+//! The code before an access. It has no branch: a thread keeps its first bad access in
+//! local memory, and reports it when it returns.
 
 use super::super::{Action, Entry, Site, Table, Tag};
 use super::Edits;
 use super::access::{Access, Remedy, Size, Space};
-use super::frame::{entry_at, negated};
+use super::frame::{FOUND, entry_at};
 use super::origin::Origin;
 use super::statement::{Address, Class, Statement, Term};
 use super::writer::{Writer, emit, guard};
@@ -34,11 +34,7 @@ impl<'a> Writer<'a, '_> {
         };
         self.load_address(address, "#at");
         let tag = self.load_range(it, access, &against);
-        self.compare(access, &against);
-        if let Some(guard) = &it.guard {
-            let skipped = negated(guard);
-            emit!(self, "or.pred #ok, #ok, {skipped}");
-        }
+        self.compare(it, access, &against);
 
         let site = Site {
             action: access.action,
@@ -51,11 +47,27 @@ impl<'a> Writer<'a, '_> {
             source: (self.line(it)).unwrap_or_else(|| self.source.line_at(it.span.start)),
         };
         let site = self.catalogue.index_of(site) << 8;
+        let runs = it.guard.as_deref().unwrap_or("#true");
+        emit!(self, "and.pred #p, {runs}, !#ok", "and.pred #q, #p, #clean", "add.s32 #n, {tag}, {site}");
+        let at = match (&against, access.space) {
+            (_, Space::Shared) => "#offset",
+            (Against::Entry(_), _) => "#at",
+            _ => {
+                let shared = Tag::DYNAMIC_SHARED.0;
+                emit!(
+                    self,
+                    "setp.eq.u32 #is_shared, {tag}, {shared}",
+                    "selp.b64 #offset, #base, 0, #is_shared",
+                    "sub.s64 #offset, #at, #offset",
+                );
+                "#offset"
+            }
+        };
         emit!(
             self,
-            "@#clean add.s32 #site, {tag}, {site}",
-            "@#clean mov.b64 #where, #offset",
-            "and.pred #clean, #clean, #ok",
+            "@#q st.local.u64 [{FOUND}], {at}",
+            "@#q st.local.u32 [{FOUND}+8], #n",
+            "and.pred #clean, #clean, !#p",
         );
         self.remedy(it, access, address, replaced);
         true
@@ -105,21 +117,21 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
-    /// Sets `#base` and `#limit`, and gives an operand that has the tag.
+    /// Sets `#base` and `#end`, and gives an operand that has the tag.
     fn load_range(&mut self, it: &Statement<'a>, access: &Access<'a>, against: &Against) -> String {
         let (space, table) = self.table();
-        let limit = match access.action {
-            Action::Read => offset_of!(Entry, readable),
-            Action::Write | Action::Atomic => offset_of!(Entry, writable),
+        let end = match access.action {
+            Action::Read => offset_of!(Entry, read_end),
+            Action::Write | Action::Atomic => offset_of!(Entry, write_end),
         };
         let (base, shared) = (offset_of!(Entry, base), Tag::DYNAMIC_SHARED.0);
         match against {
             Against::Entry(tag) => {
-                let (base, limit) = (entry_at(*tag) + base, entry_at(*tag) + limit);
+                let (base, end) = (entry_at(*tag) + base, entry_at(*tag) + end);
                 emit!(
                     self,
                     "ld{space}.u64 #base, [{table}+{base}]",
-                    "ld{space}.u64 #limit, [{table}+{limit}]",
+                    "ld{space}.u64 #end, [{table}+{end}]",
                 );
                 tag.to_string()
             }
@@ -135,7 +147,7 @@ impl<'a> Writer<'a, '_> {
                 emit!(
                     self,
                     "ld{space}.u64 #base, [#x+{base}]",
-                    "ld{space}.u64 #limit, [#x+{limit}]",
+                    "ld{space}.u64 #end, [#x+{end}]",
                     "setp.eq.u32 #p, #valid, 0",
                 );
                 if access.space == Space::Generic {
@@ -166,33 +178,35 @@ impl<'a> Writer<'a, '_> {
             self,
             "{guard}mov.b64 #base, #x",
             "mov.u32 #n, %dynamic_smem_size",
-            "{guard}cvt.u64.u32 #limit, #n",
+            "{guard}mad.wide.u32 #end, #n, 1, #x",
         );
     }
 
-    /// Sets `#offset`, and `#ok`.
-    fn compare(&mut self, access: &Access<'a>, against: &Against) {
+    /// Sets `#ok` if the statement runs and its access is good.
+    fn compare(&mut self, it: &Statement<'a>, access: &Access<'a>, against: &Against) {
+        let runs = it.guard.as_deref().unwrap_or("#true");
         self.load_size(access.size);
-        // The offset must be less than the limit that this leaves.
-        emit!(self, "sub.s64 #x, 1, #bytes", "add.s64 #limit, #limit, #x");
-        if let Against::SharedEnd = against {
-            emit!(self, "sub.s64 #offset, #at, #base", "setp.lt.s64 #ok, #offset, #limit");
-        } else if access.space == Space::Shared {
+        emit!(self, "sub.s64 #last, #end, #bytes");
+        if access.space == Space::Shared {
             emit!(
                 self,
                 "sub.s64 #offset, #at, #base",
                 "cvt.u32.u64 #n, #offset",
                 "cvt.s64.s32 #offset, #n",
-                "cvt.u32.u64 #m, #limit",
-                "max.s32 #m, #m, 0",
-                "setp.lt.u32 #ok, #n, #m",
+                "cvt.u32.u64 #n, #at",
+                "cvt.u32.u64 #m, #last",
+                "setp.le.and.s32 #ok, #n, #m, {runs}",
             );
+            match against {
+                Against::SharedEnd => emit!(self, "mov.b32 #m, 0"),
+                _ => emit!(self, "cvt.u32.u64 #m, #base"),
+            }
+            emit!(self, "setp.ge.and.s32 #ok, #n, #m, #ok");
         } else {
             emit!(
                 self,
-                "sub.s64 #offset, #at, #base",
-                "max.s64 #limit, #limit, 0",
-                "setp.lt.u64 #ok, #offset, #limit",
+                "setp.ge.and.s64 #ok, #at, #base, {runs}",
+                "setp.le.and.s64 #ok, #at, #last, #ok",
             );
         }
         if let mask @ 1.. = access.align.saturating_sub(1) {
@@ -204,7 +218,7 @@ impl<'a> Writer<'a, '_> {
             );
         }
         if !matches!(access.size, Size::Fixed(_)) {
-            emit!(self, "setp.eq.or.b64 #ok, #bytes, 0, #ok");
+            emit!(self, "setp.eq.and.b64 #p, #bytes, 0, {runs}", "or.pred #ok, #ok, #p");
         }
     }
 
@@ -246,9 +260,8 @@ impl<'a> Writer<'a, '_> {
         address: &Address<'a>,
         replaced: &mut Edits,
     ) {
-        if access.remedy == Remedy::Skip || (it.opcode() == "st" && it.guard.is_some()) {
-            let guard = it.guard.as_deref().unwrap_or("#ok");
-            emit!(self, "and.pred #go, #ok, {guard}");
+        if access.remedy == Remedy::Skip || (std::env::var("SKIP").is_ok() || it.guard.is_some()) && matches!(it.opcode(), "st" | "ld") {
+            emit!(self, "mov.pred #go, #ok");
             self.zero_results(it);
             let opcode = super::outline::span(self.source.text, it.head.as_bytes()).start;
             return replaced.push((it.span.start..opcode, "@#go ".to_owned()));
@@ -269,7 +282,7 @@ impl<'a> Writer<'a, '_> {
     /// Otherwise they would seem to hold earlier values, and take registers for the whole function.
     fn zero_results(&mut self, it: &Statement<'a>) {
         let is_read = |result: &&Term<'_>| it.sources().any(|source| Some(source) == result.register());
-        let guard = guard(it);
+        let guard = if it.is_private { String::new() } else { guard(it) };
         for result in it.results().iter().filter(|it| !is_read(it)) {
             if let Some(Class::Integer(bits @ 16..=64) | Class::Float(bits @ 16..=64)) = self.body.class(*result) {
                 let name = result.text;

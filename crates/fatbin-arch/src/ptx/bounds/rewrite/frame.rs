@@ -13,6 +13,8 @@ use std::mem::offset_of;
 use std::ops::Range;
 
 pub(super) const CONTEXT: &str = "__fatbin_context";
+/// A function's first bad access: its address, then its site and tag. Registers are too scarce.
+pub(super) const FOUND: &str = "__fatbin_found";
 const TABLE: &str = "__fatbin_table";
 
 /// A context begins with the notes on arguments and results, and on local memory.
@@ -177,15 +179,15 @@ impl<'a> Writer<'a, '_> {
         let (tags, words) = (self.is_tagged.len() + 1, usize::from(Tag::FIRST_VIEW.0) + views);
         emit!(
             self,
-            ".reg .pred #p, #q, #ok, #go, #runs, #clean, #gap",
-            ".reg .b32 #n, #m, #valid, #site, #laps, #tag<{tags}>, #word<{words}>",
-            ".reg .b64 #x, #y, #at, #to, #base, #limit, #bytes, #offset, #where, #place",
+            ".reg .pred #p, #q, #true, #is_shared, #ok, #go, #runs, #clean, #gap",
+            ".reg .b32 #n, #m, #valid, #laps, #tag<{tags}>, #word<{words}>",
+            ".reg .b64 #x, #y, #at, #to, #base, #end, #last, #bytes, #offset, #place",
             ".reg .b64 #context, #table, #salt",
             "setp.eq.u32 #clean, 0, 0",
             "setp.ne.u32 #gap, 0, 0",
-            "mov.b32 #site, 0",
+            "setp.eq.u32 #true, 0, 0",
             "mov.b32 #laps, 0",
-            "mov.b64 #where, 0",
+            ".local .align 8 .b8 {FOUND}[16]",
         );
     }
 
@@ -217,11 +219,11 @@ impl<'a> Writer<'a, '_> {
 
     /// A kernel that takes no table makes one that lets everything pass.
     fn fill_context(&mut self, views: usize) {
-        let limits = [offset_of!(Entry, readable), offset_of!(Entry, writable)];
+        let limits = [offset_of!(Entry, read_end), offset_of!(Entry, write_end)];
         for at in (0..table_bytes(views)).step_by(8) {
             let in_entry = at.checked_sub(entry_at(0)).map(|at| at % size_of::<Entry>());
             let blank = match in_entry {
-                Some(at) if limits.contains(&at) => Entry::OPEN.readable,
+                Some(at) if limits.contains(&at) => Entry::OPEN.read_end,
                 None if at == offset_of!(Table, entries) => Tag::FIRST_VIEW.0.into(),
                 _ => 0,
             };
@@ -245,16 +247,21 @@ impl<'a> Writer<'a, '_> {
             emit!(self, "@#gap call {GAP}, (#x, #y)");
         }
         if has_checks {
-            emit!(self, "@#clean bra $fatbin_clean{label}", "and.b32 #n, #site, 255");
+            emit!(
+                self,
+                "@#clean bra $fatbin_clean{label}",
+                "mov.u64 #place, {FOUND}",
+                "ld.local.u8 #n, [{FOUND}+8]",
+            );
             self.find_entry("#n");
             field(self, "base", "#x", offset_of!(Entry, base));
-            field(self, "limit", "#x", offset_of!(Entry, readable));
-            field(self, "bytes", "#x", offset_of!(Entry, writable));
-            field(self, "offset", "#x", offset_of!(Entry, view));
+            field(self, "end", "#x", offset_of!(Entry, read_end));
+            field(self, "last", "#x", offset_of!(Entry, write_end));
+            field(self, "bytes", "#x", offset_of!(Entry, view));
             field(self, "x", table, offset_of!(Table, inbox));
             field(self, "y", table, offset_of!(Table, workspace));
             field(self, "at", table, offset_of!(Table, launch));
-            emit!(self, "call {REPORT}, (#x, #y, #at, #site, #where, #base, #limit, #bytes, #offset)");
+            emit!(self, "call {REPORT}, (#x, #y, #at, #place, #base, #end, #last, #bytes)");
             self.code += &format!("$fatbin_clean{label}:\n\t");
         }
     }

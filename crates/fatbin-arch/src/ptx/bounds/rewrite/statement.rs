@@ -14,6 +14,8 @@ pub(super) struct Statement<'a> {
     pub condition: Option<usize>,
     /// Whether the guard stands for a branch that was removed, and is not in the text yet.
     pub is_flattened: bool,
+    /// Whether its results mean nothing unless it runs.
+    pub is_private: bool,
     /// How many braces of the body are open around it.
     pub scope: usize,
     pub instruction: Instruction<'a>,
