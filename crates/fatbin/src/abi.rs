@@ -1,7 +1,7 @@
 //! What generated code fills in. Programs do not need it.
 
 pub use crate::interop::{Notice, Observer, Source};
-pub use crate::kernel::{Arg, Kernel, KernelInfo, Module, Param, Params, Slots, Storage};
+pub use crate::kernel::{Arg, Kernel, KernelInfo, Module, Param, Params, Slots, Storage, Views};
 
 use crate::error::Locate;
 use crate::{Gpu, Result};

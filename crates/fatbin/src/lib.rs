@@ -60,6 +60,7 @@ mod verify;
 pub use driver::{ComputeMode, DeviceInfo, Limits, PciAddress, Priority, TextureLimits, devices};
 pub use error::{
     CuptiUnavailable, Error, ErrorKind, GraphError, InFlight, Result, ShapeError, Unverified,
+    Violation, ViolationKind,
 };
 pub use extent::{Dim, Extent, Integer};
 pub use fatbin_arch as arch;

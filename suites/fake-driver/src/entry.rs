@@ -200,6 +200,8 @@ export! {
     fn cuLaunchKernel(function: *const Loaded, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, _: u32, stream: usize) { (*function).launch(stream)? }
     fn cuLaunchKernelEx(config: *const CUlaunchConfig, function: *const Loaded) { (*function).launch((*config).hStream.addr())? }
 
+    fn cuCtxGetLimit(bytes: *mut usize) { *bytes = 1024 }
+    fn cuCtxSetLimit() {}
     fn cuMemGetInfo_v2(unused: *mut usize, total: *mut usize) { (*unused, *total) = (current()?.memory_bytes, current()?.memory_bytes) }
     fn cuMemAlloc_v2(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }
     fn cuMemAllocFromPoolAsync(memory: *mut *mut u8, bytes: usize) { *memory = allocate(bytes)? }

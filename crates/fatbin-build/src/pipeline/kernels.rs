@@ -152,7 +152,11 @@ fn add_checks(
         targets.map(|target| bounds::task(context, module.checking(target)))
     });
     let checked = runner.run(tasks.collect())?;
-    for (target, code) in modules.iter_mut().flat_map(|it| &mut it.targets).zip(checked) {
+    for (target, code) in modules
+        .iter_mut()
+        .flat_map(|it| &mut it.targets)
+        .zip(checked)
+    {
         target.checked = Some(code);
     }
     Ok(())

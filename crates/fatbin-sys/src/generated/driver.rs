@@ -249,6 +249,19 @@ pub const CU_COMPUTEMODE_PROHIBITED: CUcomputemode_enum = 2;
 pub const CU_COMPUTEMODE_EXCLUSIVE_PROCESS: CUcomputemode_enum = 3;
 pub type CUcomputemode_enum = ::std::os::raw::c_uint;
 pub use self::CUcomputemode_enum as CUcomputemode;
+pub const CU_LIMIT_STACK_SIZE: CUlimit_enum = 0;
+pub const CU_LIMIT_PRINTF_FIFO_SIZE: CUlimit_enum = 1;
+pub const CU_LIMIT_MALLOC_HEAP_SIZE: CUlimit_enum = 2;
+pub const CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH: CUlimit_enum = 3;
+pub const CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: CUlimit_enum = 4;
+pub const CU_LIMIT_MAX_L2_FETCH_GRANULARITY: CUlimit_enum = 5;
+pub const CU_LIMIT_PERSISTING_L2_CACHE_SIZE: CUlimit_enum = 6;
+pub const CU_LIMIT_SHMEM_SIZE: CUlimit_enum = 7;
+pub const CU_LIMIT_CIG_ENABLED: CUlimit_enum = 8;
+pub const CU_LIMIT_CIG_SHMEM_FALLBACK_ENABLED: CUlimit_enum = 9;
+pub const CU_LIMIT_MAX: CUlimit_enum = 10;
+pub type CUlimit_enum = ::std::os::raw::c_uint;
+pub use self::CUlimit_enum as CUlimit;
 pub const CU_ACCESS_PROPERTY_NORMAL: CUaccessProperty_enum = 0;
 pub const CU_ACCESS_PROPERTY_STREAMING: CUaccessProperty_enum = 1;
 pub const CU_ACCESS_PROPERTY_PERSISTING: CUaccessProperty_enum = 2;
@@ -574,6 +587,8 @@ pub struct Driver {
         unsafe extern "C" fn(pctx: *mut CUcontext, dev: CUdevice) -> CUresult,
     pub cuCtxSetCurrent: unsafe extern "C" fn(ctx: CUcontext) -> CUresult,
     pub cuCtxSynchronize: unsafe extern "C" fn() -> CUresult,
+    pub cuCtxSetLimit: unsafe extern "C" fn(limit: CUlimit, value: usize) -> CUresult,
+    pub cuCtxGetLimit: unsafe extern "C" fn(pvalue: *mut usize, limit: CUlimit) -> CUresult,
     pub cuCtxGetStreamPriorityRange: unsafe extern "C" fn(
         leastPriority: *mut ::std::os::raw::c_int,
         greatestPriority: *mut ::std::os::raw::c_int,
@@ -764,6 +779,8 @@ impl Driver {
             unsafe { __library.get(b"cuDevicePrimaryCtxRetain\0") }.map(|sym| *sym)?;
         let cuCtxSetCurrent = unsafe { __library.get(b"cuCtxSetCurrent\0") }.map(|sym| *sym)?;
         let cuCtxSynchronize = unsafe { __library.get(b"cuCtxSynchronize\0") }.map(|sym| *sym)?;
+        let cuCtxSetLimit = unsafe { __library.get(b"cuCtxSetLimit\0") }.map(|sym| *sym)?;
+        let cuCtxGetLimit = unsafe { __library.get(b"cuCtxGetLimit\0") }.map(|sym| *sym)?;
         let cuCtxGetStreamPriorityRange =
             unsafe { __library.get(b"cuCtxGetStreamPriorityRange\0") }.map(|sym| *sym)?;
         let cuModuleLoadData = unsafe { __library.get(b"cuModuleLoadData\0") }.map(|sym| *sym)?;
@@ -842,6 +859,8 @@ impl Driver {
             cuDevicePrimaryCtxRetain,
             cuCtxSetCurrent,
             cuCtxSynchronize,
+            cuCtxSetLimit,
+            cuCtxGetLimit,
             cuCtxGetStreamPriorityRange,
             cuModuleLoadData,
             cuModuleUnload,
@@ -945,6 +964,12 @@ impl Driver {
     }
     pub unsafe fn cuCtxSynchronize(&self) -> CUresult {
         unsafe { (self.cuCtxSynchronize)() }
+    }
+    pub unsafe fn cuCtxSetLimit(&self, limit: CUlimit, value: usize) -> CUresult {
+        unsafe { (self.cuCtxSetLimit)(limit, value) }
+    }
+    pub unsafe fn cuCtxGetLimit(&self, pvalue: *mut usize, limit: CUlimit) -> CUresult {
+        unsafe { (self.cuCtxGetLimit)(pvalue, limit) }
     }
     pub unsafe fn cuCtxGetStreamPriorityRange(
         &self,

@@ -9,7 +9,7 @@ const DRIVER: &str = "
     cuInit cuDriverGetVersion cuGetErrorName cuGetErrorString
     cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute cuDeviceGetUuid_v2
     cuDeviceTotalMem_v2 cuDeviceCanAccessPeer cuDevicePrimaryCtxRetain
-    cuCtxSetCurrent cuCtxSynchronize cuCtxGetStreamPriorityRange
+    cuCtxSetCurrent cuCtxSynchronize cuCtxGetStreamPriorityRange cuCtxGetLimit cuCtxSetLimit
     cuModuleLoadData cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2
     cuFuncGetAttribute cuFuncSetAttribute
     cuOccupancyMaxActiveBlocksPerMultiprocessor cuOccupancyMaxPotentialBlockSize

@@ -132,6 +132,21 @@ impl Context {
         Ok(())
     }
 
+    /// Gives each thread of a kernel whose stack has no known size at least so many bytes.
+    pub fn reserve_stack(&self, bytes: usize) -> Result<()> {
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let (_lock, mut present) = (lock(&ONE_AT_A_TIME), 0);
+        self.bind()?;
+        // SAFETY: writes one integer.
+        unsafe { call!(self, cuCtxGetLimit(&mut present, cuda::CU_LIMIT_STACK_SIZE)) }?;
+        if present >= bytes {
+            return Ok(());
+        }
+        let _uncaptured = Uncaptured::wait()?;
+        // SAFETY: takes no pointer.
+        unsafe { call!(self, cuCtxSetLimit(cuda::CU_LIMIT_STACK_SIZE, bytes)) }
+    }
+
     /// Everything that the driver tells about the GPU.
     pub fn info(&self) -> Result<DeviceInfo> {
         DeviceInfo::query(self.driver, self.index)

@@ -13,6 +13,7 @@ impl fmt::Display for ErrorKind {
             Self::Shape(cause) => cause.fmt(f),
             Self::Graph(cause) => cause.fmt(f),
             Self::Unverified(cause) => cause.fmt(f),
+            Self::Violation(cause) => cause.fmt(f),
             Self::NoSuchGpu { wanted, gpus } => write!(
                 f,
                 "there is no GPU {wanted}. This process can see:\n  {}\n\
@@ -49,8 +50,8 @@ impl fmt::Display for ErrorKind {
                     cuda::CUDA_ERROR_LAUNCH_TIMEOUT =>
                         "A GPU that drives a display stops long kernels: launch smaller pieces.",
                     _ =>
-                        "To find the line, build with FATBIN_DEBUG=lineinfo and run \
-                         `compute-sanitizer PROGRAM`.",
+                        "To find the line, build with FATBIN_DEBUG=bounds. If that finds nothing, \
+                         run `compute-sanitizer PROGRAM`.",
                 }
             ),
             Self::Incompatible { source, mismatch } => write!(f, "{source} cannot run: {mismatch}"),

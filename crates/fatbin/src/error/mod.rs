@@ -5,15 +5,18 @@ mod in_flight;
 mod message;
 mod shape;
 mod unverified;
+mod violation;
 
 pub use graph::GraphError;
 pub use in_flight::InFlight;
 pub use shape::ShapeError;
 pub use unverified::{CuptiUnavailable, Unverified};
+pub use violation::{Violation, ViolationKind};
 
 use crate::Mismatch;
 use fatbin_arch::{Image, container::Malformed};
 use fatbin_sys::{Code, GpuSummary, OpenError, cuda};
+use std::cell::Cell;
 use std::fmt;
 use std::panic::Location;
 
@@ -54,6 +57,8 @@ pub enum ErrorKind {
     OutOfHostMemory { bytes: u128, pinned: bool },
     /// A kernel crashed, and the GPU is lost to this process.
     Fault { code: Code, in_flight: InFlight },
+    /// A kernel that was built with `FATBIN_DEBUG=bounds` made a bad access. The GPU is still usable.
+    Violation(Violation),
     /// No image of `source` runs on this GPU with this driver.
     Incompatible {
         source: &'static str,
@@ -128,6 +133,11 @@ impl Error {
         }))
     }
 
+    pub(crate) fn of_kernel(mut self, name: &'static str) -> Self {
+        self.0.kernel = Some(name);
+        self
+    }
+
     /// The cause, for programs to match on.
     pub fn kind(&self) -> &ErrorKind {
         &self.0.kind
@@ -165,6 +175,22 @@ impl Error {
                 )
         })
     }
+}
+
+thread_local! {
+    static IS_QUIET: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work`, which does not panic. Nobody will read its errors, so they can do without details.
+pub(crate) fn quietly<T>(work: impl FnOnce() -> T) -> T {
+    let before = IS_QUIET.replace(true);
+    let value = work();
+    IS_QUIET.set(before);
+    value
+}
+
+pub(crate) fn is_quiet() -> bool {
+    IS_QUIET.get()
 }
 
 /// Adds to an error what only the outermost call knows.

@@ -232,6 +232,11 @@ macro_rules! __argument {
             fn write(&self, params: &mut $crate::abi::Params<'_>, offset: usize) {
                 $(<$ty as $crate::abi::Arg>::write(&self.$field, params, offset + $offset);)*
             }
+
+            #[inline]
+            fn views(&self, views: &mut $crate::abi::Views) {
+                $(views.field(::core::stringify!($field), $offset, &self.$field);)*
+            }
         }
 
         $crate::__assert_sizes!(<$a> [$($ty, $size;)*]);

@@ -101,7 +101,7 @@ macro_rules! __kernel {
         // SAFETY: the build checked each parameter's size against every image, and the assertions
         // below hold the Rust types to those sizes.
         unsafe impl $(<$a>)? $crate::Kernel for $kernel $(<$a>)? {
-            $crate::__kernel!(@items [Storage info write census] [] self: Self, $facts [$($field: $ty, $offset, $size;)*]);
+            $crate::__kernel!(@items [Storage info write views census] [] self: Self, $facts [$($field: $ty, $offset, $size;)*]);
         }
 
         $crate::__assert_sizes!($(<$a>)? [$($ty, $size;)*]);
@@ -123,13 +123,13 @@ macro_rules! __kernel {
         // found for this instance, so the generic struct can have no other.
         unsafe impl $($instances)* for $subject {
             $($associated)*
-            $crate::__kernel!(@items [__Storage __info __write __census] [$($a)?] kernel: $generic, $facts [$($field: $ty, $offset, $size;)*]);
+            $crate::__kernel!(@items [__Storage __info __write __views __census] [$($a)?] kernel: $generic, $facts [$($field: $ty, $offset, $size;)*]);
         }
 
         $crate::__assert_sizes!($(<$a>)? [$($ty, $size;)*]);
     };
     (
-        @items [$storage:ident $info:ident $write:ident $census:ident] [$($a:lifetime)?] $this:ident: $kernel:ty,
+        @items [$storage:ident $info:ident $write:ident $views:ident $census:ident] [$($a:lifetime)?] $this:ident: $kernel:ty,
         {
             module: $module:path, images: $($images:tt)::+,
             name: $name:literal, symbols: $symbols:tt,
@@ -153,6 +153,12 @@ macro_rules! __kernel {
         #[inline(always)]
         fn $write<$($a)?>($this: &$kernel, _params: &mut $crate::abi::Params<'_>) {
             $(<$ty as $crate::abi::Arg>::write(&$this.$field, _params, $offset);)*
+        }
+
+        #[inline]
+        #[allow(unused_variables)]
+        fn $views<$($a)?>($this: &$kernel, views: &mut $crate::abi::Views) {
+            $(views.field::<$ty>(::core::stringify!($field), $offset, &$this.$field);)*
         }
 
         #[inline]
@@ -204,6 +210,8 @@ macro_rules! __generic {
             #[doc(hidden)]
             fn __write(kernel: &$own, params: &mut $crate::abi::Params<'_>) where $this: $bound;
             #[doc(hidden)]
+            fn __views(kernel: &$own, views: &mut $crate::abi::Views) where $this: $bound;
+            #[doc(hidden)]
             fn __census(
                 kernel: &$own,
                 judge: impl ::core::ops::FnOnce(&[$crate::census::Entry]) -> ::core::primitive::bool,
@@ -230,6 +238,10 @@ macro_rules! __generic {
             #[inline(always)]
             fn write(&self, params: &mut $crate::abi::Params<'_>) {
                 <$subject as $bound>::__write(self, params);
+            }
+
+            fn views(&self, views: &mut $crate::abi::Views) {
+                <$subject as $bound>::__views(self, views);
             }
 
             #[inline]

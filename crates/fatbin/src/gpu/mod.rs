@@ -7,6 +7,7 @@ pub use choose::Requirement;
 use crate::driver::Context;
 use crate::error::Locate;
 use crate::memory::Staging;
+use crate::queue::inbox::Awaited;
 use crate::queue::{later, tape};
 use crate::{DeviceData, DeviceInfo, DynamicKernel, GraphError, Kernel, Limits, Pinned, Result};
 use fatbin_arch::{Capability, CudaVersion, Image};
@@ -84,7 +85,7 @@ impl Gpu {
     pub fn synchronize(&self) -> Result<()> {
         self.wait_until_idle().at_caller()?;
         later::retry(self.context);
-        Ok(())
+        Awaited::Gpu(self.context.index).collect().at_caller()
     }
 
     pub(crate) fn wait_until_idle(&self) -> Result<()> {

@@ -7,6 +7,7 @@ pub use lend::{Lend, Loans};
 use crate::driver::{Context, Executable, RawGraph};
 use crate::error::Locate;
 use crate::order::Access;
+use crate::queue::inbox::Lease;
 use crate::queue::tape::{self, Contents, Need, Recorded};
 use crate::queue::{Allocation, Queue, Submit, Work};
 use crate::{Error, Gpu, GraphError, Result, Stream};
@@ -31,6 +32,7 @@ struct Plan {
     contents: Arc<Contents>,
     needs: Vec<Need>,
     scratch: Vec<Allocation>,
+    inbox: Arc<Lease>,
 }
 
 impl Gpu {
@@ -77,11 +79,13 @@ fn record<T>(
         contents,
         needs,
         scratch,
+        inbox,
     } = recording.finish()?;
     let plan = Plan {
         contents,
         needs,
         scratch,
+        inbox,
     };
     Ok((value, graph, plan))
 }
@@ -120,6 +124,7 @@ impl Graph {
             contents,
             needs,
             scratch,
+            inbox,
         } = &self.plan;
         for allocation in scratch {
             loans.add(allocation.usage.whole(), Access::Write);
@@ -131,6 +136,7 @@ impl Graph {
         for (region, access) in lent.clone() {
             submit.uses(region, access)?;
         }
+        inbox.forward(queue)?;
         // SAFETY: all that it uses is borrowed and ordered, as when it was recorded. A contract holds
         // whatever that contains, and `assume_replayable` was promised the rest.
         submit.issue(|raw| unsafe { executable.launch(raw) })?;

@@ -7,8 +7,10 @@
 use crate::Dim;
 use fatbin_arch::ImageKind;
 use fatbin_arch::container::{Compression, Entry};
+use fatbin_arch::ptx::bounds::Manifest;
 use fatbin_arch::{cubin::Cubin, ptx::Ptx};
 use std::borrow::Cow;
+use std::sync::Arc;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct DeclaredBlock {
@@ -19,24 +21,39 @@ pub(crate) struct DeclaredBlock {
     pub grid_counts_clusters: bool,
 }
 
-impl DeclaredBlock {
-    /// Those of an image, each with its kernel's symbol. `None` if the image cannot be read.
-    pub fn all_in(entry: &Entry<'_>) -> Option<Vec<(String, Self)>> {
+/// What the driver does not tell of an image.
+#[derive(Default)]
+pub(crate) struct Declared {
+    blocks: Vec<(String, DeclaredBlock)>,
+    /// It has one if it was built with bounds checks.
+    pub manifest: Option<Arc<Manifest>>,
+}
+
+impl Declared {
+    pub fn block(&self, symbol: &str) -> DeclaredBlock {
+        let found = self.blocks.iter().find(|(name, _)| name == symbol);
+        found.map_or_else(DeclaredBlock::default, |&(_, block)| block)
+    }
+
+    /// Adds what is in one entry. `None` if that cannot be read.
+    pub fn read(&mut self, entry: &Entry<'_>) -> Option<()> {
         let payload = unpack(entry)?;
         let start = entry.group.map_or(0, |group| group.offset);
         let bytes = payload.get(usize::try_from(start).ok()?..)?;
         let bytes = bytes.get(..usize::try_from(entry.unpacked_bytes).ok()?)?;
-        let mut found = Vec::new();
+        if let Some(manifest) = Manifest::of(entry.image.kind, bytes).ok()? {
+            self.manifest = Some(Arc::new(manifest));
+        }
         let mut note = |symbol: &str, required, bound, grid_counts_clusters| {
             let dim = |threads: Option<[u32; 3]>| threads.map(|[x, y, z]| Dim { x, y, z });
             let (required, bound) = (dim(required), dim(bound));
             if required.or(bound).is_some() {
-                let block = Self {
+                let block = DeclaredBlock {
                     required,
                     bound,
                     grid_counts_clusters,
                 };
-                found.push((symbol.to_owned(), block));
+                self.blocks.push((symbol.to_owned(), block));
             }
         };
         let declares = |text: &str| text.contains(".reqntid") || text.contains(".maxntid");
@@ -63,7 +80,7 @@ impl DeclaredBlock {
             }
             ImageKind::Ptx => {}
         }
-        Some(found)
+        Some(())
     }
 }
 

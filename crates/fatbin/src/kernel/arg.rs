@@ -1,5 +1,6 @@
 //! Turns a kernel's arguments into bytes, and orders the memory that they point to.
 
+use super::Views;
 use crate::order::Access;
 use crate::queue::{Queue, Region, Submit};
 use crate::{DeviceData, Result, View, ViewMut, Void};
@@ -20,6 +21,10 @@ pub unsafe trait Arg {
 
     /// Writes the value at `offset`.
     fn write(&self, params: &mut Params<'_>, offset: usize);
+
+    /// Shows the views in it to the bounds checks. A pointer that is not shown is not checked.
+    #[doc(hidden)]
+    fn views(&self, _views: &mut Views) {}
 }
 
 /// The parameter bytes of one launch, zero until they are written.
@@ -126,6 +131,14 @@ unsafe impl<T: Arg, const N: usize> Arg for [T; N] {
             element.write(params, offset + index * T::SIZE);
         }
     }
+
+    fn views(&self, views: &mut Views) {
+        for (index, element) in self.iter().enumerate() {
+            views.part(format_args!("[{index}]"), index * T::SIZE, |it| {
+                element.views(it)
+            });
+        }
+    }
 }
 
 // SAFETY: a pointer is its address, and the memory is claimed for reading.
@@ -136,6 +149,10 @@ unsafe impl<T> Arg for View<'_, T> {
     fn write(&self, params: &mut Params<'_>, offset: usize) {
         params.pointer(offset, self.region(), Access::Read);
     }
+
+    fn views(&self, views: &mut Views) {
+        views.add(self, Access::Read);
+    }
 }
 
 // SAFETY: a pointer is its address, and the memory is claimed for writing.
@@ -145,6 +162,10 @@ unsafe impl<T> Arg for ViewMut<'_, T> {
     #[inline]
     fn write(&self, params: &mut Params<'_>, offset: usize) {
         params.pointer(offset, self.region(), Access::Write);
+    }
+
+    fn views(&self, views: &mut Views) {
+        views.add(self.as_view(), Access::Write);
     }
 }
 

@@ -1,7 +1,7 @@
 //! Kernels that are only known at run time, and so have no generated types.
 
 use super::per_gpu::PerGpu;
-use super::{Arg, Function, Module, Params, Room};
+use super::{Arg, Arguments, Function, Module, Params, Room, Views};
 use crate::driver::Context;
 use crate::error::Locate;
 use crate::image::{lasting, name_of};
@@ -92,16 +92,32 @@ impl DynamicKernel {
         for (index, argument) in arguments.iter().enumerate() {
             offsets.push(offsets[index] + argument.size().next_multiple_of(16));
         }
-        let room = Room {
-            bytes: &mut vec![MaybeUninit::new(0); offsets[arguments.len()]],
-            pointers: &mut vec![ptr::null_mut(); arguments.len()],
-            offsets: offsets.iter().copied(),
-        };
         let write = |params: &mut Params<'_>| {
             params.uses(code.whole(), Access::Read);
             for (argument, &offset) in arguments.iter().zip(&offsets) {
                 argument.write_at(params, offset);
             }
+        };
+        if let Some(checks) = &function.checks {
+            let mut views = Views::default();
+            for (index, (argument, &offset)) in arguments.iter().zip(&offsets).enumerate() {
+                views.part(format_args!("argument{index}"), offset, |it| {
+                    argument.show(it)
+                });
+            }
+            let arguments = Arguments {
+                offsets: offsets.clone(),
+                views,
+                write: &write,
+            };
+            // SAFETY: the caller promises it.
+            return unsafe { checks.launch(function, queue, caller, shape, arguments, &|| false) }
+                .for_kernel(function.label.name);
+        }
+        let room = Room {
+            bytes: &mut vec![MaybeUninit::new(0); offsets[arguments.len()]],
+            pointers: &mut vec![ptr::null_mut(); arguments.len()],
+            offsets: offsets.iter().copied(),
         };
         // SAFETY: the caller promises it.
         unsafe { function.launch(queue, caller, shape, room, write, || false) }
@@ -138,11 +154,12 @@ pub trait AnyArg: sealed::Erased {}
 impl<T: Arg> AnyArg for T {}
 
 mod sealed {
-    use super::{Arg, Params};
+    use super::{Arg, Params, Views};
 
     pub trait Erased {
         fn size(&self) -> usize;
         fn write_at(&self, params: &mut Params<'_>, offset: usize);
+        fn show(&self, views: &mut Views);
     }
 
     impl<T: Arg> Erased for T {
@@ -152,6 +169,10 @@ mod sealed {
 
         fn write_at(&self, params: &mut Params<'_>, offset: usize) {
             self.write(params, offset);
+        }
+
+        fn show(&self, views: &mut Views) {
+            self.views(views);
         }
     }
 }

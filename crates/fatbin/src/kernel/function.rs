@@ -1,4 +1,4 @@
-use super::{Module, Params};
+use super::{Checks, Module, Params};
 use crate::driver::{Context, RawStream};
 use crate::error::Locate;
 use crate::image::predict;
@@ -15,6 +15,8 @@ use std::sync::Arc;
 pub(crate) struct Function {
     pub label: Label,
     pub limits: Limits,
+    /// It has them if it was built with bounds checks, and must then be launched through them.
+    pub checks: Option<Box<Checks>>,
 }
 
 /// Room for a launch's parameters, all zeros, and where each one goes.
@@ -72,14 +74,25 @@ impl Function {
             let image = loaded.identify(&images, expected);
             let image = image.ok_or_else(|| Error::new(ErrorKind::NoSymbol { source, name }))?;
             check_has_body(image)?;
-            limits.declared_block = module.declared_block(context, image, symbol)?;
+            let declared = module.declared(context, image)?;
+            limits.declared_block = declared.block(symbol);
+            let checks = declared
+                .manifest
+                .as_ref()
+                .map(|it| Checks::load(it, symbol, context));
+            let checks = checks.transpose()?.flatten();
             let label = Label {
                 name,
                 symbol,
                 image,
                 gpu,
+                gap: checks.as_ref().map(|it| it.gap),
             };
-            Ok(Self { label, limits })
+            Ok(Self {
+                label,
+                limits,
+                checks,
+            })
         };
         load().for_kernel(name)
     }

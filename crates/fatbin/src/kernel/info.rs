@@ -1,6 +1,6 @@
 use super::census::Entry;
 use super::per_gpu::PerGpu;
-use super::{Function, Module, Params, Storage};
+use super::{Function, Module, Params, Storage, Views};
 use crate::Result;
 use crate::driver::Context;
 use fatbin_arch::Image;
@@ -21,6 +21,10 @@ pub unsafe trait Kernel {
 
     /// Writes each argument with [`Arg::write`](super::Arg::write).
     fn write(&self, params: &mut Params<'_>);
+
+    /// Shows each argument to the bounds checks, with [`Views::field`].
+    #[doc(hidden)]
+    fn views(&self, _views: &mut Views) {}
 
     /// Asks `judge` about a description of each argument.
     #[doc(hidden)]

@@ -1,6 +1,7 @@
 //! Kernels, their arguments and their contracts: what generated code fills in, and a launch's submit.
 
 mod arg;
+mod bounds;
 pub mod census;
 mod contract;
 mod dynamic;
@@ -11,6 +12,8 @@ mod per_gpu;
 
 pub(crate) use arg::sealed;
 pub use arg::{Arg, Params, Slots, Storage};
+pub use bounds::Views;
+pub(crate) use bounds::{Arguments, Checks};
 pub use contract::Contract;
 pub use dynamic::{AnyArg, DynamicKernel};
 pub(crate) use function::{Function, Room};

@@ -1,6 +1,6 @@
 use super::per_gpu::PerGpu;
 use crate::driver::{Context, RawModule};
-use crate::image::DeclaredBlock;
+use crate::image::Declared;
 use crate::{Error, ErrorKind, Result, diagnose};
 use fatbin_arch::container::{Fatbinary, Malformed};
 use fatbin_arch::{Image, PtxIsa};
@@ -14,7 +14,7 @@ pub struct Module {
     /// Before the bytes, which must outlive it.
     loaded: PerGpu<RawModule>,
     bytes: Bytes,
-    declared_blocks: PerGpu<Vec<(String, DeclaredBlock)>>,
+    declared: PerGpu<Declared>,
 }
 
 enum Bytes {
@@ -34,7 +34,7 @@ impl Module {
             source,
             bytes: Bytes::Embedded(fatbinary),
             loaded: PerGpu::new(),
-            declared_blocks: PerGpu::new(),
+            declared: PerGpu::new(),
         }
     }
 
@@ -87,15 +87,10 @@ impl Module {
         Ok((fatbinary.images().collect(), isa))
     }
 
-    /// The block that the kernel `symbol` declares in `image`, which is the one that `context` runs.
-    pub(crate) fn declared_block(
-        &self,
-        context: &'static Context,
-        image: Image,
-        symbol: &str,
-    ) -> Result<DeclaredBlock> {
-        let read = || {
-            let mut all = Vec::new();
+    /// What `image`, which is the one that `context` runs, says of its kernels.
+    pub(crate) fn declared(&self, context: &'static Context, image: Image) -> Result<&Declared> {
+        self.declared.get_or_make(context, || {
+            let mut declared = Declared::default();
             for entry in self.parse()?.entries.iter().filter(|it| it.image == image) {
                 let problem = Malformed {
                     offset: entry.payload.as_ptr().addr() - self.fatbinary().as_ptr().addr(),
@@ -103,14 +98,10 @@ impl Module {
                 };
                 let source = self.source;
                 let unreadable = || Error::new(ErrorKind::Malformed { source, problem });
-                all.extend(DeclaredBlock::all_in(entry).ok_or_else(unreadable)?);
+                declared.read(entry).ok_or_else(unreadable)?;
             }
-            Ok(all)
-        };
-        let mut all = self.declared_blocks.get_or_make(context, read)?.iter();
-        Ok(all
-            .find(|(name, _)| name == symbol)
-            .map_or_else(DeclaredBlock::default, |&(_, block)| block))
+            Ok(declared)
+        })
     }
 
     pub(crate) fn load(&self, context: &'static Context) -> Result<&RawModule> {

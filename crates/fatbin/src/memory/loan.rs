@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 #[track_caller]
 pub(crate) fn wait_owning<M: Send + 'static>(queue: &Arc<Queue>, memory: M) -> Result<M> {
     match queue.raw.synchronize().at_caller() {
-        Ok(()) => Ok(memory),
+        Ok(()) => queue.awaited().collect().map(|()| memory).at_caller(),
         Err(error) => {
             keep_until_idle(queue, memory);
             Err(error)
@@ -57,7 +57,8 @@ pub(crate) fn lend(queue: &Arc<Queue>, queue_copy: impl FnOnce() -> Result<()>) 
     queue.named().raw.is_idle().at_caller()?;
     queue_copy().at_caller()?;
     let waited = queue.raw.synchronize().at_caller();
-    waited.inspect_err(|failure| outlast(queue, failure))
+    waited.inspect_err(|failure| outlast(queue, failure))?;
+    queue.awaited().collect().at_caller()
 }
 
 #[cold]

@@ -101,6 +101,11 @@ impl<'a, T> View<'a, T> {
         })
     }
 
+    /// Where on the host its length is kept.
+    pub(crate) fn len_at(&self) -> usize {
+        (&raw const self.len).addr()
+    }
+
     #[inline]
     pub(crate) fn region(&self) -> Region<'a> {
         Region {
@@ -222,6 +227,10 @@ impl<'a, T> ViewMut<'a, T> {
     /// pointers are equal: neither may be `__restrict__`, and no thread may read what another writes.
     pub unsafe fn in_place(self) -> (View<'a, T>, Self) {
         (self.view, self)
+    }
+
+    pub(crate) fn as_view(&self) -> &View<'a, T> {
+        &self.view
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod background;
+pub(crate) mod inbox;
 pub(crate) mod later;
 mod observer;
 mod signal;
@@ -18,7 +19,8 @@ pub(crate) use usage::{Identity, Key, Region, Usage};
 
 use crate::driver::{self, Context, LEGACY, Owner, PER_THREAD, RawEvent, RawStream, Timing};
 use crate::{GraphError, Result};
-use std::sync::atomic::AtomicBool;
+use inbox::{Awaited, Lease};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex};
 use tape::Lane;
@@ -37,6 +39,9 @@ pub(crate) struct Queue {
     retired: AtomicBool,
     /// The number of its first [`Signal`]. Unlike its address, that never passes to another stream.
     first_signal: Mutex<Option<u64>>,
+    /// No other queue ever has it.
+    number: u64,
+    inbox: Lease,
 }
 
 /// A point in a queue's work.
@@ -44,6 +49,7 @@ pub(crate) struct Mark {
     pub event: RawEvent,
     /// Whether the point is in a graph. Waiting for it joins the capture.
     is_captured: bool,
+    pub awaited: Awaited,
 }
 
 impl Queue {
@@ -52,6 +58,7 @@ impl Queue {
     }
 
     fn with_lane(raw: RawStream, lane: Option<Lane>) -> Arc<Self> {
+        static EARLIER: AtomicU64 = AtomicU64::new(0);
         // SAFETY: the legacy stream always exists.
         let legacy = || Self::new(unsafe { RawStream::wrap(raw.context, LEGACY, Owner::Caller) });
         Arc::new(Self {
@@ -59,6 +66,8 @@ impl Queue {
             shared: AtomicBool::new(!matches!(raw.owner, Owner::Us)),
             retired: AtomicBool::new(false),
             first_signal: Mutex::default(),
+            number: EARLIER.fetch_add(1, Relaxed),
+            inbox: Lease::default(),
             raw,
             lane,
         })
@@ -74,10 +83,21 @@ impl Queue {
         self.stand_in.as_ref().unwrap_or(self)
     }
 
+    /// Where its checked kernels report.
+    pub fn inbox(&self) -> &Lease {
+        self.lane.as_ref().map_or(&self.inbox, Lane::inbox)
+    }
+
+    /// A wait for its work.
+    pub fn awaited(&self) -> Awaited {
+        Awaited::Stream(self.number)
+    }
+
     pub fn mark(&self, timing: Timing) -> Result<Mark> {
         Ok(Mark {
             event: self.raw.record(timing)?,
             is_captured: self.is_capturing()?,
+            awaited: self.awaited(),
         })
     }
 

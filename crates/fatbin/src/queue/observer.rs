@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::cmp::Ordering;
 use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 thread_local! {
     static OBSERVER: Cell<Option<&'static dyn Observer>> = const { Cell::new(None) };
@@ -30,7 +31,7 @@ pub(crate) trait Observer: Sync {
     /// Another library launched a kernel.
     fn sighted(&self, launch: Sighting, is_captured: bool);
 
-    /// Another library's launch did not happen.
+    /// Another library's launch did not happen, or a checked kernel made a bad access.
     fn refused(&self, error: Error);
 }
 
@@ -52,6 +53,8 @@ pub(crate) struct Label {
     pub symbol: &'static str,
     pub image: Image,
     pub gpu: usize,
+    /// If it has bounds checks: whether it has made an access that they could not cover.
+    pub gap: Option<&'static AtomicU32>,
 }
 
 impl Ord for Label {

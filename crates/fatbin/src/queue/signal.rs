@@ -4,6 +4,7 @@
 //! stands still while it runs.
 
 use super::{Queue, in_background, later};
+use super::inbox::Awaited;
 use crate::Result;
 use crate::driver::{RawEvent, Timing, lock};
 use std::collections::BTreeMap;
@@ -36,6 +37,7 @@ struct Watch {
 pub(crate) struct Signal {
     event: Arc<RawEvent>,
     position: Position,
+    awaited: Awaited,
     first_asked: Option<Instant>,
     is_watched: bool,
 }
@@ -54,9 +56,15 @@ impl Signal {
         Ok(Self {
             event: Arc::new(queue.raw.record(Timing::Sleeping)?),
             position: (stream, number),
+            awaited: queue.awaited(),
             first_asked: None,
             is_watched: false,
         })
+    }
+
+    /// Who is told of a checked kernel's finding, once this is done.
+    pub fn awaited(&self) -> Awaited {
+        self.awaited
     }
 
     pub fn is_done(&self) -> Result<bool> {

@@ -1,4 +1,5 @@
 use super::Wide;
+use crate::error::is_quiet;
 use crate::{Error, ErrorKind, Result};
 use std::cell::Cell;
 use std::fmt;
@@ -73,7 +74,8 @@ impl Trace {
     #[track_caller]
     pub fn error(&self, condition: &'static str) -> Error {
         let mut values = Vec::new();
-        for (text, value) in self.sides.get().into_iter().flatten().flatten() {
+        let sides = self.sides.get().filter(|_| !is_quiet());
+        for (text, value) in sides.into_iter().flatten().flatten() {
             let line = format!("{text} is {value}");
             if text != value.to_string() && !values.contains(&line) {
                 values.push(line);

@@ -87,7 +87,7 @@ impl<T: 'static> Future for Completion<T> {
             .take()
             .expect("a future is not polled after its end");
         let result = pending.and_then(|(signal, finish)| match ended {
-            Ok(()) => finish(),
+            Ok(()) => finish().and_then(|value| signal.awaited().collect().map(|()| value)),
             Err(error) => {
                 signal.abandon(finish);
                 Err(error)

@@ -1,4 +1,4 @@
-use crate::driver::{RawEvent, Timing};
+use crate::driver::Timing;
 use crate::error::Locate;
 use crate::queue::tape::Place;
 use crate::queue::{Mark, Queue};
@@ -31,9 +31,9 @@ impl Event {
         }
     }
 
-    fn raw(&self) -> Result<&RawEvent> {
+    fn mark(&self) -> Result<&Mark> {
         match &self.0 {
-            Point::Running(mark) => Ok(&mark.event),
+            Point::Running(mark) => Ok(mark),
             Point::Recorded(_) => Err(GraphError::Wait.error()),
         }
     }
@@ -41,28 +41,33 @@ impl Event {
     /// Waits until the GPU has reached this point.
     #[track_caller]
     pub fn synchronize(&self) -> Result<()> {
-        self.raw().and_then(RawEvent::synchronize).at_caller()
+        let wait = |it: &Mark| it.event.synchronize().and_then(|()| it.awaited.collect());
+        self.mark().and_then(wait).at_caller()
     }
 
     /// Whether the GPU has reached this point. It does not wait.
     #[track_caller]
     pub fn is_done(&self) -> Result<bool> {
-        self.raw().and_then(RawEvent::is_done).at_caller()
+        let ask = |it: &Mark| it.awaited.collect_if(it.event.is_done()?);
+        self.mark().and_then(ask).at_caller()
     }
 
     /// Waits for both events, and tells the GPU's time from `earlier` to this one: zero if this
     /// one came first. The resolution is about half a microsecond.
     #[track_caller]
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
-        let since = |later: &RawEvent| later.since(earlier.raw()?);
-        self.raw().and_then(since).at_caller()
+        let since = |later: &Mark| {
+            let time = later.event.since(&earlier.mark()?.event)?;
+            later.awaited.collect().map(|()| time)
+        };
+        self.mark().and_then(since).at_caller()
     }
 }
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.raw() {
-            Ok(event) => event.fmt(f),
+        match self.mark() {
+            Ok(mark) => mark.event.fmt(f),
             Err(_) => f.write_str("event of a recording"),
         }
     }

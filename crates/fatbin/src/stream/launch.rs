@@ -3,7 +3,7 @@
 use crate::error::Locate;
 use crate::kernel::census::{Origin, explains_empty_grid};
 use crate::kernel::sealed::Storage;
-use crate::kernel::{Params, Room};
+use crate::kernel::{Arguments, Checks, Function, Params, Room, Views};
 use crate::{AnyArg, Contract, DynamicKernel, Kernel, Limits, Result, Shape, Stream};
 use std::panic::Location;
 
@@ -13,9 +13,9 @@ impl Stream {
     /// A shape with no blocks launches nothing. [`Shape::may_be_empty`] says when that is no error.
     #[inline]
     #[track_caller]
-    pub fn launch<K: Contract>(&self, arguments: K) -> Result<()> {
+    pub fn launch<K: Contract>(&self, mut arguments: K) -> Result<()> {
         // SAFETY: the contract vouches for the shape that it gives for these arguments.
-        unsafe { self.launch_as(&arguments, Origin::Contract, |on| arguments.shape(on)) }
+        unsafe { self.launch_as(&mut arguments, Origin::Contract, K::shape) }
     }
 
     /// Queues a kernel without asking a contract. Types, launch limits and stream order are still checked.
@@ -25,9 +25,9 @@ impl Stream {
     /// With this shape and these arguments, the kernel must do what a [`Contract`] promises.
     #[inline]
     #[track_caller]
-    pub unsafe fn launch_unchecked<K: Kernel>(&self, shape: Shape, arguments: K) -> Result<()> {
+    pub unsafe fn launch_unchecked<K: Kernel>(&self, shape: Shape, mut arguments: K) -> Result<()> {
         // SAFETY: the caller vouches for it.
-        unsafe { self.launch_as(&arguments, Origin::Caller, |_| Ok(shape)) }
+        unsafe { self.launch_as(&mut arguments, Origin::Caller, move |_, _| Ok(shape)) }
     }
 
     /// # Safety
@@ -37,17 +37,24 @@ impl Stream {
     #[track_caller]
     unsafe fn launch_as<K: Kernel>(
         &self,
-        arguments: &K,
+        arguments: &mut K,
         origin: Origin,
-        shape: impl FnOnce(&Limits) -> Result<Shape>,
+        shape: impl Fn(&K, &Limits) -> Result<Shape>,
     ) -> Result<()> {
         let caller = Location::caller();
-        let launch = || {
+        let launch = move || {
             if origin == Origin::Caller {
                 self.queue.admit_unchecked()?;
             }
             let function = K::info().function(self.queue.context())?;
-            let (shape, mut storage) = (shape(&function.limits)?, K::Storage::zeroed());
+            if let Some(checks) = &function.checks {
+                // SAFETY: they are this function's, and the caller promises the rest.
+                return unsafe {
+                    self.launch_checked((function, checks), caller, arguments, origin, shape)
+                };
+            }
+            let arguments = &*arguments;
+            let (shape, mut storage) = (shape(arguments, &function.limits)?, K::Storage::zeroed());
             let (bytes, pointers) = storage.parts();
             let offsets = K::info().params().iter().map(|param| param.offset);
             let room = Room {
@@ -61,6 +68,41 @@ impl Stream {
             unsafe { function.launch(&self.queue, caller, shape, room, write, explains) }
         };
         launch().for_kernel(K::info().name()).at_caller()
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::launch_as`], and the function and its checks must be those of `K`.
+    #[cold]
+    #[inline(never)]
+    unsafe fn launch_checked<K: Kernel>(
+        &self,
+        (function, checks): (&Function, &Checks),
+        caller: &'static Location<'static>,
+        arguments: &mut K,
+        origin: Origin,
+        shape_of: impl Fn(&K, &Limits) -> Result<Shape>,
+    ) -> Result<()> {
+        let shape = shape_of(arguments, &function.limits)?;
+        let is_same = |shorter: &K| shape_of(shorter, &function.limits).is_ok_and(|it| it == shape);
+        let views = match origin {
+            Origin::Contract => Views::shortened(arguments, &is_same),
+            Origin::Caller => Views::of(arguments),
+        };
+        let params = K::info().params();
+        let end = params
+            .iter()
+            .map(|it| it.offset + it.size)
+            .max()
+            .unwrap_or(0);
+        let all = Arguments {
+            offsets: params.iter().map(|it| it.offset).chain([end]).collect(),
+            views,
+            write: &|params| arguments.write(params),
+        };
+        let explains = || arguments.census(|entries| explains_empty_grid(entries, origin));
+        // SAFETY: `Kernel` promises that these are its parameters; the caller, the rest.
+        unsafe { checks.launch(function, &self.queue, caller, shape, all, &explains) }
     }
 
     /// Queues a kernel that has no generated type. Launch limits and stream order are still checked.

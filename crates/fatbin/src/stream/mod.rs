@@ -95,7 +95,7 @@ impl Stream {
         self.queue.require_running().at_caller()?;
         self.queue.raw.synchronize().at_caller()?;
         later::retry(self.queue.context());
-        Ok(())
+        self.queue.awaited().collect().at_caller()
     }
 
     /// Marks the point after everything queued so far.

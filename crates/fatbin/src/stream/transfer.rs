@@ -49,16 +49,17 @@ impl<T> Transfer<T> {
     /// Whether the copy has ended. It does not wait.
     #[track_caller]
     pub fn is_done(&self) -> Result<bool> {
-        self.0
-            .as_ref()
-            .map_or(Ok(true), |(done, _)| done.is_done())
-            .at_caller()
+        let is_done = |(done, _): &(Signal, _)| done.awaited().collect_if(done.is_done()?);
+        self.0.as_ref().map_or(Ok(true), is_done).at_caller()
     }
 
     /// Waits for the copy, and gives the host memory back.
     #[track_caller]
     pub fn wait(self) -> Result<Pinned<T>> {
-        finish(self.into_parts()).at_caller()
+        let (done, host) = self.into_parts();
+        let awaited = done.awaited();
+        let host = finish((done, host)).at_caller()?;
+        awaited.collect().map(|()| host).at_caller()
     }
 
     fn into_parts(mut self) -> (Signal, Pinned<T>) {

@@ -1,7 +1,7 @@
 //! Parameters that only PTX describes, which gives their sizes but seldom their types.
 
 use crate::kernel::census::{Entry, Known, Probe};
-use crate::kernel::{Arg, Params};
+use crate::kernel::{Arg, Params, Views};
 use crate::{DeviceData, View, ViewMut, Void};
 
 /// Four bytes that may be an integer or a float. Make one with `into()`.
@@ -135,6 +135,14 @@ unsafe impl Arg for Word<'_> {
             Content::Number(bits) => bits.write(params, offset),
             Content::Shared(view) => view.write(params, offset),
             Content::Exclusive(view) => view.write(params, offset),
+        }
+    }
+
+    fn views(&self, views: &mut Views) {
+        match &self.0 {
+            Content::Number(_) => {}
+            Content::Shared(view) => view.views(views),
+            Content::Exclusive(view) => view.views(views),
         }
     }
 }

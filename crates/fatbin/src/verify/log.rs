@@ -24,7 +24,7 @@ pub(super) struct Log {
     /// The streams that may still have work, by address.
     pub streams: BTreeMap<usize, Touched>,
     tidy_at: usize,
-    /// The error of the first launch by C++ code that did not happen.
+    /// The error of the first launch by C++ code that did not happen, or of the first bad access.
     pub refusal: Option<Error>,
     /// The launches and calls that have begun and not ended, innermost last.
     begun: Vec<Begun>,

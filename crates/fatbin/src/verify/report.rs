@@ -4,6 +4,7 @@ use crate::queue::Label;
 use crate::{CuptiUnavailable, Error, ErrorKind, Kernel, Result, Unverified, Witness};
 use fatbin_arch::Image;
 use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 /// What ran within [`Gpu::verify`](crate::Gpu::verify). It prints as a profiler's summary.
@@ -198,6 +199,13 @@ impl Activity {
     /// The image that it ran from, if it is a kernel that we launched.
     pub fn image(&self) -> Option<Image> {
         Some(self.label()?.image)
+    }
+
+    /// Whether it was built with `FATBIN_DEBUG=bounds`, and every access that it has made in this
+    /// process could be checked. Another library's kernel never is.
+    pub fn is_bounds_checked(&self) -> bool {
+        let gap = self.label().and_then(|it| it.gap);
+        gap.is_some_and(|gap| gap.load(Relaxed) == 0)
     }
 
     pub(super) fn label(&self) -> Option<&Label> {

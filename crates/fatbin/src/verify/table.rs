@@ -4,8 +4,8 @@ use super::report::Source;
 use super::{Activity, Report};
 use crate::queue::Label;
 use fatbin_arch::ImageKind;
-use std::fmt;
 use std::time::Duration;
+use std::{env, fmt};
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -47,7 +47,26 @@ impl fmt::Display for Report {
             ),
         ];
         let mut notes = notes.into_iter().filter(|&(count, _)| count > 0);
-        notes.try_for_each(|(count, note)| write!(f, "\n{note}: {count}"))
+        notes.try_for_each(|(count, note)| write!(f, "\n{note}: {count}"))?;
+        bounds_note(f, &self.kernels)
+    }
+}
+
+/// Says what was not checked to whoever may think that all was.
+fn bounds_note(f: &mut fmt::Formatter<'_>, kernels: &[Activity]) -> fmt::Result {
+    let has_checks = |row: &Activity| row.label().is_some_and(|it| it.gap.is_some());
+    // Cargo passes the variable on to tests, which may run nothing but C++ launchers.
+    let is_asked_for =
+        env::var("FATBIN_DEBUG").is_ok_and(|it| it.to_lowercase().contains("bounds"));
+    let unchecked = kernels.iter().filter(|row| !row.is_bounds_checked());
+    match &Vec::from_iter(unchecked.map(Activity::name))[..] {
+        _ if !is_asked_for && !kernels.iter().any(has_checks) => Ok(()),
+        [] => f.write_str("\nBounds were checked in all of these."),
+        names => write!(
+            f,
+            "\nBounds were not checked, or only in part, in: {}",
+            names.join(", ")
+        ),
     }
 }
 

@@ -123,7 +123,10 @@ fn wait_for_streams(log: &Log, context: &Context) -> Result<bool> {
     } in streams.filter(|it| it.queue.context().is(context))
     {
         match (queue.is_capturing()?, has_launches) {
-            (false, _) => queue.raw.synchronize()?,
+            (false, _) => queue
+                .raw
+                .synchronize()
+                .and_then(|()| queue.awaited().collect())?,
             (true, false) => any_capturing = true,
             (true, true) => return fail(Unverified::StillCapturing),
         }

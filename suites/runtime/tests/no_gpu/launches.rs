@@ -119,7 +119,7 @@ Launches are asynchronous, so this call only noticed it. In flight:
   `saxpy`, launched at {second}
   and 8 earlier launches
 The CUDA context is lost: every call on this GPU fails until the process restarts.
-To find the line, build with FATBIN_DEBUG=lineinfo and run `compute-sanitizer PROGRAM`."
+To find the line, build with FATBIN_DEBUG=bounds. If that finds nothing, run `compute-sanitizer PROGRAM`."
         );
             assert_eq!(error.kind().to_string(), expected);
             assert_eq!(message(stream.zeros::<u8>(1)), expected);

@@ -4,6 +4,7 @@ use super::TapeId;
 use crate::driver::{Capturing, Node, RawGraph, RawStream};
 use crate::image::lasting;
 use crate::order::{Access, Footprint, LaneId, Lanes};
+use crate::queue::inbox::Lease;
 use crate::queue::{Allocation, Identity, Key, Label, Usage, Work};
 use crate::{Error, GraphError, Result};
 use std::collections::BTreeMap;
@@ -39,6 +40,7 @@ pub(crate) struct Recorded {
     /// In the order of their keys.
     pub needs: Vec<Need>,
     pub scratch: Vec<Allocation>,
+    pub inbox: Arc<Lease>,
 }
 
 /// The kernels that one replay runs, and how often.
@@ -119,7 +121,7 @@ impl Draft {
         }
     }
 
-    pub fn finish(self, tape: TapeId) -> Result<Recorded> {
+    pub fn finish(self, tape: TapeId, inbox: Arc<Lease>) -> Result<Recorded> {
         self.failure.map_or(Ok(()), Err)?;
         let (mut own, mut foreign) = (BTreeMap::new(), BTreeMap::new());
         for &kernel in self.launches.values() {
@@ -150,6 +152,7 @@ impl Draft {
                 nodes: nodes.len(),
             }),
             needs: needs.collect(),
+            inbox,
             scratch: spare.filter(is_used).collect(),
         })
     }

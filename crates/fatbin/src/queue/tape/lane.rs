@@ -4,6 +4,7 @@ use super::{Tape, TapeId};
 use crate::driver::{Capturing, Node, Owner, RawStream, lock};
 use crate::order::{Access, LaneId};
 use crate::queue::allocation::Origin;
+use crate::queue::inbox::Lease;
 use crate::queue::usage::Receipt;
 use crate::queue::{Allocation, Queue, Usage, Work};
 use crate::{Error, GraphError, Result};
@@ -45,6 +46,10 @@ impl Lane {
     /// A stream of the recording on which work does run.
     pub fn home(&self) -> &Arc<Queue> {
         &self.tape.home
+    }
+
+    pub fn inbox(&self) -> &Lease {
+        &self.tape.inbox
     }
 
     pub fn place(&self) -> Result<Place> {

@@ -10,6 +10,7 @@ pub(crate) use draft::{Contents, Need, Recorded};
 pub(super) use lane::Scratch;
 pub(crate) use lane::{Lane, Place};
 
+use super::inbox::Lease;
 use super::{Queue, Work};
 use crate::driver::{Context, Priority, RawGraph, RawStream, lock};
 use crate::{Error, GraphError, Result};
@@ -36,6 +37,8 @@ struct Tape {
     stream: RawStream,
     /// Scratch memory is allocated on it.
     home: Arc<Queue>,
+    /// Where the graph's checked kernels report.
+    inbox: Arc<Lease>,
     /// It is gone when the recording has ended.
     draft: Mutex<Option<Draft>>,
 }
@@ -53,6 +56,7 @@ impl Recording {
             id: TapeId(NonZeroU64::MIN.saturating_add(EARLIER.fetch_add(1, Relaxed))),
             draft: Mutex::new(Some(Draft::new(RawGraph::create(context)?))),
             stream: RawStream::create_apart(context)?,
+            inbox: Arc::default(),
             home: Queue::new(RawStream::create(context, Priority::Normal)?),
         });
         CURRENT.set(Arc::as_ptr(&tape));
@@ -68,7 +72,7 @@ impl Recording {
         let draft = lock(&self.0.draft).take();
         draft
             .ok_or_else(|| GraphError::Ended.error())?
-            .finish(self.0.id)
+            .finish(self.0.id, self.0.inbox.clone())
     }
 }
 

@@ -1,9 +1,9 @@
 //! What each instruction that takes an address does with it. One that is not listed here is refused.
 
 use super::super::Action;
+use super::Body;
 use super::outline::word;
 use super::statement::{Class, Operand, Statement};
-use super::Body;
 use crate::ptx::instruction::integer;
 
 /// What `ld`, `ldu`, `st`, `atom` and `red` may carry, besides a type and a vector's length.
@@ -43,7 +43,9 @@ pub(super) enum Size<'a> {
     /// So many bytes, and none if the predicate holds.
     Unless(u32, &'a str),
     /// A matrix's row of 16 bytes in the first so many lanes, and nothing in the others.
-    Row { lanes: u32 },
+    Row {
+        lanes: u32,
+    },
     /// A matrix whose `lines` of `width` elements begin `stride` elements apart.
     Tile {
         lines: u32,
@@ -94,8 +96,20 @@ pub(super) fn uses<'a>(body: &Body<'a>, it: &Statement<'a>) -> Option<Vec<Use<'a
             let action = action(if it.has(".store") { "st" } else { "ld" });
             Vec::from_iter(access(action, tile(it)?, 1).map(|it| it.with(Remedy::Skip)))
         }
-        "ldmatrix" | "stmatrix" | "mbarrier" | "tensormap" | "multimem" | "discard" | "tex"
-        | "tld4" | "txq" | "suld" | "sust" | "sured" | "suq" | "clusterlaunchcontrol" => opaque(),
+        "ldmatrix"
+        | "stmatrix"
+        | "mbarrier"
+        | "tensormap"
+        | "multimem"
+        | "discard"
+        | "tex"
+        | "tld4"
+        | "txq"
+        | "suld"
+        | "sust"
+        | "sured"
+        | "suq"
+        | "clusterlaunchcontrol" => opaque(),
         // Its addresses are in tensor memory, or are barriers.
         "tcgen05" => opaque(),
         _ => return None,
@@ -127,7 +141,9 @@ impl<'a> Use<'a> {
             Some(".shared") => (Space::Shared, Remedy::Skip),
             Some(_) => return None,
         };
-        if it.address(operand).is_none() || (space == Space::Shared && it.has_qualifier("::cluster")) {
+        if it.address(operand).is_none()
+            || (space == Space::Shared && it.has_qualifier("::cluster"))
+        {
             return Some(Self::Opaque(operand));
         }
         Some(Self::Checked(Access {
@@ -180,7 +196,14 @@ fn copy<'a>(body: &Body<'a>, it: &Statement<'a>) -> Option<Vec<Use<'a>>> {
         let written = action(if it.has(".reduce") { "red" } else { "st" });
         let sides = [(0, to, written), (1, from, Action::Read)].into_iter();
         let side = |(operand, space, action)| match space {
-            ".global" => Use::new(it, operand, Some(space), action, Size::Operand(bytes.text), 16),
+            ".global" => Use::new(
+                it,
+                operand,
+                Some(space),
+                action,
+                Size::Operand(bytes.text),
+                16,
+            ),
             _ => Some(Use::Opaque(operand)),
         };
         return sides.map(side).collect();

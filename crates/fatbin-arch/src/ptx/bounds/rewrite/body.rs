@@ -202,9 +202,11 @@ impl<'a> Reader<'a, '_> {
         Some(Statement {
             span: start..end,
             line: self.body.lines.current,
-            guard: (instruction.guard).map(|name| match text[start + 1..].trim_start().starts_with('!') {
-                true => format!("!{}", word(name)),
-                false => word(name).to_owned(),
+            guard: (instruction.guard).map(|name| {
+                match text[start + 1..].trim_start().starts_with('!') {
+                    true => format!("!{}", word(name)),
+                    false => word(name).to_owned(),
+                }
             }),
             condition: (instruction.guard).and_then(|name| self.term(&[name]).register()),
             is_flattened: false,
@@ -289,7 +291,9 @@ impl<'a> Reader<'a, '_> {
     /// `tokens` is not empty.
     fn term(&mut self, tokens: &[&'a [u8]]) -> Term<'a> {
         let (first, last) = (tokens[0], tokens[tokens.len() - 1]);
-        let text = self.text.get(span(self.text, first).start..span(self.text, last).end);
+        let text = self
+            .text
+            .get(span(self.text, first).start..span(self.text, last).end);
         let number = |token| Tokens::new(token).number().map(u64::cast_signed);
         let meaning = match tokens {
             [name] if is_name(name) => self.look_up(word(name)),

@@ -44,7 +44,10 @@ pub(super) fn flatten(body: &mut Body<'_>) -> Edits {
             it.is_private = is_private;
             if let Some(stays) = it.guard.take().as_deref().map(negated) {
                 let so_far = if at == start { &stays } else { RUNS };
-                edits.push((it.span.clone(), format!("and.pred {RUNS}, {so_far}, {stays};")));
+                edits.push((
+                    it.span.clone(),
+                    format!("and.pred {RUNS}, {so_far}, {stays};"),
+                ));
             } else if !it.is_private || !PURE.contains(&it.opcode()) {
                 (it.guard, it.is_flattened) = (Some(RUNS.to_owned()), true);
             }
@@ -57,7 +60,10 @@ pub(super) fn flatten(body: &mut Body<'_>) -> Edits {
 /// Where the branch at `start` goes, if it skips an access and little else.
 fn stretch_end(body: &Body<'_>, start: usize) -> Option<usize> {
     let next = body.labels.partition_point(|&(_, at)| at <= start);
-    let &(label, end) = body.labels.get(next).filter(|(_, end)| end - start <= SHORT)?;
+    let &(label, end) = body
+        .labels
+        .get(next)
+        .filter(|(_, end)| end - start <= SHORT)?;
     let is_simple = |it: &Statement<'_>| match it.opcode() {
         _ if it.scope > 0 => false,
         "bra" => it.guard.is_some() && it.term(0).is_some_and(|it| it.text == label),

@@ -48,7 +48,12 @@ impl<'a> Writer<'a, '_> {
         };
         let site = self.catalogue.index_of(site) << 8;
         let runs = it.guard.as_deref().unwrap_or("#true");
-        emit!(self, "and.pred #p, {runs}, !#ok", "and.pred #q, #p, #clean", "add.s32 #n, {tag}, {site}");
+        emit!(
+            self,
+            "and.pred #p, {runs}, !#ok",
+            "and.pred #q, #p, #clean",
+            "add.s32 #n, {tag}, {site}"
+        );
         let at = match (&against, access.space) {
             (_, Space::Shared) => "#offset",
             (Against::Entry(_), _) => "#at",
@@ -74,14 +79,23 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// `None` if it needs no check, or can have none.
-    fn against(&mut self, it: &Statement<'a>, address: &Address<'a>, space: Space) -> Option<Against> {
+    fn against(
+        &mut self,
+        it: &Statement<'a>,
+        address: &Address<'a>,
+        space: Space,
+    ) -> Option<Against> {
         let is_register = address.base.register().is_some();
         let against = match (self.origins.of(address.base).vaguely(), space) {
             (Origin::Variable, _) => return None,
             (Origin::DynamicShared, Space::Shared) => Some(Against::DynamicShared),
             (_, Space::Shared) => return self.program.dynamic_shared.and(Some(Against::SharedEnd)),
-            (Origin::DynamicShared, Space::Generic) => is_register.then_some(Against::DynamicShared),
-            (Origin::Word(word) | Origin::Pointer(word), _) => self.entry(word, true).map(Against::Entry),
+            (Origin::DynamicShared, Space::Generic) => {
+                is_register.then_some(Against::DynamicShared)
+            }
+            (Origin::Word(word) | Origin::Pointer(word), _) => {
+                self.entry(word, true).map(Against::Entry)
+            }
             (Origin::Doubtful | Origin::Mixed, _) => Some(Against::Tagged(self.tag(address.base))),
             _ => None,
         };
@@ -111,9 +125,17 @@ impl<'a> Writer<'a, '_> {
         let (base, offset) = (address.base.text, address.offset);
         // A shared or a local address may have 32 bits.
         if self.body.class(address.base) == Some(Class::Integer(32)) {
-            emit!(self, "add.s32 #n, {base}, (0{offset})", "cvt.u64.u32 {to}, #n");
+            emit!(
+                self,
+                "add.s32 #n, {base}, (0{offset})",
+                "cvt.u64.u32 {to}, #n"
+            );
         } else {
-            emit!(self, "mov.u64 {to}, {base}", "add.s64 {to}, {to}, (0{offset})");
+            emit!(
+                self,
+                "mov.u64 {to}, {base}",
+                "add.s64 {to}, {to}, (0{offset})"
+            );
         }
     }
 
@@ -218,7 +240,11 @@ impl<'a> Writer<'a, '_> {
             );
         }
         if !matches!(access.size, Size::Fixed(_)) {
-            emit!(self, "setp.eq.and.b64 #p, #bytes, 0, {runs}", "or.pred #ok, #ok, #p");
+            emit!(
+                self,
+                "setp.eq.and.b64 #p, #bytes, 0, {runs}",
+                "or.pred #ok, #ok, #p"
+            );
         }
     }
 
@@ -227,7 +253,11 @@ impl<'a> Writer<'a, '_> {
             Size::Fixed(bytes) => emit!(self, "mov.b64 #bytes, {bytes}"),
             Size::Operand(bytes) => emit!(self, "mov.b32 #n, {bytes}", "cvt.u64.u32 #bytes, #n"),
             Size::Unless(bytes, ignored) => {
-                emit!(self, "and.pred #p, {ignored}, {ignored}", "selp.b64 #bytes, 0, {bytes}, #p");
+                emit!(
+                    self,
+                    "and.pred #p, {ignored}, {ignored}",
+                    "selp.b64 #bytes, 0, {bytes}, #p"
+                );
             }
             Size::Row { lanes } => emit!(
                 self,
@@ -260,7 +290,10 @@ impl<'a> Writer<'a, '_> {
         address: &Address<'a>,
         replaced: &mut Edits,
     ) {
-        if access.remedy == Remedy::Skip || (std::env::var("SKIP").is_ok() || it.guard.is_some()) && matches!(it.opcode(), "st" | "ld") {
+        if access.remedy == Remedy::Skip
+            || (std::env::var("SKIP").is_ok() || it.guard.is_some())
+                && matches!(it.opcode(), "st" | "ld")
+        {
             emit!(self, "mov.pred #go, #ok");
             self.zero_results(it);
             let opcode = super::outline::span(self.source.text, it.head.as_bytes()).start;
@@ -281,10 +314,17 @@ impl<'a> Writer<'a, '_> {
 
     /// Otherwise they would seem to hold earlier values, and take registers for the whole function.
     fn zero_results(&mut self, it: &Statement<'a>) {
-        let is_read = |result: &&Term<'_>| it.sources().any(|source| Some(source) == result.register());
-        let guard = if it.is_private { String::new() } else { guard(it) };
+        let is_read =
+            |result: &&Term<'_>| it.sources().any(|source| Some(source) == result.register());
+        let guard = if it.is_private {
+            String::new()
+        } else {
+            guard(it)
+        };
         for result in it.results().iter().filter(|it| !is_read(it)) {
-            if let Some(Class::Integer(bits @ 16..=64) | Class::Float(bits @ 16..=64)) = self.body.class(*result) {
+            if let Some(Class::Integer(bits @ 16..=64) | Class::Float(bits @ 16..=64)) =
+                self.body.class(*result)
+            {
                 let name = result.text;
                 emit!(self, "{guard}mov.b{bits} {name}, 0");
             }

@@ -46,12 +46,22 @@ pub(super) fn room(program: &Program<'_>, source: &Source<'_>, it: &Function<'_>
     for it in it.parameters.iter().map(|it| it.declaration) {
         // Where an over-aligned one starts depends on the GPU.
         let slack = if it.align > 16 { it.align } else { 0 };
-        bytes = bytes.checked_next_multiple_of(it.align)?.checked_add(it.bytes)?.checked_add(slack)?;
+        bytes = bytes
+            .checked_next_multiple_of(it.align)?
+            .checked_add(it.bytes)?
+            .checked_add(slack)?;
         words += it.bytes / 8;
     }
     let used = usize::try_from(bytes.checked_next_multiple_of(8)?).ok()?;
-    let free = source.parameter_room.checked_sub(used)?.checked_sub(table_bytes(0))?;
-    Some((free / size_of::<Entry>()).min(words as usize).min(MOST_VIEWS))
+    let free = source
+        .parameter_room
+        .checked_sub(used)?
+        .checked_sub(table_bytes(0))?;
+    Some(
+        (free / size_of::<Entry>())
+            .min(words as usize)
+            .min(MOST_VIEWS),
+    )
 }
 
 pub(super) fn context_parameter(list: ListEnd, name: &str) -> (Range<usize>, String) {
@@ -129,12 +139,19 @@ impl<'a> Writer<'a, '_> {
 
         self.edits.extend(inner);
         for it in exits {
-            let (callee, at) = it.call.as_ref().map_or((None, it.span.start), |it| (it.callee, it.start));
+            let (callee, at) = it
+                .call
+                .as_ref()
+                .map_or((None, it.span.start), |it| (it.callee, it.start));
             match it.opcode() {
                 // It may have failed on the zeros of a bad read, and would cost the context.
                 opcode if opcode == "trap" || callee == Some("__assertfail") => {
                     let guard = it.guard.as_deref().unwrap_or("!#clean");
-                    emit!(self, "and.pred #p, !#clean, {guard}", "@#p bra $fatbin_leave");
+                    emit!(
+                        self,
+                        "and.pred #p, !#clean, {guard}",
+                        "@#p bra $fatbin_leave"
+                    );
                 }
                 "call" if !self.program.functions_exit => {}
                 _ => self.report(has_checks, at + 1),
@@ -145,7 +162,8 @@ impl<'a> Writer<'a, '_> {
         self.place(body.end);
 
         let prototypes = self.body.prototypes.iter();
-        self.edits.extend(prototypes.map(|&list| context_parameter(list, "_")));
+        self.edits
+            .extend(prototypes.map(|&list| context_parameter(list, "_")));
         self.sign(views);
         self.edits
     }
@@ -163,7 +181,10 @@ impl<'a> Writer<'a, '_> {
                 symbol: (*name).to_owned(),
                 views,
                 words: std::mem::take(&mut self.words),
-                stack_bytes: usize::from(self.has_context) * (TABLE_AT + table_bytes(views)),
+                stack_bytes: match self.has_context && self.program.may_recurse {
+                    true => TABLE_AT + table_bytes(views),
+                    false => 0,
+                },
             });
         }
         if self.function.is_kernel
@@ -171,12 +192,16 @@ impl<'a> Writer<'a, '_> {
             && let Some(registers) = self.program.surroundings.registers(name)
         {
             let at = directives.end;
-            self.edits.push((at..at, format!("\n.maxnreg {registers}\n")));
+            self.edits
+                .push((at..at, format!("\n.maxnreg {registers}\n")));
         }
     }
 
     fn declare(&mut self, views: usize) {
-        let (tags, words) = (self.is_tagged.len() + 1, usize::from(Tag::FIRST_VIEW.0) + views);
+        let (tags, words) = (
+            self.is_tagged.len() + 1,
+            usize::from(Tag::FIRST_VIEW.0) + views,
+        );
         emit!(
             self,
             ".reg .pred #p, #q, #true, #is_shared, #ok, #go, #runs, #clean, #gap",
@@ -196,7 +221,11 @@ impl<'a> Writer<'a, '_> {
             emit!(self, "ld.param.u64 #context, [{CONTEXT}]");
         } else if self.has_context {
             let bytes = TABLE_AT + table_bytes(views);
-            emit!(self, ".local .align 8 .b8 {CONTEXT}[{bytes}]", "mov.u64 #context, {CONTEXT}");
+            emit!(
+                self,
+                ".local .align 8 .b8 {CONTEXT}[{bytes}]",
+                "mov.u64 #context, {CONTEXT}"
+            );
         }
         if self.has_context {
             emit!(self, "add.s64 #table, #context, {TABLE_AT}");
@@ -221,7 +250,9 @@ impl<'a> Writer<'a, '_> {
     fn fill_context(&mut self, views: usize) {
         let limits = [offset_of!(Entry, read_end), offset_of!(Entry, write_end)];
         for at in (0..table_bytes(views)).step_by(8) {
-            let in_entry = at.checked_sub(entry_at(0)).map(|at| at % size_of::<Entry>());
+            let in_entry = at
+                .checked_sub(entry_at(0))
+                .map(|at| at % size_of::<Entry>());
             let blank = match in_entry {
                 Some(at) if limits.contains(&at) => Entry::OPEN.read_end,
                 None if at == offset_of!(Table, entries) => Tag::FIRST_VIEW.0.into(),
@@ -261,7 +292,10 @@ impl<'a> Writer<'a, '_> {
             field(self, "x", table, offset_of!(Table, inbox));
             field(self, "y", table, offset_of!(Table, workspace));
             field(self, "at", table, offset_of!(Table, launch));
-            emit!(self, "call {REPORT}, (#x, #y, #at, #place, #base, #end, #last, #bytes)");
+            emit!(
+                self,
+                "call {REPORT}, (#x, #y, #at, #place, #base, #end, #last, #bytes)"
+            );
             self.code += &format!("$fatbin_clean{label}:\n\t");
         }
     }

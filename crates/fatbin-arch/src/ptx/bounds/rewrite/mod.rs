@@ -72,6 +72,8 @@ struct Program<'a> {
     dynamic_shared: Option<u64>,
     /// Whether a call can end its thread.
     functions_exit: bool,
+    /// Whether the size of a stack can be unknown.
+    may_recurse: bool,
 }
 
 /// One unit, once it is read.
@@ -110,7 +112,8 @@ pub fn rewrite(units: &[Unit<'_>], around: &dyn Surroundings) -> Result<Vec<Vec<
     });
     let outlines = outlines.collect::<Result<Vec<_>, _>>()?;
     let sources = units.iter().zip(&texts).zip(&outlines);
-    let sources = sources.map(|((unit, text), outline)| Source::new(unit.name, text, outline, around));
+    let sources =
+        sources.map(|((unit, text), outline)| Source::new(unit.name, text, outline, around));
     let sources = Vec::from_iter(sources);
 
     let mut program = Program::new(&outlines, around);
@@ -125,6 +128,8 @@ pub fn rewrite(units: &[Unit<'_>], around: &dyn Surroundings) -> Result<Vec<Vec<
         }
     }
 
+    program.may_recurse = may_recurse(bodies.iter().map(|(_, it, body)| (it.name, body)));
+
     let mut catalogue = Catalogue::default();
     for (index, function, body) in &bodies {
         let edits = &mut edits[*index];
@@ -137,8 +142,35 @@ pub fn rewrite(units: &[Unit<'_>], around: &dyn Surroundings) -> Result<Vec<Vec<
         }
     }
     let mut manifest = Some(catalogue.manifest);
-    let finish = |(source, edits): (&Source<'_>, _)| source.finish(&program, edits, manifest.take());
+    let finish =
+        |(source, edits): (&Source<'_>, _)| source.finish(&program, edits, manifest.take());
     Ok(sources.iter().zip(edits).map(finish).collect())
+}
+
+/// Whether some calls go through pointers, or in a circle.
+fn may_recurse<'a: 'b, 'b>(functions: impl Iterator<Item = (&'a str, &'b Body<'a>)>) -> bool {
+    let calls = |body: &Body<'a>| {
+        Vec::from_iter(
+            body.statements
+                .iter()
+                .filter_map(|it| Some(it.call.as_ref()?.callee)),
+        )
+    };
+    let mut open = Vec::from_iter(functions.map(|(name, body)| (name, calls(body))));
+    loop {
+        let (before, names) = (
+            open.len(),
+            HashSet::<_>::from_iter(open.iter().map(|it| it.0)),
+        );
+        open.retain(|(_, calls)| {
+            calls
+                .iter()
+                .any(|it| it.is_none_or(|it| names.contains(it)))
+        });
+        if open.len() == before {
+            return before > 0;
+        }
+    }
 }
 
 impl<'a> Program<'a> {
@@ -153,6 +185,7 @@ impl<'a> Program<'a> {
             mentioned: (outlines.iter().flat_map(|it| &it.mentioned).copied()).collect(),
             dynamic_shared: arrays.map(|(align, _)| *align).max(),
             functions_exit: false,
+            may_recurse: false,
         }
     }
 
@@ -180,7 +213,9 @@ impl<'a> Source<'a> {
             Some((number, around.own_file(path)?.replace(['\n', '\r'], " ")))
         };
         let is_roomy = outline.isa >= Some(crate::PtxIsa { major: 8, minor: 1 })
-            && outline.target.is_some_and(|it| it.capability().number() >= 70);
+            && outline
+                .target
+                .is_some_and(|it| it.capability().number() >= 70);
         Self {
             name,
             text,
@@ -200,21 +235,33 @@ impl<'a> Source<'a> {
 
     fn refuse(&self, line: Option<String>, at: usize, problem: &str) -> Refusal {
         let rest = self.text.get(at..).unwrap_or_default();
-        let words = rest.split(';').next().unwrap_or_default().split_whitespace();
+        let words = rest
+            .split(';')
+            .next()
+            .unwrap_or_default()
+            .split_whitespace();
         Refusal {
             source: line.unwrap_or_else(|| self.line_at(at)),
             problem: format!("`{:.200}` {problem}", Vec::from_iter(words).join(" ")),
         }
     }
 
-    fn finish(&self, program: &Program<'_>, mut edits: Edits, manifest: Option<Manifest>) -> Vec<u8> {
+    fn finish(
+        &self,
+        program: &Program<'_>,
+        mut edits: Edits,
+        manifest: Option<Manifest>,
+    ) -> Vec<u8> {
         let start = self.outline.start;
         let mut preamble = helpers::preamble(manifest);
         // Arrays of different alignments would start at different addresses.
         if let Some(align) = program.dynamic_shared {
             let arrays = self.outline.dynamic_shared.values();
             edits.extend(arrays.map(|(_, written)| (written.clone(), format!(" .align {align} "))));
-            preamble += &format!(".extern .shared .align {align} .b8 {}[];\n", checks::DYNAMIC);
+            preamble += &format!(
+                ".extern .shared .align {align} .b8 {}[];\n",
+                checks::DYNAMIC
+            );
         }
         edits.push((start..start, preamble));
         edits.sort_by_key(|(range, _)| (range.start, range.end));

@@ -83,7 +83,8 @@ impl<'a, 'b> Origins<'a, 'b> {
             for statement in &body.statements {
                 for (index, result) in statement.results().iter().enumerate() {
                     if let Some(register) = result.register() {
-                        has_changed |= self.raise(register, self.apply(self.rule(statement, index)));
+                        has_changed |=
+                            self.raise(register, self.apply(self.rule(statement, index)));
                     }
                 }
             }
@@ -130,8 +131,12 @@ impl<'a, 'b> Origins<'a, 'b> {
             "and" => {
                 let (left, right) = (it.term(1)?, it.term(2)?);
                 match (left.meaning, right.meaning) {
-                    (_, Meaning::Integer(mask)) => aligns(mask, bits).then_some(Rule::Copy(left))?,
-                    (Meaning::Integer(mask), _) => aligns(mask, bits).then_some(Rule::Copy(right))?,
+                    (_, Meaning::Integer(mask)) => {
+                        aligns(mask, bits).then_some(Rule::Copy(left))?
+                    }
+                    (Meaning::Integer(mask), _) => {
+                        aligns(mask, bits).then_some(Rule::Copy(right))?
+                    }
                     _ => Rule::Combine("and", left, right),
                 }
             }

@@ -35,7 +35,10 @@ impl<'a> Writer<'a, '_> {
         self.has_context |= has_loads;
         if self.has_context {
             let stores = statements.iter().filter(|it| stores_words(it));
-            self.tag_all(stores.flat_map(|it| it.terms(1)).copied().collect(), &definitions);
+            self.tag_all(
+                stores.flat_map(|it| it.terms(1)).copied().collect(),
+                &definitions,
+            );
         }
     }
 
@@ -48,7 +51,8 @@ impl<'a> Writer<'a, '_> {
         let mut has_loads = false;
         while let Some(term) = wanted.pop() {
             let is_late = self.origins.of(term).is_known_late();
-            let Some(register) = term.register().filter(|&it| is_late && !self.is_tagged[it]) else {
+            let Some(register) = term.register().filter(|&it| is_late && !self.is_tagged[it])
+            else {
                 continue;
             };
             self.is_tagged[register] = true;
@@ -142,11 +146,16 @@ impl<'a> Writer<'a, '_> {
                 emit!(self, "sub.s32 #n, 0, {tag}");
             }
             Rule::Choose(first, second) => {
-                let (a, b, first, second) = (self.tag(first), self.tag(second), first.text, second.text);
+                let (a, b, first, second) =
+                    (self.tag(first), self.tag(second), first.text, second.text);
                 let condition = it.term(3).map_or("#p", |it| it.text);
                 match it.opcode() {
-                    "min" if kind.ends_with("64") => emit!(self, "setp.le.{kind} #p, {first}, {second}"),
-                    "max" if kind.ends_with("64") => emit!(self, "setp.ge.{kind} #p, {first}, {second}"),
+                    "min" if kind.ends_with("64") => {
+                        emit!(self, "setp.le.{kind} #p, {first}, {second}")
+                    }
+                    "max" if kind.ends_with("64") => {
+                        emit!(self, "setp.ge.{kind} #p, {first}, {second}")
+                    }
                     "selp" => {}
                     _ => return Tag::UNKNOWN.0.to_string(),
                 }

@@ -93,7 +93,9 @@ impl<'a, 'b> Writer<'a, 'b> {
             {
                 self.limit_laps();
             }
-            let is_guarded_anew = replaced.iter().any(|(range, _)| range.start == it.span.start);
+            let is_guarded_anew = replaced
+                .iter()
+                .any(|(range, _)| range.start == it.span.start);
             if it.is_flattened && !is_guarded_anew {
                 self.code += &guard(it);
             }
@@ -145,5 +147,7 @@ fn spell(code: &str) -> String {
 
 /// What makes a line run only when the statement does.
 pub(super) fn guard(it: &Statement<'_>) -> String {
-    (it.guard.as_ref()).map(|name| format!("@{name} ")).unwrap_or_default()
+    (it.guard.as_ref())
+        .map(|name| format!("@{name} "))
+        .unwrap_or_default()
 }
