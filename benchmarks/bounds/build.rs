@@ -1,0 +1,5 @@
+//! Compiles the matrix product.
+
+fn main() {
+    fatbin_build::Build::new().dir("cuda").compile("kernels");
+}

@@ -1,0 +1,3 @@
+__device__ void store_elsewhere(float* to, int index, float value) {
+    to[index] = value;  // in_another_file
+}

@@ -1,0 +1,40 @@
+// Right kernels that a checker could get wrong. The driver compiles these from PTX.
+
+__device__ unsigned long long counter;
+
+// What a kernel can learn from pointers without following them.
+__global__ void inspect(const float* begin, const float* end, float* out, unsigned long long* facts) {
+    facts[0] = begin == out;
+    facts[1] = end - begin;
+    facts[2] = begin < end;
+    facts[3] = reinterpret_cast<size_t>(end) * 31 ^ reinterpret_cast<size_t>(begin) >> 7;
+    for (const float* at = begin; at != end; ++at) out[at - begin] = *at + 1;
+    facts[4] = atomicAdd(&counter, 0);
+}
+
+__global__ void keep(float* pointer, float** place) { *place = pointer + 1; }
+
+__global__ void follow(float* const* place, float value) { **place = value; }
+
+// The assembler may fuse a product and a sum, and must do so with checks in between as without.
+__global__ void fuse(int n, const float* x, float* y) {
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float product, sum, more = 0.3f;
+    asm volatile("mul.f32 %0, %1, %1;" : "=f"(product) : "f"(x[i] / 7));
+    y[2 * i] = x[i];
+    if (i + 1 < n) more = x[i + 1];
+    asm volatile("add.f32 %0, %1, %2;" : "=f"(sum) : "f"(product), "f"(more));
+    y[2 * i + 1] = sum;
+}
+
+// A block's shared addresses hold its place in the cluster.
+__global__ void __cluster_dims__(2, 1, 1) reverse_in_a_cluster(const float* x, float* y) {
+    extern __shared__ float tile[];
+    const int i = blockIdx.x * blockDim.x + threadIdx.x;
+    tile[threadIdx.x] = x[i];
+    __syncthreads();
+    y[i] = tile[blockDim.x - 1 - threadIdx.x];
+}
+
+// An instruction whose reach the checks do not know.
+__global__ void discard(float* y) { asm volatile("discard.global.L2 [%0], 128;" ::"l"(y) : "memory"); }
