@@ -35,6 +35,13 @@ KERNEL(inclusive_loop) {
     }
 }
 
+KERNEL(stencil_edge) {
+    if (I < 1 || I + 1 >= n + slip) return;
+    const float left = x[I - 1], middle = x[I];
+    const float right = x[I + 1];  // stencil_edge
+    y[I] = left - 3 * middle + 5 * right;
+}
+
 KERNEL(swapped_arguments) {
     const int rows = slip ? 10 : n / 10, columns = slip ? n / 10 : 10;
     if (I < n / 10) y[I] = x[I * columns + rows % 10];  // swapped_arguments
@@ -146,6 +153,14 @@ KERNEL(shared_negative) {
     dynamic[threadIdx.x] = I;
     __syncthreads();
     if (I < n) y[I] = before[I % 64] + dynamic[int(threadIdx.x) - slip];  // shared_negative
+}
+
+KERNEL(shared_stencil_edge) {
+    dynamic[threadIdx.x] = I;
+    __syncthreads();
+    if (threadIdx.x + 1 >= 256 + slip || I >= n) return;
+    const float own = dynamic[threadIdx.x];
+    y[I] = own + 2 * dynamic[threadIdx.x + 1];  // shared_stencil_edge
 }
 
 KERNEL(shared_forgotten) {

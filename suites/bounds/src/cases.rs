@@ -77,6 +77,7 @@ cases! {
     "wrong_stride" plain WrongStride, 1000, Apart(0) => OutOfBounds, "y"[1001..=1098] of 1000;
     "negative_index" plain NegativeIndex, 1000, Apart(0) => OutOfBounds, "x"[-1..=-1] of 1000;
     "inclusive_loop" plain InclusiveLoop, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
+    "stencil_edge" plain StencilEdge, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
     "swapped_arguments" plain SwappedArguments, 1000, Apart(0) => OutOfBounds, "x"[1000..=9900] of 1000;
     "bytes_for_elements" plain BytesForElements, 1000, Apart(0) => OutOfBounds, "y"[1000..=1279] of 1000;
     "wrapped_index" plain WrappedIndex, 1000, Apart(0) => OutOfBounds, "y"[0xffff_ffff..=0xffff_ffff] of 1000;
@@ -100,6 +101,7 @@ cases! {
 
     "shared_off_by_one" shared SharedOffByOne, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
     "shared_negative" shared SharedNegative, 1000, Apart(0) => OutOfSharedMemory, [-4..=-4] of 1024;
+    "shared_stencil_edge" shared SharedStencilEdge, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
     "shared_forgotten" plain SharedForgotten, 1000, Apart(0) => OutOfSharedMemory, [0..=0] of 0;
     "shared_matrix_row" shared SharedMatrixRow, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
     "shared_through_a_call" shared SharedThroughACall, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;

@@ -59,7 +59,11 @@ __global__ void __cluster_dims__(2, 1, 1) paired(unsigned* sizes) {
     sizes[blockIdx.x] = cooperative_groups::this_cluster().num_blocks();
 }
 
-__global__ void write_at(size_t index, int* values) { values[index] = 1; }
+// The product hides where the pointer came from, so that it crashes under bounds checks too.
+__global__ void write_at(size_t index, int* values) {
+    asm("mul.lo.u64 %0, %0, 1;" : "+l"(values));
+    values[index] = 1;
+}
 
 __global__ void say_positive(int value) {
     assert(value > 0);

@@ -26,6 +26,30 @@ mod gpu {
         Ok(())
     }
 
+    /// With `FATBIN_DEBUG=bounds cargo test --features gpu`, every test checks every access.
+    #[test]
+    fn only_bounds_checks_notice_a_kernel_that_leaves_its_view() -> fatbin::Result<()> {
+        let stream = fatbin::Gpu::open(0)?.stream()?;
+        let (x, mut y) = (stream.upload(&[1.0; 9])?, stream.zeros(9)?);
+        let too_far = Saxpy {
+            n: 9,
+            a: 3.0,
+            x: x.view(),
+            y: y.view_mut().slice(..8)?,
+        };
+        // SAFETY: the element after the view is in the same buffer, and nothing else uses it.
+        unsafe { stream.launch_unchecked(fatbin::Shape::linear(9)?, too_far) }?;
+
+        if option_env!("FATBIN_DEBUG").is_some_and(|modes| modes.contains("bounds")) {
+            let error = stream.synchronize().unwrap_err().to_string();
+            assert!(error.contains("y[8], and `y` has 8 elements"), "{error}");
+            assert_eq!(stream.download(&y)?[8], 0.0);
+        } else {
+            assert_eq!(stream.download(&y)?[8], 3.0);
+        }
+        Ok(())
+    }
+
     #[test]
     fn the_contract_refuses_a_short_buffer() -> fatbin::Result<()> {
         let stream = fatbin::Gpu::open(0)?.stream()?;

@@ -113,11 +113,15 @@ impl<'a> Context<'a> {
 
     /// Every flag for a file that has these options.
     pub fn flags(&self, options: &FileOptions) -> Result<Vec<String>> {
-        Ok([
+        let (mut implied, own) = (
             self.implied_flags.clone(),
             flags::complete(self.environment, &options.flags)?,
-        ]
-        .concat())
+        );
+        // `-G` has line information too, and nvcc warns if it is given both.
+        if own.iter().any(|it| it == "-G" || it == "--device-debug") {
+            implied.retain(|it| it != "-lineinfo");
+        }
+        Ok([implied, own].concat())
     }
 
     /// What the host half of every object needs to link with Rust.

@@ -1,6 +1,7 @@
 //! Builds small projects with the real nvcc. Scripts stand in for it only to produce faults.
 #![cfg(unix)]
 
+mod bounds;
 mod bytes;
 mod cache;
 mod cargo;

@@ -57,7 +57,7 @@ impl fmt::Display for Violation {
             Action::Write => "wrote",
             Action::Atomic => "did an atomic operation on",
         };
-        let (index, name) = (self.index, self.argument.as_deref().unwrap_or_default());
+        let (index, name) = (self.index, self.argument.as_deref().unwrap_or("memory"));
         let next_step = match self.kind {
             ViolationKind::OutOfBounds => {
                 let len = counted(self.len, "element");

@@ -20,8 +20,8 @@ pub(crate) use usage::{Identity, Key, Region, Usage};
 use crate::driver::{self, Context, LEGACY, Owner, PER_THREAD, RawEvent, RawStream, Timing};
 use crate::{GraphError, Result};
 use inbox::{Awaited, Lease};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 use tape::Lane;
 

@@ -3,8 +3,8 @@
 //! A host function would need no thread, but it is never called after a crash, and its stream
 //! stands still while it runs.
 
-use super::{Queue, in_background, later};
 use super::inbox::Awaited;
+use super::{Queue, in_background, later};
 use crate::Result;
 use crate::driver::{RawEvent, Timing, lock};
 use std::collections::BTreeMap;

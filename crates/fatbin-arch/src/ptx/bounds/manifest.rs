@@ -42,7 +42,7 @@ pub struct Word {
     pub is_followed: bool,
 }
 
-/// An access in the source.
+/// An access in the source, or several that are alike and share a check.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
     /// What it does.
@@ -51,8 +51,8 @@ pub struct Site {
     pub bytes: u32,
     /// What its address must be a multiple of.
     pub align: u32,
-    /// Its file and line.
-    pub source: String,
+    /// For each access in turn, its distance in bytes from the lowest, and its file and line.
+    pub parts: Vec<(u32, String)>,
 }
 
 /// What an access does to memory.
@@ -89,10 +89,14 @@ impl Manifest {
                 ("Read", rest) => manifest.sites.push(site(Action::Read, rest)?),
                 ("Write", rest) => manifest.sites.push(site(Action::Write, rest)?),
                 ("Atomic", rest) => manifest.sites.push(site(Action::Atomic, rest)?),
-                _ => return None,
+                (distance, source) => {
+                    let part = (distance.parse().ok()?, source.to_owned());
+                    manifest.sites.last_mut()?.parts.push(part);
+                }
             }
         }
-        Some(manifest)
+        let is_whole = manifest.sites.iter().all(|it| !it.parts.is_empty());
+        is_whole.then_some(manifest)
     }
 }
 
@@ -115,12 +119,12 @@ fn kernel(line: &str) -> Option<CheckedKernel> {
 }
 
 fn site(action: Action, line: &str) -> Option<Site> {
-    let mut fields = line.splitn(3, ' ');
+    let (bytes, align) = line.split_once(' ')?;
     Some(Site {
         action,
-        bytes: fields.next()?.parse().ok()?,
-        align: fields.next()?.parse().ok()?,
-        source: fields.next()?.to_owned(),
+        bytes: bytes.parse().ok()?,
+        align: align.parse().ok()?,
+        parts: Vec::new(),
     })
 }
 
@@ -135,9 +139,13 @@ impl fmt::Display for Manifest {
             }
             writeln!(f)?;
         }
-        self.sites.iter().try_for_each(|it| {
-            writeln!(f, "{:?} {} {} {}", it.action, it.bytes, it.align, it.source)
-        })
+        for it in &self.sites {
+            writeln!(f, "{:?} {} {}", it.action, it.bytes, it.align)?;
+            for (distance, source) in &it.parts {
+                writeln!(f, "{distance} {source}")?;
+            }
+        }
+        Ok(())
     }
 }
 

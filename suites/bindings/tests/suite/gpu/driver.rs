@@ -35,6 +35,13 @@ pub fn params(kernel: &KernelInfo) -> Option<Vec<Param>> {
             succeeds!(c"cuFuncGetParamInfo"(function => Handle, index => usize, &mut offset => *mut usize, &mut size => *mut usize))
                 .then_some(Param { offset, size })
         };
-        Some((0..).map_while(param).collect())
+        // Bounds checks add one of their own.
+        let is_checked = option_env!("FATBIN_DEBUG").is_some_and(|it| it.contains("bounds"));
+        let most = if is_checked {
+            kernel.params().len()
+        } else {
+            usize::MAX
+        };
+        Some((0..most).map_while(param).collect())
     }
 }

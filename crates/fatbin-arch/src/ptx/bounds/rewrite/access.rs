@@ -18,6 +18,7 @@ pub(super) enum Use<'a> {
     Opaque(usize),
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Access<'a> {
     /// The index of the address among the operands.
     pub operand: usize,
@@ -28,7 +29,7 @@ pub(super) struct Access<'a> {
     pub remedy: Remedy,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Space {
     Global,
     Shared,
@@ -60,7 +61,8 @@ pub(super) enum Size<'a> {
 pub(super) enum Remedy {
     /// It gets a harmless address. This adds no branch, so loads are scheduled as before.
     Redirect,
-    /// The instruction is left out. Shared memory has no address to spare, and a tile no size limit.
+    /// The instruction is left out. Shared memory has no address to spare and a tile no size limit,
+    /// and what has a guard anyway is cheaper so.
     Skip,
 }
 
@@ -135,9 +137,13 @@ impl<'a> Use<'a> {
         size: Size<'a>,
         align: u32,
     ) -> Option<Self> {
+        let remedy = match (it.opcode(), &it.guard) {
+            ("ld" | "st", Some(_)) => Remedy::Skip,
+            _ => Remedy::Redirect,
+        };
         let (space, remedy) = match space {
-            None => (Space::Generic, Remedy::Redirect),
-            Some(".global") => (Space::Global, Remedy::Redirect),
+            None => (Space::Generic, remedy),
+            Some(".global") => (Space::Global, remedy),
             Some(".shared") => (Space::Shared, Remedy::Skip),
             Some(_) => return None,
         };

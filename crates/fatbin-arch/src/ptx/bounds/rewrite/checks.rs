@@ -2,13 +2,15 @@
 //! local memory, and reports it when it returns.
 
 use super::super::{Action, Entry, Site, Table, Tag};
-use super::Edits;
 use super::access::{Access, Remedy, Size, Space};
 use super::frame::{FOUND, entry_at};
 use super::origin::Origin;
+use super::outline::span;
+use super::runs::Run;
 use super::statement::{Address, Class, Statement, Term};
 use super::writer::{Writer, emit, guard};
 use std::mem::offset_of;
+use std::ops::Range;
 
 /// Our own name for dynamic shared memory.
 pub(super) const DYNAMIC: &str = "__fatbin_dynamic";
@@ -24,19 +26,64 @@ enum Against {
 }
 
 impl<'a> Writer<'a, '_> {
-    /// Tells whether the access needed a check. What changes in the statement goes to `replaced`.
-    pub fn check(&mut self, it: &Statement<'a>, access: &Access<'a>, replaced: &mut Edits) -> bool {
+    /// Checks an access, and the rest of its `run`. It sets `#go` or `#to` of that `number` for
+    /// [`Self::remedy`], and tells whether it has.
+    pub fn check(
+        &mut self,
+        it: &Statement<'a>,
+        access: &Access<'a>,
+        number: usize,
+        run: Option<&Run>,
+    ) -> bool {
         let Some(address) = it.address(access.operand) else {
             return false;
         };
         let Some(against) = self.against(it, address, access.space) else {
             return false;
         };
-        self.load_address(address, "#at");
+        let mut whole = *access;
+        match (run, access.size) {
+            (Some(run), Size::Fixed(bytes)) => {
+                whole.size = Size::Fixed(run.reach() as u32 + bytes);
+                self.load_address(address.base, &format!("+{}", run.lowest()), "#at");
+            }
+            _ => self.load_address(address.base, address.offset, "#at"),
+        }
         let tag = self.load_range(it, access, &against);
-        self.compare(it, access, &against);
+        self.compare(it, &whole, &against);
+        let site = self.site(it, access, run);
+        self.record(it, access, &against, &tag, site);
 
-        let site = Site {
+        let (space, table) = self.table();
+        let spare = match access.action {
+            Action::Read => offset_of!(Table, zeros),
+            Action::Write | Action::Atomic => offset_of!(Table, sink),
+        };
+        match (access.remedy, access.space) {
+            (Remedy::Skip, _) => emit!(self, "mov.pred #go{number}, #ok"),
+            (_, Space::Shared) => emit!(self, "selp.b64 #to{number}, #at, #base, #ok"),
+            _ => emit!(
+                self,
+                "ld{space}.u64 #x, [{table}+{spare}]",
+                "selp.b64 #to{number}, #at, #x, #ok",
+            ),
+        }
+        true
+    }
+
+    fn site(&mut self, it: &Statement<'a>, access: &Access<'a>, run: Option<&Run>) -> usize {
+        let source = |it| (self.line(it)).unwrap_or_else(|| self.source.line_at(it.span.start));
+        let parts = run.map_or_else(
+            || vec![(0, source(it))],
+            |run| {
+                let lowest = run.lowest();
+                let part = |&(index, at): &(usize, i64)| {
+                    ((at - lowest) as u32, source(&self.body.statements[index]))
+                };
+                run.0.iter().map(part).collect()
+            },
+        );
+        self.catalogue.index_of(Site {
             action: access.action,
             bytes: match access.size {
                 Size::Fixed(bytes) | Size::Unless(bytes, _) => bytes,
@@ -44,9 +91,20 @@ impl<'a> Writer<'a, '_> {
                 Size::Operand(_) | Size::Tile { .. } => 1,
             },
             align: access.align,
-            source: (self.line(it)).unwrap_or_else(|| self.source.line_at(it.span.start)),
-        };
-        let site = self.catalogue.index_of(site) << 8;
+            parts,
+        })
+    }
+
+    /// Keeps the access if it is the first bad one.
+    fn record(
+        &mut self,
+        it: &Statement<'a>,
+        access: &Access<'a>,
+        against: &Against,
+        tag: &str,
+        site: usize,
+    ) {
+        let site = site << 8;
         let runs = it.guard.as_deref().unwrap_or("#true");
         emit!(
             self,
@@ -54,7 +112,7 @@ impl<'a> Writer<'a, '_> {
             "and.pred #q, #p, #clean",
             "add.s32 #n, {tag}, {site}"
         );
-        let at = match (&against, access.space) {
+        let at = match (against, access.space) {
             (_, Space::Shared) => "#offset",
             (Against::Entry(_), _) => "#at",
             _ => {
@@ -74,8 +132,6 @@ impl<'a> Writer<'a, '_> {
             "@#q st.local.u32 [{FOUND}+8], #n",
             "and.pred #clean, #clean, !#p",
         );
-        self.remedy(it, access, address, replaced);
-        true
     }
 
     /// `None` if it needs no check, or can have none.
@@ -121,10 +177,10 @@ impl<'a> Writer<'a, '_> {
         self.has_gaps = true;
     }
 
-    pub fn load_address(&mut self, address: &Address<'a>, to: &str) {
-        let (base, offset) = (address.base.text, address.offset);
+    pub fn load_address(&mut self, base: Term<'a>, offset: &str, to: &str) {
+        let (class, base) = (self.body.class(base), base.text);
         // A shared or a local address may have 32 bits.
-        if self.body.class(address.base) == Some(Class::Integer(32)) {
+        if class == Some(Class::Integer(32)) {
             emit!(
                 self,
                 "add.s32 #n, {base}, (0{offset})",
@@ -283,33 +339,21 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
-    fn remedy(
+    /// What changes in a statement whose check has this `number`, and begins `distance` bytes lower.
+    pub fn remedy(
         &mut self,
         it: &Statement<'a>,
         access: &Access<'a>,
-        address: &Address<'a>,
-        replaced: &mut Edits,
-    ) {
-        if access.remedy == Remedy::Skip
-            || (std::env::var("SKIP").is_ok() || it.guard.is_some())
-                && matches!(it.opcode(), "st" | "ld")
-        {
-            emit!(self, "mov.pred #go, #ok");
-            self.zero_results(it);
-            let opcode = super::outline::span(self.source.text, it.head.as_bytes()).start;
-            return replaced.push((it.span.start..opcode, "@#go ".to_owned()));
+        number: usize,
+        distance: i64,
+    ) -> Option<(Range<usize>, String)> {
+        if access.remedy == Remedy::Redirect {
+            let address = it.address(access.operand)?;
+            return Some((address.span.clone(), format!("#to{number}+{distance}")));
         }
-        let (space, table) = self.table();
-        let spare = match access.action {
-            Action::Read => offset_of!(Table, zeros),
-            Action::Write | Action::Atomic => offset_of!(Table, sink),
-        };
-        match access.space {
-            Space::Shared => emit!(self, "mov.b64 #x, #base"),
-            Space::Global | Space::Generic => emit!(self, "ld{space}.u64 #x, [{table}+{spare}]"),
-        }
-        emit!(self, "selp.b64 #to, #at, #x, #ok");
-        replaced.push((address.span.clone(), "#to".to_owned()));
+        self.zero_results(it);
+        let opcode = span(self.source.text, it.head.as_bytes()).start;
+        Some((it.span.start..opcode, format!("@#go{number} ")))
     }
 
     /// Otherwise they would seem to hold earlier values, and take registers for the whole function.

@@ -198,15 +198,16 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn declare(&mut self, views: usize) {
+        let checks = self.runs + 1;
         let (tags, words) = (
             self.is_tagged.len() + 1,
             usize::from(Tag::FIRST_VIEW.0) + views,
         );
         emit!(
             self,
-            ".reg .pred #p, #q, #true, #is_shared, #ok, #go, #runs, #clean, #gap",
+            ".reg .pred #p, #q, #true, #is_shared, #ok, #go<{checks}>, #runs, #clean, #gap",
             ".reg .b32 #n, #m, #valid, #laps, #tag<{tags}>, #word<{words}>",
-            ".reg .b64 #x, #y, #at, #to, #base, #end, #last, #bytes, #offset, #place",
+            ".reg .b64 #x, #y, #at, #to<{checks}>, #base, #end, #last, #bytes, #offset, #place",
             ".reg .b64 #context, #table, #salt",
             "setp.eq.u32 #clean, 0, 0",
             "setp.ne.u32 #gap, 0, 0",

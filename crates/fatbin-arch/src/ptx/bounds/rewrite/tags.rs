@@ -250,7 +250,7 @@ impl<'a> Writer<'a, '_> {
         let Some(address) = it.address(operand).filter(|_| has_notes) else {
             return emit!(self, "mov.b64 #place, 0");
         };
-        self.load_address(address, "#place");
+        self.load_address(address.base, address.offset, "#place");
         if let Some(space) = it.space() {
             emit!(self, "cvta{space}.u64 #place, #place");
         }

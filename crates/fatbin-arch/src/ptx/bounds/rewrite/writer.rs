@@ -2,11 +2,11 @@
 
 use super::super::Word;
 use super::access::{self, Use};
-use super::branches;
 use super::origin::{Origins, WordAt};
 use super::outline::Function;
 use super::statement::Statement;
 use super::{Body, Catalogue, Edits, Program, Refusal, Source};
+use super::{branches, runs};
 
 /// Appends a line of PTX to the writer's code. `#x` stands for a register of ours.
 macro_rules! emit {
@@ -33,6 +33,8 @@ pub(super) struct Writer<'a, 'b> {
     /// The words that have entries.
     pub words: Vec<Word>,
     pub has_gaps: bool,
+    /// How many runs of reads it has.
+    pub runs: usize,
     /// Lines that have no place yet.
     pub code: String,
     pub edits: Edits,
@@ -59,6 +61,7 @@ impl<'a, 'b> Writer<'a, 'b> {
             room,
             words: Vec::new(),
             has_gaps: false,
+            runs: 0,
             code: String::new(),
             edits: Edits::new(),
         }
@@ -75,16 +78,34 @@ impl<'a, 'b> Writer<'a, 'b> {
         let uses = uses.collect::<Result<Vec<_>, _>>()?;
         self.choose_tagged(&uses);
 
+        let runs = runs::find(self.body, &uses);
+        self.runs = runs.len();
+        // A run's checks have its position plus one, and all others zero.
+        let mut numbers = vec![0_usize; statements.len()];
+        for (number, run) in (1..).zip(&runs) {
+            run.0.iter().for_each(|&(index, _)| numbers[index] = number);
+        }
+        let mut is_checked = vec![false; runs.len() + 1];
+
         let (mut latest_check, mut exits) = (None, Vec::new());
         for (index, (it, uses)) in statements.iter().zip(&uses).enumerate() {
-            let mut replaced = Edits::new();
+            let (number, mut replaced) = (numbers[index], Edits::new());
+            let run = number.checked_sub(1).map(|position| &runs[position]);
             for found in uses {
-                match found {
-                    Use::Checked(access) if self.check(it, access, &mut replaced) => {
-                        latest_check = Some(index);
+                let access = match found {
+                    Use::Checked(access) => access,
+                    Use::Opaque(operand) => {
+                        self.pass_unchecked(it, *operand);
+                        continue;
                     }
-                    Use::Checked(_) => {}
-                    Use::Opaque(operand) => self.pass_unchecked(it, *operand),
+                };
+                if run.is_none_or(|run| run.0[0].0 == index) {
+                    is_checked[number] = self.check(it, access, number, run);
+                }
+                if is_checked[number] {
+                    let distance = run.map_or(0, |run| run.distance_of(index));
+                    replaced.extend(self.remedy(it, access, number, distance));
+                    latest_check = Some(index);
                 }
             }
             self.tag_before(it);
