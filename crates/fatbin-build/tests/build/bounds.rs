@@ -139,10 +139,10 @@ fn random_ptx_still_assembles_with_checks() {
 
 #[test]
 fn an_instruction_whose_address_is_not_understood_stops_the_build() {
-    // The assembler skips a function that nothing calls only after it has read it.
-    let ptx = ".version 8.0\n.target sm_90\n.address_size 64\n.global .u32 table[4];\n\
+    // No compiler writes `mapa` so.
+    let ptx = ".version 8.0\n.target sm_90\n.address_size 64\n.shared .u32 table[4];\n\
                .entry k(.param .u64 p) { .reg .b32 r; .reg .b64 d; ld.param.u64 d, [p];\n\
-               add.u32 r, table[1], 1; st.u32 [d], r; ret; }";
+               mapa.shared::cluster.u32 r, table[1], 0; st.u32 [d], r; ret; }";
     let mut project = Project::new(&[("k.ptx", ptx)]);
     project.try_images(&of_ptx(&project)).unwrap();
     project.set("FATBIN_DEBUG", "bounds");

@@ -86,6 +86,7 @@ fn what_cannot_be_checked_is_left_as_it_is_and_flagged() {
         "tex.1d.v4.s32.s32 {r0, r1, r2, r3}, [p, {r4}];",
         "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [variable, {r0}], [s];",
         "ld.shared::cluster.u32 r0, [s];",
+        "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r0, r1}, d, d, q, 1, 1, 0, 0;",
         "multimem.st.global.u32 [p], r0;",
         "mul.lo.u64 d, p, 1; st.global.u32 [d], r0;",
     ] {
