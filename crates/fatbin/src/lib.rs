@@ -32,6 +32,7 @@
 //! | record work once and replay it | [`Gpu::graph`], [`Stream::replay`] |
 //! | await the GPU | [`Stream::finished`], [`Stream::downloaded`], [`Transfer`] |
 //! | call a C++ launcher | [`Stream::call`] |
+//! | find a kernel that leaves its views | build with `FATBIN_DEBUG=bounds`; [`Violation`] |
 //! | prove that kernels ran | [`Gpu::verify`], [`Report`] |
 //! | use cudarc's streams and slices | the `cudarc` feature and module |
 

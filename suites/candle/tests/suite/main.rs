@@ -2,6 +2,8 @@
 
 #[cfg(feature = "gpu")]
 mod gpu;
+#[cfg(feature = "gpu")]
+mod spread;
 
 const GENERATED: &str = include_str!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 
