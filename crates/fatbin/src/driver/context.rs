@@ -142,7 +142,7 @@ impl Context {
         if present >= bytes {
             return Ok(());
         }
-        let _uncaptured = Uncaptured::wait()?;
+        let _uncaptured = Uncaptured::wait(Some(self))?;
         // SAFETY: takes no pointer.
         unsafe { call!(self, cuCtxSetLimit(cuda::CU_LIMIT_STACK_SIZE, bytes)) }
     }
