@@ -27,7 +27,7 @@ pub struct CheckedKernel {
     pub views: usize,
     /// The first of those are for these words. Other views fill the rest, in any order.
     pub words: Vec<Word>,
-    /// The stack that the checks take, if its calls may recurse. Otherwise the driver knows, and it is 0.
+    /// The stack that the checks take, or 0 if the driver can tell how much the kernel needs.
     pub stack_bytes: usize,
 }
 

@@ -72,7 +72,9 @@ pub(super) fn uses<'a>(body: &Body<'a>, it: &Statement<'a>) -> Option<Vec<Use<'a
     let addresses = (0..it.operands.len()).filter(|&index| is_address(&it.operands[index]));
     let Some(first) = addresses.clone().next() else {
         // It finds its matrices in shared memory through descriptors.
-        return Some(Vec::from_iter(it.has(".mma_async").then_some(Use::Opaque(1))));
+        return Some(Vec::from_iter(
+            it.has(".mma_async").then_some(Use::Opaque(1)),
+        ));
     };
     let opaque = || addresses.clone().map(Use::Opaque).collect();
     let access = |action, size, align| Use::new(it, first, it.space(), action, size, align);

@@ -181,7 +181,7 @@ impl<'a> Writer<'a, '_> {
                 symbol: (*name).to_owned(),
                 views,
                 words: std::mem::take(&mut self.words),
-                stack_bytes: match self.has_context && self.program.may_recurse {
+                stack_bytes: match self.has_context && self.program.has_open_stack {
                     true => TABLE_AT + table_bytes(views),
                     false => 0,
                 },

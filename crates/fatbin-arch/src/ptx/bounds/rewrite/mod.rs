@@ -74,7 +74,7 @@ struct Program<'a> {
     /// Whether a call can end its thread.
     functions_exit: bool,
     /// Whether the size of a stack can be unknown.
-    may_recurse: bool,
+    has_open_stack: bool,
 }
 
 /// One unit, once it is read.
@@ -129,7 +129,7 @@ pub fn rewrite(units: &[Unit<'_>], around: &dyn Surroundings) -> Result<Vec<Vec<
         }
     }
 
-    program.may_recurse = may_recurse(bodies.iter().map(|(_, it, body)| (it.name, body)));
+    program.has_open_stack |= may_recurse(bodies.iter().map(|(_, it, body)| (it.name, body)));
 
     let mut catalogue = Catalogue::default();
     for (index, function, body) in &bodies {
@@ -186,13 +186,14 @@ impl<'a> Program<'a> {
             mentioned: (outlines.iter().flat_map(|it| &it.mentioned).copied()).collect(),
             dynamic_shared: arrays.map(|(align, _)| *align).max(),
             functions_exit: false,
-            may_recurse: false,
+            has_open_stack: false,
         }
     }
 
     fn learn(&mut self, function: &Function<'a>, body: &Body<'a>) {
         for it in &body.statements {
             match (it.opcode(), it.term(1)) {
+                ("alloca", _) => self.has_open_stack = true,
                 ("exit", _) => self.functions_exit |= !function.is_kernel,
                 ("mov" | "cvta", Some(term)) if term.meaning == statement::Meaning::Other => {
                     self.mentioned.insert(term.text);
