@@ -123,6 +123,7 @@ fn of_ptx(project: &Project) -> Build {
 }
 
 #[test]
+#[expect(clippy::disallowed_methods, reason = "it is no setting of a build")]
 fn random_ptx_still_assembles_with_checks() {
     let modules = std::env::var("BOUNDS_MODULES").map_or(3, |it| it.parse().unwrap());
     let mut project = Project::new(&[]);
