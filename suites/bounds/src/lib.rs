@@ -51,8 +51,11 @@ pub struct Case {
     pub indices: RangeInclusive<i64>,
     /// The length that is reported.
     pub len: usize,
-    launch: fn(Build, &Stream, i32, i32, View<'_, f32>, ViewMut<'_, f32>) -> Result<()>,
+    launch: Launch,
 }
+
+/// The integers are `n` and `slip`.
+type Launch = fn(Build, &Stream, i32, i32, View<'_, f32>, ViewMut<'_, f32>) -> Result<()>;
 
 /// Where a case's `x` and `y` are.
 #[derive(Clone, Copy)]

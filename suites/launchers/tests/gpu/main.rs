@@ -33,6 +33,14 @@ fn a_launcher_runs_in_order_and_is_seen() -> Result<()> {
     let mut out = stream.zeros(100)?;
     let ((), report) = gpu.verify(|| call(&stream, &careless::LIBRARY, fill, &mut out))?;
     assert!(report.ran_named("fill_kernel<int>")?, "{report}");
+    let says_so = report
+        .to_string()
+        .contains("not checked, or only in part, in: fill_kernel<int>");
+    let is_asked = std::env::var("FATBIN_DEBUG").is_ok_and(|it| it.contains("bounds"));
+    assert_eq!(
+        (report.kernels()[0].is_bounds_checked(), says_so),
+        (false, is_asked)
+    );
     assert_eq!(gpu.stream()?.download(&out)?, [7; 100]);
     Ok(())
 }

@@ -22,7 +22,7 @@ struct Program {
 }
 
 impl Program {
-    fn new(seed: u64) -> String {
+    fn write(seed: u64) -> String {
         let mut program = Self {
             random: Rng::with_seed(seed),
             text: String::new(),
@@ -151,7 +151,7 @@ fn the_first_bad_access_is_reported_and_without_one_nothing_changes() {
     let programs = std::env::var("BOUNDS_PROGRAMS").map_or(300, |it| it.parse().unwrap());
     let (mut bad, mut flattened, mut runs) = (0, 0, 0);
     for seed in 0..programs {
-        let text = Program::new(seed);
+        let text = Program::write(seed);
         let (rewritten, manifest) = checked(&text);
         let bytes = |words: &[u64]| Vec::from_iter(words.iter().flat_map(|it| it.to_le_bytes()));
         let own = [START, START + BYTES, START + 2 * BYTES, NUMBER].map(|it| bytes(&[it]));
