@@ -54,7 +54,7 @@ impl Program {
         );
         self.statements += 1;
         let (label, copy) = (self.statements, format!("{guard}mov.u64 v{to}, v{from};"));
-        let text = match self.random.u32(..14) {
+        let text = match self.random.u32(..16) {
             0 => format!("{guard}add.s64 p{to}, p{from}, {step}; {copy}"),
             1 => format!("{guard}add.s64 p{to}, n, p{from}; {copy}"),
             2 => format!("{guard}sub.s64 p{to}, p{from}, n; {copy}"),
@@ -84,6 +84,17 @@ impl Program {
             12 => {
                 let load = self.access("", from, &format!("ld.global.u32 r, [t{label}]"));
                 format!("add.s64 t{label}, p{from}, {step};{load}")
+            }
+            // At the edge of a view, on either side.
+            13 => {
+                let edge = [0, 252, 0, 252, -4, 256][self.random.usize(..6)];
+                let load = self.access("", to, &format!("ld.global.u32 r, [p{to}]"));
+                format!("add.s64 p{to}, b2, {edge}; mov.u64 v{to}, 2;{load} add.s64 p{to}, b2, 96;")
+            }
+            14 => {
+                let load = format!("ld.global.u32 r, [p{from}]");
+                let [first, second] = [(); 2].map(|()| self.access("", from, &load));
+                format!("{first} add.s64 p{from}, p{from}, {step};{second}")
             }
             _ => String::from_iter((0..self.random.u32(1..4)).map(|_| {
                 let offset = 4 * self.random.i64(-20..30) + i64::from(self.random.u32(..40) == 0);
