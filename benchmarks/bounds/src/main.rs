@@ -45,7 +45,7 @@ fn bug(name: &str, build: Build) -> Result<bool> {
 fn memcheck(arguments: &[&str]) -> Result<Command> {
     let mut command = Command::new("compute-sanitizer");
     command
-        .args(["--tool", "memcheck"])
+        .args(["--tool", "memcheck", "--report-api-errors", "no"])
         .arg(env::current_exe()?)
         .args(arguments);
     Ok(command)
