@@ -43,6 +43,30 @@ struct Slot {
     sender: Sender,
     /// The latest finding that a wait for the whole GPU has told of, and left for its own stream.
     told: u32,
+    /// The latest finding that a wait has taken, and its number.
+    taken: Option<(u32, Finding)>,
+    /// How many leases it has had before this one.
+    leases: u64,
+}
+
+/// An inbox as it was before a launch. It tells of later findings whichever wait has taken them.
+#[derive(Clone, Copy)]
+pub(crate) struct Stub {
+    /// The slot and its lease.
+    pub inbox: (usize, u64),
+    taken: Option<u32>,
+}
+
+impl Stub {
+    pub fn check(self) -> Result<()> {
+        let (office, (index, lease)) = (lock(&OFFICE), self.inbox);
+        let slot = &office.slots[index];
+        let is_later = |&(number, _): &_| slot.leases == lease && Some(number) != self.taken;
+        match slot.taken.filter(is_later) {
+            Some((_, finding)) => Err(office.explain(&finding)),
+            None => Ok(()),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -80,8 +104,15 @@ impl Lease {
                 *self.0.get_or_init(|| index)
             }
         };
-        office.slots[index].sender = sender;
-        Ok(office.slots[index].address as u64)
+        let slot = &mut office.slots[index];
+        slot.sender = sender;
+        if let Some(observer) = observer().filter(|_| queue.lane.is_none()) {
+            observer.may_report(Stub {
+                inbox: (index, slot.leases),
+                taken: slot.taken.map(|(number, _)| number),
+            });
+        }
+        Ok(slot.address as u64)
     }
 
     /// Tells that recorded work is about to run on `queue`.
@@ -103,12 +134,17 @@ impl Drop for Lease {
 }
 
 impl Office {
+    fn explain(&self, finding: &Finding) -> Error {
+        self.explainers[finding.launch as usize](finding)
+    }
+
     fn assign(&mut self, context: &'static Context, sender: Sender) -> Result<usize> {
         if self.resting.len() > RESTING
             && let Some(index) = self.resting.pop_front()
         {
             // A finding that nobody has waited for is not the new owner's.
             if self.slots[index].news().is_none() {
+                self.slots[index].leases += 1;
                 return Ok(index);
             }
             self.resting.push_back(index);
@@ -118,6 +154,8 @@ impl Office {
             address,
             sender,
             told: 0,
+            taken: None,
+            leases: 0,
         });
         IS_OPEN.store(true, Relaxed);
         Ok(self.slots.len() - 1)
@@ -156,7 +194,8 @@ impl Slot {
         }
     }
 
-    fn take(&mut self, posted: u32) {
+    fn take(&mut self, posted: u32, finding: Finding) {
+        self.taken = Some((posted, finding));
         // SAFETY: the memory is never freed, and the GPU only reads this word.
         unsafe { AtomicU32::from_ptr(&raw mut (*self.inbox()).taken) }.store(posted, Release);
     }
@@ -194,15 +233,15 @@ impl Awaited {
         let found = office.slots.iter_mut().find_map(|slot| {
             let ((posted, finding), sender) = (slot.news()?, slot.sender);
             match self {
-                _ if sender.thread == this_thread => slot.take(posted),
-                Self::Stream(stream) if sender.stream == stream => slot.take(posted),
+                _ if sender.thread == this_thread => slot.take(posted, finding),
+                Self::Stream(stream) if sender.stream == stream => slot.take(posted, finding),
                 Self::Gpu(gpu) if sender.gpu == gpu && slot.told != posted => slot.told = posted,
                 _ => return None,
             }
             Some(finding)
         });
         let Some(finding) = found else { return Ok(()) };
-        let error = office.explainers[finding.launch as usize](&finding);
+        let error = office.explain(&finding);
         drop(office);
         // It fails a `verify` even if the work within ignores it.
         if let Some(observer) = observer() {

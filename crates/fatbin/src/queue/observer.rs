@@ -1,5 +1,6 @@
 //! What can be told of a thread's work, to whoever wants to know.
 
+use super::inbox::Stub;
 use super::{Queue, Work};
 use crate::{Error, Result};
 use fatbin_arch::Image;
@@ -24,6 +25,9 @@ pub(crate) trait Observer: Sync {
     fn needs_beginnings(&self) -> bool;
 
     fn launched(&self, queue: &Arc<Queue>, kernel: &Label);
+
+    /// A checked kernel is about to be given this inbox.
+    fn may_report(&self, stub: Stub);
 
     /// A launch had no blocks.
     fn skipped(&self, kernel: &Label);

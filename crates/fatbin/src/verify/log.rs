@@ -3,6 +3,7 @@
 use super::Times;
 use super::cupti::{Sink, Tracer};
 use crate::Error;
+use crate::queue::inbox::Stub;
 use crate::queue::tape::Contents;
 use crate::queue::{Label, Queue, Sighting, Work};
 use std::collections::BTreeMap;
@@ -26,6 +27,8 @@ pub(super) struct Log {
     tidy_at: usize,
     /// The error of the first launch by C++ code that did not happen, or of the first bad access.
     pub refusal: Option<Error>,
+    /// The inboxes of checked launches, whose findings another thread's wait may take.
+    pub stubs: BTreeMap<(usize, u64), Stub>,
     /// The launches and calls that have begun and not ended, innermost last.
     begun: Vec<Begun>,
     /// The rest comes from CUPTI's callbacks.
@@ -142,6 +145,10 @@ impl Log {
         }
     }
 
+    pub fn keep(&mut self, stub: Stub) {
+        self.stubs.entry(stub.inbox).or_insert(stub);
+    }
+
     pub fn see(&mut self, launch: Sighting, is_captured: bool) {
         self.seen_in_all += 1;
         if is_captured {
@@ -191,6 +198,7 @@ impl Log {
         for theirs in other.streams.values() {
             self.touch(&theirs.queue, theirs.has_launches);
         }
+        other.stubs.into_values().for_each(|stub| self.keep(stub));
         self.refusal = self.refusal.take().or(other.refusal);
         self.tracer.absorb(other.tracer);
         for (name, times) in other.api_calls {

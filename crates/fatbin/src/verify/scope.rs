@@ -3,6 +3,7 @@
 use super::cupti::{self, Sink};
 use super::log::Log;
 use crate::driver::lock;
+use crate::queue::inbox::Stub;
 use crate::queue::{Label, Observer, Queue, Sighting, Work, observer, set_observer};
 use crate::{Error, ErrorKind, Result, Unverified};
 use std::cell::RefCell;
@@ -192,6 +193,10 @@ impl Observer for Innermost {
         // A failure is a crash, which the next wait reports.
         let is_captured = queue.is_capturing().unwrap_or(false);
         with_log(|log| log.count_launch(queue, kernel, is_captured));
+    }
+
+    fn may_report(&self, stub: Stub) {
+        with_log(|log| log.keep(stub));
     }
 
     fn skipped(&self, kernel: &Label) {

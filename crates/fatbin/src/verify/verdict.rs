@@ -33,6 +33,7 @@ pub(super) fn judge(
     if let Some(refusal) = &log.refusal {
         return Err(refusal.clone());
     }
+    log.stubs.values().try_for_each(|stub| stub.check())?;
 
     let mut report = Report {
         gpu: context.summary.to_string(),

@@ -116,6 +116,11 @@ fn verify_fails_even_if_the_work_ignores_the_error() -> Result<()> {
     violation(&gpu.verify(|| overrun(&stream, &mut y)).unwrap_err());
     let careless = || overrun(&stream, &mut y).map(|()| stream.synchronize().is_ok());
     violation(&gpu.verify(careless).unwrap_err());
+
+    // A thread outside the check shares the stream, and its wait comes first.
+    let stranger = || thread::scope(|threads| threads.spawn(|| stream.synchronize()).join());
+    let overtaken = || overrun(&stream, &mut y).map(|()| stranger().unwrap().is_ok());
+    violation(&gpu.verify(overtaken).unwrap_err());
     Ok(())
 }
 
