@@ -55,7 +55,7 @@ select_packages() {
 run_tests() {
     local features=()
     ! has_libclang || features=(--features fatbin-build/bindgen)
-    cargo test "${packages[@]}" "${features[@]}" --no-fail-fast
+    cargo test "${packages[@]}" "${features[@]}" --no-fail-fast "$@"
 }
 
 report_left_out() {
