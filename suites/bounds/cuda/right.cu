@@ -12,6 +12,13 @@ __global__ void inspect(const float* begin, const float* end, float* out, unsign
     facts[4] = atomicAdd(&counter, 0);
 }
 
+__device__ __noinline__ float last(const float* begin, const float* end) { return begin[(end - begin) - 1]; }
+
+// Two views of one buffer, whose distance is an index.
+__global__ void append(const float* begin, const float* end, float* out) {
+    out[end - begin] = begin[(end - begin) - 1] + last(begin, end);
+}
+
 __global__ void keep(float* pointer, float** place) { *place = pointer + 1; }
 
 __global__ void follow(float* const* place, float value) { **place = value; }

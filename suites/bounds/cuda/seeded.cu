@@ -249,6 +249,12 @@ KERNEL(through_a_difference) {
     if (I < n) *reinterpret_cast<float*>(from + distance) = x[I];  // through_a_difference
 }
 
+KERNEL(index_from_a_difference) {
+    const char* token;
+    asm volatile("mul.lo.u64 %0, %1, 1;" : "=l"(token) : "l"(x + n - 1 + slip));
+    if (I == 0) reinterpret_cast<char*>(y)[token - reinterpret_cast<const char*>(x)] = 1;  // index_from_a_difference
+}
+
 KERNEL(through_a_generic_address) {
     __shared__ float spare[256];
     float* to = I % 2 ? y + I + slip : spare + threadIdx.x;

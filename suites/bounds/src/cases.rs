@@ -114,6 +114,7 @@ cases! {
     "through_shared_memory" plain ThroughSharedMemory, 1000, Adjacent => OutOfBounds, "y"[1000..=1000] of 1000;
     "through_a_shuffle" plain ThroughAShuffle, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
     "through_a_difference" plain ThroughADifference, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
+    "index_from_a_difference" plain IndexFromADifference, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
     "through_a_generic_address" plain ThroughAGenericAddress, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
     "in_a_struct" planes InAStruct, 1000, Apart(0) => OutOfBounds, "planes.from"[1000..=1000] of 1000;
     "in_an_array" planes InAnArray, 1000, Apart(0) => OutOfBounds, "planes.to[0]"[500..=500] of 500;

@@ -43,6 +43,21 @@ fn pointers_are_compared_subtracted_and_hashed_as_they_are() -> Result<()> {
 }
 
 #[test]
+fn the_distance_between_two_views_is_an_index() -> Result<()> {
+    let (_, stream) = open()?;
+    let (mut values, mut out) = (stream.upload(&[1.0, 2.0, 3.0])?, stream.zeros(3)?);
+    let (front, back) = values.view_mut().split_at(2)?;
+    let kernel = checked::right::Append {
+        begin: front.into(),
+        end: back.into(),
+        out: out.view_mut(),
+    };
+    assert!(run(&stream, Shape::new(1, 1), kernel)?);
+    assert_eq!(stream.download(&out)?, [0.0, 0.0, 4.0]);
+    Ok(())
+}
+
+#[test]
 fn a_pointer_that_is_kept_works_later_and_is_not_called_checked() -> Result<()> {
     let (_, stream) = open()?;
     let (mut values, mut place) = (stream.zeros::<f32>(2)?, stream.zeros::<DevicePtr<f32>>(1)?);

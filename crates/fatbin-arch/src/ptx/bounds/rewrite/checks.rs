@@ -152,7 +152,7 @@ impl<'a> Writer<'a, '_> {
             (Origin::Word(word) | Origin::Pointer(word), _) => {
                 self.entry(word, true).map(Against::Entry)
             }
-            (Origin::Doubtful | Origin::Mixed, _) => Some(Against::Tagged(self.tag(address.base))),
+            (origin, _) if origin.is_known_late() => Some(Against::Tagged(self.tag(address.base))),
             _ => None,
         };
         if against.is_none() {
@@ -215,12 +215,8 @@ impl<'a> Writer<'a, '_> {
             }
             Against::Tagged(tag) => {
                 let entries = offset_of!(Table, entries);
-                emit!(
-                    self,
-                    "ld{space}.u32 #n, [{table}+{entries}]",
-                    "setp.lt.u32 #p, {tag}, #n",
-                    "selp.b32 #valid, {tag}, 0, #p",
-                );
+                emit!(self, "ld{space}.u32 #n, [{table}+{entries}]");
+                self.decode(tag);
                 self.find_entry("#valid");
                 emit!(
                     self,

@@ -7,6 +7,7 @@ use super::super::{CheckedKernel, Entry, Table, Tag};
 use super::helpers::{GAP, REPORT};
 use super::outline::{Function, ListEnd};
 use super::statement::Statement;
+use super::tags::code;
 use super::writer::{Writer, emit};
 use super::{Edits, Program, Source};
 use std::mem::offset_of;
@@ -24,7 +25,7 @@ pub(super) const LOCAL_NOTES: usize = 64;
 pub(super) const LOCAL_NOTES_AT: usize = PASSED_NOTES_AT + 8 * PASSED_NOTES;
 pub(super) const TABLE_AT: usize = LOCAL_NOTES_AT + 8 * LOCAL_NOTES;
 
-const MOST_VIEWS: usize = 128;
+pub(super) const MOST_VIEWS: usize = 128;
 /// After a bad access, a thread ends when its searches have gone round so often.
 const MOST_LAPS: u32 = 1 << 16;
 /// The functions of the system that follow no pointer into a view, or only to print it.
@@ -238,11 +239,12 @@ impl<'a> Writer<'a, '_> {
         }
         for tag in (usize::from(Tag::FIRST_VIEW.0)..).take(self.words.len()) {
             let view = entry_at(tag) + offset_of!(Entry, view);
+            let code = code(Tag(tag as u8));
             emit!(
                 self,
                 "ld.param.u64 #x, [{TABLE}+{view}]",
                 "setp.ne.u64 #p, #x, 0",
-                "selp.b32 #word{tag}, {tag}, 0, #p",
+                "selp.b32 #word{tag}, {code}, 0, #p",
             );
         }
     }

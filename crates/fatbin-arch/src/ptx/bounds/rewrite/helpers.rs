@@ -3,6 +3,7 @@
 use super::super::manifest::{Manifest, VARIABLE};
 use super::super::{Entry, Finding, Inbox, Table, Tag, Workspace};
 use super::frame::{LOCAL_NOTES, LOCAL_NOTES_AT, TABLE_AT, entry_at};
+use super::tags::SPREAD;
 use std::mem::offset_of;
 
 pub(super) const NOTE: &str = "__fatbin_note";
@@ -32,6 +33,7 @@ pub(super) fn preamble(manifest: Option<Manifest>) -> String {
         ("BASES", table(entry_at(0) + offset_of!(Entry, base))),
         ("ENTRY_BYTES", size_of::<Entry>()),
         ("FIRST_VIEW", Tag::FIRST_VIEW.0.into()),
+        ("SPREAD", SPREAD as usize),
         ("LOCAL_NOTES", LOCAL_NOTES_AT),
         ("LOCAL_MASK", 8 * LOCAL_NOTES - 8),
         ("NOTES", offset_of!(Workspace, notes)),

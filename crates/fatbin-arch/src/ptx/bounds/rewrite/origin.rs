@@ -3,6 +3,9 @@
 //! PTX has no pointer types, and a compiler may well compute `out + (p - in)` as `p + (out - in)`.
 //! So tags are added and subtracted as their registers are, and a number's tag is zero. Most
 //! registers have one origin whatever the path, and need no tag at run time.
+//!
+//! A compiler moves terms about only among pointers that it has converted with `cvta`. So whatever
+//! is made of unconverted words is an index beside a converted one, as in `out[end - begin]`.
 
 use super::Body;
 use super::statement::{Class, Meaning, Role, Statement, Term};
@@ -27,7 +30,9 @@ pub(super) enum Origin {
     DynamicShared,
     /// Its tag is known at run time. Beside a pointer it counts as a number.
     Doubtful,
-    /// Its tag is known at run time, and may be that of a difference.
+    /// A pointer, whose tag is known at run time.
+    SomePointer,
+    /// Its tag is known at run time, and may be that of a difference of converted pointers.
     Mixed,
 }
 
@@ -187,7 +192,7 @@ impl<'a, 'b> Origins<'a, 'b> {
             Rule::Copy(term) | Rule::Shuffle(term) => self.of(term),
             Rule::Convert(term) => match self.of(term) {
                 Word(word) => Pointer(word),
-                Doubtful => Mixed,
+                Doubtful | Mixed => SomePointer,
                 other => other,
             },
             Rule::Resize(term) => match self.of(term) {
@@ -224,6 +229,7 @@ fn combine(opcode: &str, left: Origin, right: Origin) -> Origin {
         ("and", ..) => Mixed,
         (_, only, Zero | Number) => only,
         ("sub", Pointer(_) | Variable | DynamicShared, _) if left == right => Number,
+        ("sub", Zero | Number | Word(_) | Doubtful, Word(_) | Doubtful) => Doubtful,
         ("sub", ..) => Mixed,
         (_, Zero | Number, only) => only,
         ("add", Word(_) | Doubtful, Word(_) | Doubtful) => Doubtful,
@@ -234,7 +240,15 @@ fn combine(opcode: &str, left: Origin, right: Origin) -> Origin {
 
 impl Origin {
     pub fn is_known_late(self) -> bool {
-        matches!(self, Self::Doubtful | Self::Mixed)
+        matches!(self, Self::Doubtful | Self::SomePointer | Self::Mixed)
+    }
+
+    fn is_pointer(self) -> bool {
+        use Origin::*;
+        matches!(
+            self.vaguely(),
+            Pointer(_) | SomePointer | Variable | DynamicShared
+        )
     }
 
     /// Without its place in a parameter.
@@ -255,6 +269,7 @@ impl Origin {
             (Word(a), Pointer(b)) | (Pointer(a), Word(b)) if a == b => Pointer(a),
             (Inside(..) | Variable, Inside(..) | Variable) => Variable,
             (Number | Word(_) | Doubtful, Number | Word(_) | Doubtful) => Doubtful,
+            _ if self.is_pointer() && other.is_pointer() => SomePointer,
             _ => Mixed,
         }
     }

@@ -2,6 +2,8 @@
 //!
 //! A pointer that goes to memory leaves a *note* elsewhere: its tag, sealed with its value and its
 //! place. A note that was overwritten does not fit, so a tag can be lost but is not mistaken.
+//!
+//! Registers and notes hold a tag's [`code`], so that a sum of unrelated tags is no tag.
 
 use super::super::Tag;
 use super::access::{Space, Use};
@@ -11,7 +13,32 @@ use super::origin::{Origin, Rule};
 use super::statement::{Class, Role, Statement, Term};
 use super::writer::{Writer, emit, guard};
 
+/// Spreads the bits of a tag.
+pub(super) const SPREAD: u32 = 0x9e37_79b1;
+
+/// A tag in the lowest byte, and a hash of it above. That of [`Tag::UNKNOWN`] is zero.
+pub(super) const fn code(Tag(tag): Tag) -> u32 {
+    let spread = (tag as u32).wrapping_mul(SPREAD);
+    let square = ((spread as u64).pow(2) >> 32) as u32;
+    square.wrapping_mul(spread) & !0xff | tag as u32
+}
+
 impl<'a> Writer<'a, '_> {
+    /// Puts the tag whose code `operand` has in `#valid`, or zero if it has none below `#n`.
+    pub fn decode(&mut self, operand: &str) {
+        emit!(
+            self,
+            "and.b32 #valid, {operand}, 0xff",
+            "setp.lt.u32 #p, #valid, #n",
+            "mul.lo.u32 #m, #valid, {SPREAD}",
+            "mul.hi.u32 #n, #m, #m",
+            "mul.lo.u32 #n, #n, #m",
+            "xor.b32 #n, #n, {operand}",
+            "setp.le.and.u32 #p, #n, 0xff, #p",
+            "selp.b32 #valid, #valid, 0, #p",
+        );
+    }
+
     /// Finds the registers whose tags can matter to a check, here or in another function.
     pub fn choose_tagged(&mut self, uses: &[Vec<Use<'a>>]) {
         let statements = &self.body.statements;
@@ -62,6 +89,7 @@ impl<'a> Writer<'a, '_> {
                     Rule::Copy(a) | Rule::Convert(a) | Rule::Negate(a) | Rule::Shuffle(a) => {
                         wanted.push(a);
                     }
+                    rule if self.indexed(rule).is_some() => wanted.extend(self.indexed(rule)),
                     Rule::Combine(_, a, b) | Rule::Choose(a, b) => wanted.extend([a, b]),
                     Rule::Load(_) => has_loads = true,
                     Rule::Fixed(_) | Rule::Resize(_) | Rule::Receive(_) => {}
@@ -71,7 +99,17 @@ impl<'a> Writer<'a, '_> {
         has_loads
     }
 
-    /// An operand that has the tag of `term`.
+    /// The pointer in a sum whose other term can only be an index.
+    fn indexed(&self, rule: Rule<'a>) -> Option<Term<'a>> {
+        let Rule::Combine("add", left, right) = rule else {
+            return None;
+        };
+        let is_pointer = |term: &Term<'_>| self.origins.of(*term) == Origin::SomePointer;
+        let pointer = [left, right].into_iter().find(is_pointer);
+        pointer.filter(|_| self.origins.apply(rule) == Origin::SomePointer)
+    }
+
+    /// An operand that has the code of the tag of `term`.
     pub fn tag(&mut self, term: Term<'_>) -> String {
         match (self.origins.of(term), term.register()) {
             (origin, Some(register)) if origin.is_known_late() => format!("#tag{register}"),
@@ -80,7 +118,7 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn fixed_tag(&mut self, origin: Origin) -> String {
-        let Tag(number) = match origin.vaguely() {
+        let tag = match origin.vaguely() {
             Origin::Word(word) | Origin::Pointer(word) => match self.entry(word, false) {
                 Some(entry) => return format!("#word{entry}"),
                 None => Tag::UNKNOWN,
@@ -89,7 +127,7 @@ impl<'a> Writer<'a, '_> {
             Origin::DynamicShared => Tag::DYNAMIC_SHARED,
             _ => Tag::UNKNOWN,
         };
-        number.to_string()
+        code(tag).to_string()
     }
 
     /// The tagged results of a statement, each with its rule.
@@ -123,6 +161,7 @@ impl<'a> Writer<'a, '_> {
     /// Gives an operand that has the tag of a result.
     fn compute(&mut self, it: &Statement<'a>, rule: Rule<'a>) -> String {
         let origin = self.origins.apply(rule);
+        let rule = self.indexed(rule).map_or(rule, Rule::Copy);
         let kind = it.head.rsplit('.').next().unwrap_or_default();
         match rule {
             _ if !origin.is_known_late() => return self.fixed_tag(origin),
@@ -188,9 +227,9 @@ impl<'a> Writer<'a, '_> {
                         "ld.local.b64 #x, [#context+{note}]",
                         "xor.b64 #x, #x, {value}",
                         "xor.b64 #x, #x, #salt",
-                        "shl.b64 #y, #x, 16",
+                        "shl.b64 #y, #x, 32",
                         "setp.eq.b64 #p, #y, 0",
-                        "shr.s64 #x, #x, 48",
+                        "shr.s64 #x, #x, 32",
                         "cvt.s32.s64 #n, #x",
                         "{guard}selp.b32 #tag{register}, #n, 0, #p",
                     );
@@ -224,7 +263,7 @@ impl<'a> Writer<'a, '_> {
                         self,
                         "mov.b32 #n, {tag}",
                         "cvt.u64.u32 #x, #n",
-                        "shl.b64 #x, #x, 48",
+                        "shl.b64 #x, #x, 32",
                         "xor.b64 #x, #x, {value}",
                         "xor.b64 #x, #x, #salt",
                         "{guard}st.local.b64 [#context+{note}], #x",

@@ -135,6 +135,8 @@ impl Machine<'_> {
             "add" => a + b,
             "sub" => a - b,
             "neg" => -a,
+            "mul" if it.has(".hi") => (a * b) >> 32,
+            "xor" => a ^ b,
             "mul" => a.wrapping_mul(b),
             "mad" => a.wrapping_mul(b) + i128::from(raw(3)),
             "and" => a & b,

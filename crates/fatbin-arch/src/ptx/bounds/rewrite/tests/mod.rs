@@ -1,3 +1,4 @@
+mod cases;
 mod machine;
 mod programs;
 

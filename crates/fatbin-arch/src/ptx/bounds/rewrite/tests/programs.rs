@@ -7,9 +7,9 @@ use fastrand::Rng;
 use std::fmt::Write;
 
 /// Three views that lie side by side. The first is only read.
-const START: u64 = 0x7f00_0000_0000;
-const BYTES: u64 = 256;
-const SPARE: u64 = 0x6000_0000_0000;
+pub const START: u64 = 0x7f00_0000_0000;
+pub const BYTES: u64 = 256;
+pub const SPARE: u64 = 0x6000_0000_0000;
 /// The kernel's fourth parameter.
 const NUMBER: u64 = 8;
 
@@ -125,7 +125,7 @@ fn entry(view: u64) -> Entry {
     }
 }
 
-fn table(manifest: &Manifest) -> Vec<u64> {
+pub fn table(manifest: &Manifest) -> Vec<u64> {
     let kernel = &manifest.kernels[0];
     let views = kernel.words.iter().map(|it| match it.parameter {
         view @ ..3 => entry(view as u64),

@@ -1,0 +1,70 @@
+//! Small kernels that checks could get wrong, run on three views that lie side by side.
+
+use super::super::frame::MOST_VIEWS;
+use super::super::tags::code;
+use super::machine::{Trace, run};
+use super::programs::{BYTES, START, table};
+use super::{HEAD, checked};
+use crate::ptx::bounds::Tag;
+use std::collections::HashSet;
+
+/// `a`, `b` and `c` are the views as they were passed, `ga`, `gb` and `gc` are converted, and `n` is 8.
+fn trace(body: &str) -> Trace {
+    let (text, manifest) = checked(&format!(
+        "{HEAD}.file 1 \"k.cu\"
+         .extern .shared .align 16 .b8 dynamic[];
+         .entry k(.param .u64 pa, .param .u64 pb, .param .u64 pc, .param .u64 pn) {{
+         .reg .pred q; .reg .b32 r<4>; .reg .b64 a, b, c, n, ga, gb, gc, d<4>;
+         .shared .b8 fixed[64];
+         .loc 1 1 0
+         ld.param.u64 a, [pa]; ld.param.u64 b, [pb]; ld.param.u64 c, [pc]; ld.param.u64 n, [pn];
+         cvta.to.global.u64 ga, a; cvta.to.global.u64 gb, b; cvta.to.global.u64 gc, c;
+         {body} ret; }}"
+    ));
+    let bytes = |words: &[u64]| Vec::from_iter(words.iter().flat_map(|it| it.to_le_bytes()));
+    let own = [START, START + BYTES, START + 2 * BYTES, 8].map(|it| bytes(&[it]));
+    run(&text, &[&own[..], &[bytes(&table(&manifest))]].concat())
+}
+
+/// The address that is reported, and whether there is a gap.
+fn verdict(body: &str) -> (Option<u64>, bool) {
+    let trace = trace(body);
+    (trace.finding.map(|it| it.0), trace.has_gap)
+}
+
+#[test]
+fn a_difference_of_pointers_is_an_index() {
+    let either = "setp.eq.u64 q, n, 8; selp.b64 d2, a, c, q; cvta.to.global.u64 d3, d2;";
+    let lost = "mul.lo.u64 d2, b, 1;";
+    for (before, index, base, start) in [
+        ("", "b, a", "gc", START + 2 * BYTES),
+        ("", "b, a", "ga", START),
+        (either, "b, a", "d3", START),
+        (lost, "d2, a", "gc", START + 2 * BYTES),
+    ] {
+        let sum = format!("{before} sub.s64 d0, {index}; add.s64 d1, {base}, d0;");
+        let read = |offset| verdict(&format!("{sum} ld.global.u32 r0, [d1+{offset}];"));
+        assert_eq!(read(-4), (None, false), "{sum}");
+        assert_eq!(read(0), (Some(start + BYTES), false), "{sum}");
+    }
+}
+
+#[test]
+fn a_sum_of_three_views_is_a_gap() {
+    for [p, q, r] in [["gc", "gb", "ga"], ["ga", "gc", "gb"], ["gb", "ga", "gc"]] {
+        let body = format!("sub.s64 d0, {q}, {r}; add.s64 d1, {p}, d0; st.global.u32 [d1], 0;");
+        assert_eq!(verdict(&body), (None, true), "{body}");
+    }
+}
+
+#[test]
+fn no_two_pairs_of_codes_have_one_sum() {
+    let tags = 0..Tag::FIRST_VIEW.0 + MOST_VIEWS as u8;
+    let mut sums = HashSet::new();
+    for (a, b) in tags.flat_map(|a| (0..=a).map(move |b| (a, b))) {
+        assert!(
+            sums.insert(code(Tag(a)).wrapping_add(code(Tag(b)))),
+            "{a} + {b}"
+        );
+    }
+}
