@@ -1,4 +1,6 @@
 // Right kernels that a checker could get wrong. The driver compiles these from PTX.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
 
 __device__ unsigned long long counter;
 
@@ -32,6 +34,24 @@ __global__ void fuse(int n, const float* x, float* y) {
     if (i + 1 < n) more = x[i + 1];
     asm volatile("add.f32 %0, %1, %2;" : "=f"(sum) : "f"(product), "f"(more));
     y[2 * i + 1] = sum;
+}
+
+// The compiler leaves these for the assembler to fuse. Each reads between a product and its sum.
+__global__ void fuse_around_reads(int n, const float* x, const unsigned short* bits, float* y) {
+    const auto* h = reinterpret_cast<const __half*>(bits);
+    const auto* b = reinterpret_cast<const __nv_bfloat16*>(bits);
+    extern __shared__ float tile[];
+    const int i = threadIdx.x;
+    tile[i] = x[i + 9];
+    __syncthreads();
+    y[i] = x[i] * x[i + n] - x[i + 2 * n];
+    y[i + n] = x[i] * x[i + 1] - x[i + n] * x[i + 2 * n];
+    y[i + 2 * n] = x[i] * x[i + n] - tile[n - 1 - i];
+    y[i + 3 * n] = h[i] * h[i + n] + h[i + 2 * n];
+    y[i + 4 * n] = b[i] * b[i + n] + b[i + 2 * n];
+    const float twice = x[i] * x[i + 2];
+    y[i + 5 * n] = twice - x[i + n];
+    y[i + 6 * n] = twice - x[i + 2 * n];
 }
 
 // A block's shared addresses hold its place in the cluster.

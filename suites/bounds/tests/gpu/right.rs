@@ -118,6 +118,31 @@ fn products_and_sums_are_rounded_as_without_checks() -> Result<()> {
 }
 
 #[test]
+fn a_read_between_a_product_and_its_sum_changes_no_bit() -> Result<()> {
+    let (_, stream) = open()?;
+    let x = stream.upload(&Vec::from_iter((0..1024).map(|i| (i as f32).sin())))?;
+    // Near 1, as halves and as bfloats.
+    let bits = stream.upload(&Vec::from_iter((0..1024).map(|i| 0x3c00 + i * 37 % 1021)))?;
+    let (mut with, mut without) = (stream.zeros(7 * 256)?, stream.zeros(7 * 256)?);
+    let (n, x, bits) = (256, x.view(), bits.view());
+    let shape = Shape::new(1, 256).shared_bytes(1024);
+    let y = with.view_mut();
+    assert!(run(
+        &stream,
+        shape,
+        checked::right::FuseAroundReads { n, x, bits, y }
+    )?);
+    let y = without.view_mut();
+    assert!(!run(
+        &stream,
+        shape,
+        plain::right::FuseAroundReads { n, x, bits, y }
+    )?);
+    assert!(stream.download(&with)? == stream.download(&without)?);
+    Ok(())
+}
+
+#[test]
 fn each_block_of_a_cluster_has_its_own_dynamic_shared_memory() -> Result<()> {
     let (_, stream) = open()?;
     let (x, mut y) = (stream.upload(&[1.0, 2.0, 3.0, 4.0])?, stream.zeros(4)?);

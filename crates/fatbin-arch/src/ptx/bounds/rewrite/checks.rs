@@ -126,10 +126,16 @@ impl<'a> Writer<'a, '_> {
                 "#offset"
             }
         };
+        emit!(self, "mov.u64 #x, {FOUND}");
+        let mut guard = "@#q ";
+        if self.is_amid_product {
+            emit!(self, "selp.b64 #y, 0, 16, #q", "add.s64 #x, #x, #y");
+            guard = "";
+        }
         emit!(
             self,
-            "@#q st.local.u64 [{FOUND}], {at}",
-            "@#q st.local.u32 [{FOUND}+8], #n",
+            "{guard}st.local.u64 [#x], {at}",
+            "{guard}st.local.u32 [#x+8], #n",
             "and.pred #clean, #clean, !#p",
         );
     }

@@ -15,6 +15,7 @@ use std::ops::Range;
 
 pub(super) const CONTEXT: &str = "__fatbin_context";
 /// A function's first bad access: its address, then its site and tag. Registers are too scarce.
+/// As much room again takes what is stored only to avoid a guard.
 pub(super) const FOUND: &str = "__fatbin_found";
 const TABLE: &str = "__fatbin_table";
 
@@ -214,8 +215,9 @@ impl<'a> Writer<'a, '_> {
             "setp.ne.u32 #gap, 0, 0",
             "setp.eq.u32 #true, 0, 0",
             "mov.b32 #laps, 0",
-            ".local .align 8 .b8 {FOUND}[16]",
+            ".local .align 8 .b8 {FOUND}[32]",
         );
+        self.declare_factors();
     }
 
     fn begin(&mut self, views: usize) {

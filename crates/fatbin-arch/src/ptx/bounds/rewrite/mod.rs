@@ -12,6 +12,7 @@ mod helpers;
 mod lines;
 mod origin;
 mod outline;
+mod products;
 mod runs;
 mod statement;
 mod tags;

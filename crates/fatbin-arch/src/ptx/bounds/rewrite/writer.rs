@@ -4,6 +4,7 @@ use super::super::Word;
 use super::access::{self, Use};
 use super::origin::{Origins, WordAt};
 use super::outline::Function;
+use super::products::Products;
 use super::statement::Statement;
 use super::{Body, Catalogue, Edits, Program, Refusal, Source};
 use super::{branches, runs};
@@ -23,6 +24,9 @@ pub(super) struct Writer<'a, 'b> {
     pub function: &'b Function<'a>,
     pub body: &'b Body<'a>,
     pub origins: Origins<'a, 'b>,
+    pub products: Products,
+    /// Whether a product is on its way to a sum here, so that no added line may have a guard.
+    pub is_amid_product: bool,
     pub catalogue: &'b mut Catalogue,
     /// For each register, whether its tag is kept at run time.
     pub is_tagged: Vec<bool>,
@@ -55,6 +59,8 @@ impl<'a, 'b> Writer<'a, 'b> {
             function,
             body,
             origins: Origins::find(body),
+            products: Products::find(body),
+            is_amid_product: false,
             catalogue,
             is_tagged: vec![false; body.registers.len()],
             has_context: room.is_none(),
@@ -91,6 +97,10 @@ impl<'a, 'b> Writer<'a, 'b> {
         for (index, (it, uses)) in statements.iter().zip(&uses).enumerate() {
             let (number, mut replaced) = (numbers[index], Edits::new());
             let run = number.checked_sub(1).map(|position| &runs[position]);
+            self.is_amid_product = self.products.is_pending[index];
+            if self.move_products(index) {
+                replaced.push((it.span.clone(), String::new()));
+            }
             for found in uses {
                 let access = match found {
                     Use::Checked(access) => access,

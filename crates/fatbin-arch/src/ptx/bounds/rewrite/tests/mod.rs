@@ -186,3 +186,33 @@ fn damaged_text_never_panics_and_checked_text_is_refused() {
     let refusal = attempt(&checked(&text).0).unwrap_err();
     assert_eq!(refusal.to_string(), "k.ptx: it has bounds checks already");
 }
+
+#[test]
+fn no_guard_comes_between_a_product_and_its_sums() {
+    let (read, shared) = ("ld.global.f32 r3, [p];", "ld.shared.f32 r3, [s];");
+    for body in [
+        format!("mul.f32 r0, r1, r2; {read} sub.f32 r4, r0, r3;"),
+        format!("{{ mul.f16x2 r0, r1, r2; }} {shared} {{ add.f16x2 r4, r3, r0; }}"),
+        format!("mul.f32 r0, r1, r2; neg.f32 r5, r0; {read} add.f32 r4, r5, r3;"),
+        format!("mul.f32 r0, r1, r2; add.f32 r5, r0, r1; {read} add.f32 r4, r0, r3;"),
+        "mul.f32 r0, r1, r2; ld.u64 d, [p]; ld.f32 r3, [d]; add.f32 r4, r0, r3;".to_owned(),
+    ] {
+        let (text, _) = checked(&kernel(&body));
+        assert_eq!(text.matches("mul.f").count(), 1, "{body}");
+        let between = &text[text.find("mul.f").unwrap()..text.find(" r4, ").unwrap()];
+        assert!(!between.contains('@'), "{body}: {between}");
+    }
+}
+
+#[test]
+fn a_product_stays_if_it_is_rounded_or_its_sum_is_beyond_a_branch() {
+    for body in [
+        "mul.rn.f32 r0, r1, r2; ld.global.f32 r3, [p]; add.f32 r4, r0, r3;",
+        "mul.f32 r0, r1, r2; ld.global.f32 r3, [p]; div.rn.f32 r3, r3, r1; add.f32 r4, r0, r3;",
+        "mul.f32 r0, r1, r2; ld.global.f32 r3, [p]; membar.gl; add.f32 r4, r0, r3;",
+        "mul.f32 r0, r1, r2; again: ld.global.f32 r3, [p]; add.f32 r4, r0, r3; @q bra again;",
+    ] {
+        let (text, _) = checked(&kernel(body));
+        assert!(text.find(".f32 r0, r1, r2").unwrap() < text.find("ld.global.f32").unwrap());
+    }
+}
