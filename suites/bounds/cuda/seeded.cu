@@ -299,6 +299,43 @@ KERNEL(failed_assertion) {
     y[0] = last;
 }
 
+__device__ __noinline__ float inverse(float value) {
+    assert(value != 0);
+    return 1 / value;
+}
+
+KERNEL(assertion_in_a_callee) {
+    if (I == 0) y[0] = inverse(x[n - 1 + slip]);  // assertion_in_a_callee
+}
+
+__device__ __noinline__ float get(const float* from, long index) {
+    return from[index];  // search_through_a_call
+}
+
+KERNEL(search_through_a_call) {
+    if (I > 0) return;
+    long i = 0;
+    while (get(x, i) != n - 1 + slip) ++i;
+    y[0] = i;
+}
+
+KERNEL(step_of_zero) {
+    if (I > 0) return;
+    const int step = x[n - 1 + slip];  // step_of_zero
+    float sum = 0;
+    for (int j = 0; j < 5 * n; j += step) sum = sum / 2 + j;
+    y[0] = sum;
+}
+
+KERNEL(null_row) {
+    if (I > 0) return;
+    const float* volatile* rows = reinterpret_cast<const float* volatile*>(reinterpret_cast<size_t>(y));
+    rows[n / 2 - 1] = x;
+    const float* row = rows[n / 2 - 1 + slip];  // null_row
+    y[0] = row[1];
+    rows[n / 2 - 1] = nullptr;
+}
+
 // These are right, and it is their contracts that slip.
 
 KERNEL(contract_off_by_one) {

@@ -124,6 +124,10 @@ cases! {
 
     "endless_search" plain EndlessSearch, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
     "failed_assertion" plain FailedAssertion, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
+    "assertion_in_a_callee" plain AssertionInACallee, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
+    "search_through_a_call" plain SearchThroughACall, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
+    "step_of_zero" plain StepOfZero, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
+    "null_row" plain NullRow, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
 
     "contract_off_by_one" contract ContractOffByOne, 1024, Apart(976) => WeakContract { accepted: 1023 }, "y"[1023..=1023] of 2000;
     "contract_forgets_a_view" contract ContractForgetsAView, 1000, Apart(0) => WeakContract { accepted: 0 }, "x"[999..=999] of 1000;

@@ -1,9 +1,11 @@
 //! Two things that checks would otherwise do to a function's branches.
 
 use super::frame::negated;
-use super::statement::Statement;
+use super::origin::Origins;
+use super::statement::{Role, Statement};
 use super::{Body, Edits};
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::mem::{replace, take};
 use std::ops::Range;
 
 /// The longest stretch that is worth running without its branch.
@@ -78,22 +80,56 @@ fn stretch_end(body: &Body<'_>, start: usize) -> Option<usize> {
     (fits && stretch.iter().any(is_global)).then_some(end)
 }
 
-/// Whether what a loop reads can decide how long it goes on. A bad read gives zeros for ever.
-pub(super) fn depends_on_memory(lap: &[Statement<'_>]) -> bool {
-    let mut loaded = HashSet::new();
-    loop {
-        let known = loaded.len();
-        for it in lap {
-            let reads = matches!(it.opcode(), "ld" | "ldu" | "atom" | "call") && !it.has(".const");
-            if reads || it.sources().any(|register| loaded.contains(&register)) {
-                if it.opcode() == "bra" && it.guard.is_some() {
-                    return true;
-                }
-                loaded.extend(it.written());
-            }
-        }
-        if loaded.len() == known {
-            return false;
+/// For each statement, whether it is a branch that a value from memory can decide. A bad read gives
+/// zeros, with which a loop that has such a branch may never end.
+pub(super) fn swayed_by_memory(body: &Body<'_>, origins: &Origins<'_, '_>) -> Vec<bool> {
+    let statements = &body.statements;
+    let labels = HashMap::<_, _>::from_iter(body.labels.iter().copied());
+    let mut written = vec![None::<Range<usize>>; body.registers.len()];
+    for (index, it) in statements.iter().enumerate() {
+        for register in it.written() {
+            written[register].get_or_insert(index..index).end = index + 1;
         }
     }
+    let reads = |it: &Statement<'_>| match it.opcode() {
+        "ld" => {
+            let is_launched =
+                matches!(origins.parameter_at(it, 1, 0), Some((Role::Launched(_), _)));
+            !it.has(".const") && !is_launched
+        }
+        opcode => matches!(opcode, "ldu" | "ldmatrix" | "wmma" | "atom" | "call"),
+    };
+    let mut is_loaded = Vec::from_iter((0..written.len()).map(|it| it < body.formal_registers));
+    let (mut is_swayed, mut has_changed) = (vec![false; statements.len()], true);
+    while take(&mut has_changed) {
+        for (index, it) in statements.iter().enumerate() {
+            if !reads(it) && !it.sources().any(|register| is_loaded[register]) {
+                continue;
+            }
+            let mut results = Vec::from_iter(it.written());
+            if matches!(it.opcode(), "bra" | "brx" | "ret" | "exit")
+                && !replace(&mut is_swayed[index], true)
+            {
+                // It also chooses between what is assigned on its way and what is elsewhere.
+                let target = it.term(0).and_then(|it| labels.get(it.text).copied());
+                let end = if it.opcode() == "brx" {
+                    statements.len()
+                } else {
+                    index
+                };
+                let target = target.unwrap_or(end);
+                let way = index.min(target)..index.max(target);
+                let leaves_way = |&register: &usize| {
+                    (written[register].as_ref())
+                        .is_some_and(|it| it.start < way.start || it.end > way.end)
+                };
+                let assigned = statements[way.clone()].iter().flat_map(Statement::written);
+                results.extend(assigned.filter(leaves_way));
+            }
+            for register in results {
+                has_changed |= !replace(&mut is_loaded[register], true);
+            }
+        }
+    }
+    is_swayed
 }

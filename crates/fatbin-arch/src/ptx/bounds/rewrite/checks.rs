@@ -1,9 +1,9 @@
 //! The code before an access. It has no branch: a thread keeps its first bad access in
-//! local memory, and reports it when it returns.
+//! local memory, and reports it when it ends.
 
 use super::super::{Action, Entry, Site, Table, Tag};
 use super::access::{Access, Remedy, Size, Space};
-use super::frame::{FOUND, entry_at};
+use super::frame::entry_at;
 use super::origin::Origin;
 use super::outline::span;
 use super::runs::Run;
@@ -23,6 +23,9 @@ enum Against {
     DynamicShared,
     /// The end of all shared memory, for an address whose array is not known.
     SharedEnd,
+    /// Nothing, since its origin is lost. Only a thread that has made no bad access may follow it:
+    /// it could be the null pointer that a bad read gave.
+    Nothing,
 }
 
 impl<'a> Writer<'a, '_> {
@@ -49,10 +52,19 @@ impl<'a> Writer<'a, '_> {
             }
             _ => self.load_address(address.base, address.offset, "#at"),
         }
-        let tag = self.load_range(it, access, &against);
-        self.compare(it, &whole, &against);
-        let site = self.site(it, access, run);
-        self.record(it, access, &against, &tag, site);
+        if let Some(tag) = self.load_range(it, access, &against) {
+            self.compare(it, &whole, &against);
+            let site = self.site(it, access, run);
+            self.record(it, access, &against, &tag, site);
+        } else {
+            let runs = it.guard.as_deref().unwrap_or("#true");
+            emit!(self, "and.pred #ok, #clean, {runs}");
+        }
+        if let Size::Tile { .. } = access.size {
+            // The whole warp must take part, and its threads may differ in being clean.
+            let guard = guard(it);
+            emit!(self, "{guard}vote.sync.all.pred #ok, #ok, 0xffffffff");
+        }
 
         let (space, table) = self.table();
         let spare = match access.action {
@@ -126,7 +138,7 @@ impl<'a> Writer<'a, '_> {
                 "#offset"
             }
         };
-        emit!(self, "mov.u64 #x, {FOUND}");
+        emit!(self, "mov.u64 #x, #found");
         let mut guard = "@#q ";
         if self.is_amid_product {
             emit!(self, "selp.b64 #y, 0, 16, #q", "add.s64 #x, #x, #y");
@@ -164,7 +176,7 @@ impl<'a> Writer<'a, '_> {
         if against.is_none() {
             self.gap(it);
         }
-        against
+        against.or(is_register.then_some(Against::Nothing))
     }
 
     /// An address that is used as it is.
@@ -201,15 +213,21 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
-    /// Sets `#base` and `#end`, and gives an operand that has the tag.
-    fn load_range(&mut self, it: &Statement<'a>, access: &Access<'a>, against: &Against) -> String {
+    /// Sets `#base` and `#end`, and gives an operand that has the tag. `None` if there is no range.
+    fn load_range(
+        &mut self,
+        it: &Statement<'a>,
+        access: &Access<'a>,
+        against: &Against,
+    ) -> Option<String> {
         let (space, table) = self.table();
         let end = match access.action {
             Action::Read => offset_of!(Entry, read_end),
             Action::Write | Action::Atomic => offset_of!(Entry, write_end),
         };
         let (base, shared) = (offset_of!(Entry, base), Tag::DYNAMIC_SHARED.0);
-        match against {
+        Some(match against {
+            Against::Nothing => return None,
             Against::Entry(tag) => {
                 let (base, end) = (entry_at(*tag) + base, entry_at(*tag) + end);
                 emit!(
@@ -234,7 +252,13 @@ impl<'a> Writer<'a, '_> {
                     emit!(self, "isspacep.local #q, #at", "and.pred #p, #p, !#q");
                 }
                 let guard = guard(it);
-                emit!(self, "{guard}or.pred #gap, #gap, #p");
+                emit!(
+                    self,
+                    "{guard}or.pred #gap, #gap, #p",
+                    // As for `Against::Nothing`.
+                    "and.pred #p, #p, !#clean",
+                    "selp.b64 #end, 0, #end, #p",
+                );
                 self.has_gaps = true;
                 if access.space == Space::Generic && self.program.dynamic_shared.is_some() {
                     emit!(self, "setp.eq.u32 #p, #valid, {shared}");
@@ -246,7 +270,7 @@ impl<'a> Writer<'a, '_> {
                 self.load_dynamic_shared("", access.space);
                 shared.to_string()
             }
-        }
+        })
     }
 
     fn load_dynamic_shared(&mut self, guard: &str, space: Space) {

@@ -14,9 +14,13 @@ use std::mem::offset_of;
 use std::ops::Range;
 
 pub(super) const CONTEXT: &str = "__fatbin_context";
-/// A function's first bad access: its address, then its site and tag. Registers are too scarce.
+/// A thread's first bad access: its address, then its site and tag. Registers are too scarce.
 /// As much room again takes what is stored only to avoid a guard.
-pub(super) const FOUND: &str = "__fatbin_found";
+/// It lies in the context if there is one, so that all functions know of it.
+const FOUND: &str = "__fatbin_found";
+const FOUND_BYTES: usize = 32;
+/// Stands for the site and tag while a context has no finding.
+const NOTHING: u32 = u32::MAX;
 const TABLE: &str = "__fatbin_table";
 
 /// A context begins with the notes on arguments and results, and on local memory.
@@ -24,7 +28,8 @@ pub(super) const PASSED_NOTES: usize = 32;
 pub(super) const PASSED_NOTES_AT: usize = 0;
 pub(super) const LOCAL_NOTES: usize = 64;
 pub(super) const LOCAL_NOTES_AT: usize = PASSED_NOTES_AT + 8 * PASSED_NOTES;
-pub(super) const TABLE_AT: usize = LOCAL_NOTES_AT + 8 * LOCAL_NOTES;
+const FOUND_AT: usize = LOCAL_NOTES_AT + 8 * LOCAL_NOTES;
+pub(super) const TABLE_AT: usize = FOUND_AT + FOUND_BYTES;
 
 pub(super) const MOST_VIEWS: usize = 128;
 /// After a bad access, a thread ends when its searches have gone round so often.
@@ -112,6 +117,15 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
+    /// Sets `#clean` from the context, where another function may have left a finding.
+    pub fn learn_of_findings(&mut self) {
+        emit!(
+            self,
+            "ld.local.u32 #n, [#found+8]",
+            "setp.eq.u32 #clean, #n, {NOTHING}"
+        );
+    }
+
     pub fn limit_laps(&mut self) {
         emit!(
             self,
@@ -124,6 +138,9 @@ impl<'a> Writer<'a, '_> {
     /// Completes the function. `exits` are the statements that may end or leave it.
     pub fn frame(mut self, exits: &[&Statement<'a>], has_checks: bool) -> Edits {
         let body = self.function.body.clone().unwrap_or_default();
+        let has_checks = has_checks || self.has_context;
+        // A function that returns leaves its finding to the kernel.
+        let reports_at_return = has_checks && self.function.is_kernel;
         let inner = std::mem::take(&mut self.edits);
         let views = match self.has_context {
             true => self.room.unwrap_or(0),
@@ -145,22 +162,27 @@ impl<'a> Writer<'a, '_> {
                 .call
                 .as_ref()
                 .map_or((None, it.span.start), |it| (it.callee, it.start));
+            // The zeros of a bad read can fail an assertion, be called, or make a recursion endless.
+            let may_crash = it.opcode() == "trap"
+                || callee == Some("__assertfail")
+                || (self.program.has_open_stack && self.calls_checked(it));
+            if may_crash {
+                let guard = it.guard.as_deref().unwrap_or("!#clean");
+                emit!(
+                    self,
+                    "and.pred #p, !#clean, {guard}",
+                    "@#p bra $fatbin_leave"
+                );
+            }
             match it.opcode() {
-                // It may have failed on the zeros of a bad read, and would cost the context.
-                opcode if opcode == "trap" || callee == Some("__assertfail") => {
-                    let guard = it.guard.as_deref().unwrap_or("!#clean");
-                    emit!(
-                        self,
-                        "and.pred #p, !#clean, {guard}",
-                        "@#p bra $fatbin_leave"
-                    );
-                }
-                "call" if !self.program.functions_exit => {}
-                _ => self.report(has_checks, at + 1),
+                "ret" => self.report(reports_at_return, at + 1),
+                "exit" => self.report(has_checks, at + 1),
+                "call" if self.program.functions_exit => self.report(false, at + 1),
+                _ => {}
             }
             self.place(at);
         }
-        self.report(has_checks, body.end + 2);
+        self.report(reports_at_return, body.end + 2);
         self.place(body.end);
 
         let prototypes = self.body.prototypes.iter();
@@ -210,12 +232,11 @@ impl<'a> Writer<'a, '_> {
             ".reg .pred #p, #q, #true, #is_shared, #ok, #go<{checks}>, #runs, #clean, #gap",
             ".reg .b32 #n, #m, #valid, #laps, #tag<{tags}>, #word<{words}>",
             ".reg .b64 #x, #y, #at, #to<{checks}>, #base, #end, #last, #bytes, #offset, #place",
-            ".reg .b64 #context, #table, #salt",
+            ".reg .b64 #context, #table, #salt, #found",
             "setp.eq.u32 #clean, 0, 0",
             "setp.ne.u32 #gap, 0, 0",
             "setp.eq.u32 #true, 0, 0",
             "mov.b32 #laps, 0",
-            ".local .align 8 .b8 {FOUND}[32]",
         );
         self.declare_factors();
     }
@@ -232,12 +253,25 @@ impl<'a> Writer<'a, '_> {
             );
         }
         if self.has_context {
-            emit!(self, "add.s64 #table, #context, {TABLE_AT}");
+            emit!(
+                self,
+                "add.s64 #table, #context, {TABLE_AT}",
+                "add.s64 #found, #context, {FOUND_AT}"
+            );
             if self.function.is_kernel {
                 self.fill_context(views);
+                emit!(self, "st.local.u32 [#found+8], {NOTHING}");
+            } else {
+                self.learn_of_findings();
             }
             let salt = offset_of!(Table, salt);
             emit!(self, "ld.local.u64 #salt, [#table+{salt}]");
+        } else {
+            emit!(
+                self,
+                ".local .align 8 .b8 {FOUND}[{FOUND_BYTES}]",
+                "mov.u64 #found, {FOUND}"
+            );
         }
         for tag in (usize::from(Tag::FIRST_VIEW.0)..).take(self.words.len()) {
             let view = entry_at(tag) + offset_of!(Entry, view);
@@ -286,8 +320,7 @@ impl<'a> Writer<'a, '_> {
             emit!(
                 self,
                 "@#clean bra $fatbin_clean{label}",
-                "mov.u64 #place, {FOUND}",
-                "ld.local.u8 #n, [{FOUND}+8]",
+                "ld.local.u8 #n, [#found+8]",
             );
             self.find_entry("#n");
             field(self, "base", "#x", offset_of!(Entry, base));
@@ -299,7 +332,7 @@ impl<'a> Writer<'a, '_> {
             field(self, "at", table, offset_of!(Table, launch));
             emit!(
                 self,
-                "call {REPORT}, (#x, #y, #at, #place, #base, #end, #last, #bytes)"
+                "call {REPORT}, (#x, #y, #at, #found, #base, #end, #last, #bytes)"
             );
             self.code += &format!("$fatbin_clean{label}:\n\t");
         }

@@ -93,7 +93,11 @@ impl<'a, 'b> Writer<'a, 'b> {
         }
         let mut is_checked = vec![false; runs.len() + 1];
 
-        let (mut latest_check, mut exits) = (None, Vec::new());
+        let is_access = |it: &Use<'_>| matches!(it, Use::Checked(_));
+        let may_find = self.has_context || uses.iter().flatten().any(is_access);
+        let is_swayed = branches::swayed_by_memory(self.body, &self.origins);
+
+        let (mut has_checks, mut exits) = (false, Vec::new());
         for (index, (it, uses)) in statements.iter().zip(&uses).enumerate() {
             let (number, mut replaced) = (numbers[index], Edits::new());
             let run = number.checked_sub(1).map(|position| &runs[position]);
@@ -115,12 +119,12 @@ impl<'a, 'b> Writer<'a, 'b> {
                 if is_checked[number] {
                     let distance = run.map_or(0, |run| run.distance_of(index));
                     replaced.extend(self.remedy(it, access, number, distance));
-                    latest_check = Some(index);
+                    has_checks = true;
                 }
             }
             self.tag_before(it);
-            if let Some(start) = it.loop_start.filter(|&start| Some(start) <= latest_check)
-                && branches::depends_on_memory(&statements[start..=index])
+            if let Some(start) = it.loop_start.filter(|_| may_find)
+                && is_swayed[start..=index].contains(&true)
             {
                 self.limit_laps();
             }
@@ -134,11 +138,14 @@ impl<'a, 'b> Writer<'a, 'b> {
             let spelled = replaced.into_iter().map(|(at, text)| (at, spell(&text)));
             self.edits.extend(spelled);
             self.pass_context(it);
+            if self.calls_checked(it) {
+                self.learn_of_findings();
+            }
             self.tag_after(it);
             self.place(it.span.end);
             exits.extend(matches!(it.opcode(), "ret" | "exit" | "trap" | "call").then_some(it));
         }
-        Ok(self.frame(&exits, latest_check.is_some()))
+        Ok(self.frame(&exits, has_checks))
     }
 
     /// Inserts the waiting lines at `at`.

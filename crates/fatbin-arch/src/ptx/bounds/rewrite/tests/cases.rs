@@ -3,7 +3,7 @@
 use super::super::frame::MOST_VIEWS;
 use super::super::tags::code;
 use super::machine::{Trace, run};
-use super::programs::{BYTES, START, table};
+use super::programs::{BYTES, SPARE, START, table};
 use super::{HEAD, checked};
 use crate::ptx::bounds::Tag;
 use std::collections::HashSet;
@@ -66,5 +66,34 @@ fn no_two_pairs_of_codes_have_one_sum() {
             sums.insert(code(Tag(a)).wrapping_add(code(Tag(b)))),
             "{a} + {b}"
         );
+    }
+}
+
+#[test]
+fn a_lost_pointer_is_followed_only_until_the_first_bad_access() {
+    // The first has no tag at all, and the second has one that is zero at run time.
+    for lose in ["", "setp.eq.u64 q, n, 8; selp.b64 d0, d0, gb, q;"] {
+        let body = |offset: u64| {
+            format!("ld.global.nc.u64 d0, [ga+{offset}]; {lose} st.global.u8 [d0], 1;")
+        };
+        let (good, bad) = (trace(&body(0)), trace(&body(BYTES)));
+        assert!(good.has_gap && good.finding.is_none(), "{lose}");
+        assert!(good.accesses[1].1 >> 32 != SPARE >> 32, "{lose}");
+        assert_eq!(bad.finding.map(|it| it.0), Some(START + BYTES), "{lose}");
+        assert_eq!(bad.accesses[1].1 >> 32, SPARE >> 32, "{lose}");
+    }
+}
+
+#[test]
+fn a_loop_ends_although_its_step_came_from_a_bad_read() {
+    for step in [
+        "mov.u32 r1, r0;",
+        "mov.u32 r1, 0; setp.eq.u32 q, r0, 0; @q bra chosen; mov.u32 r1, 1; chosen:",
+    ] {
+        let body = format!(
+            "ld.global.u32 r0, [ga+{BYTES}]; {step} mov.u32 r2, 0;
+             again: add.u32 r2, r2, r1; setp.lt.u32 q, r2, 100; @q bra again;"
+        );
+        assert_eq!(verdict(&body), (Some(START + BYTES), false), "{step}");
     }
 }

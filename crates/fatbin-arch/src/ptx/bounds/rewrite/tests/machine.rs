@@ -4,11 +4,13 @@ use super::super::Body;
 use super::super::helpers::{GAP, REPORT};
 use super::super::outline::Outline;
 use super::super::statement::{Class, Meaning, Statement, Term};
+use super::programs::SPARE;
 use std::collections::{BTreeMap, HashSet};
 
 /// Parameters and the one local variable lie this far apart, below all global memory.
 const PARAMETER_STEP: u64 = 1 << 16;
 const LOCAL: u64 = 1 << 8;
+const MOST_STEPS: usize = 1 << 20;
 
 /// What a thread has done.
 #[derive(Default)]
@@ -26,7 +28,7 @@ struct Machine<'a> {
     bytes: BTreeMap<u64, u8>,
 }
 
-/// Global memory holds a hash of its address, whatever is stored there.
+/// Global memory holds a hash of its address, whatever is stored there. Spare memory holds zeros.
 pub fn run(text: &str, parameters: &[Vec<u8>]) -> Trace {
     let outline = Outline::read(text).unwrap();
     let kernel = outline.functions.iter().find(|it| it.is_kernel).unwrap();
@@ -43,7 +45,7 @@ pub fn run(text: &str, parameters: &[Vec<u8>]) -> Trace {
             .extend((position * PARAMETER_STEP..).zip(bytes.iter().copied()));
     }
     let (mut trace, mut next) = (Trace::default(), 0);
-    loop {
+    for _ in 0..MOST_STEPS {
         let it = &body.statements[next];
         next += 1;
         if let (Some(guard), Some(register)) = (&it.guard, it.condition)
@@ -74,6 +76,7 @@ pub fn run(text: &str, parameters: &[Vec<u8>]) -> Trace {
             _ => machine.set(it.terms(0)[0], machine.compute(it)),
         }
     }
+    panic!("the thread does not end");
 }
 
 impl Machine<'_> {
@@ -110,6 +113,7 @@ impl Machine<'_> {
         let at = self.get(address.base).wrapping_add(offset(address.offset));
         let (value, bytes) = (it.terms(usize::from(!is_load))[0], it.instruction.bytes());
         match (is_load, it.has(".global")) {
+            (true, true) if at >> 32 == SPARE >> 32 => self.set(value, 0),
             (true, true) => self.set(value, at.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40),
             (true, false) => self.set(value, self.load(at, bytes)),
             (false, true) => {}

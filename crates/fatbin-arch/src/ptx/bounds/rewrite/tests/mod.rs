@@ -89,7 +89,6 @@ fn what_cannot_be_checked_is_left_as_it_is_and_flagged() {
         "ld.shared::cluster.u32 r0, [s];",
         "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r0, r1}, d, d, q, 1, 1, 0, 0;",
         "multimem.st.global.u32 [p], r0;",
-        "mul.lo.u64 d, p, 1; st.global.u32 [d], r0;",
     ] {
         let (text, manifest) = checked(&kernel(body));
         let last = body.rsplit("; ").next().unwrap();
