@@ -155,6 +155,14 @@ KERNEL(shared_negative) {
     if (I < n) y[I] = before[I % 64] + dynamic[int(threadIdx.x) - slip];  // shared_negative
 }
 
+KERNEL(shared_of_either_kind) {
+    __shared__ float small[256];
+    float* tile = blockIdx.x % 2 ? small : dynamic;
+    tile[int(threadIdx.x) - (blockIdx.x % 2 ? 0 : slip)] = I;  // shared_of_either_kind
+    __syncthreads();
+    if (I < n) y[I] = tile[255 - threadIdx.x];
+}
+
 KERNEL(shared_stencil_edge) {
     dynamic[threadIdx.x] = I;
     __syncthreads();

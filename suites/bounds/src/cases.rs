@@ -101,6 +101,7 @@ cases! {
 
     "shared_off_by_one" shared SharedOffByOne, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
     "shared_negative" shared SharedNegative, 1000, Apart(0) => OutOfSharedMemory, [-4..=-4] of 1024;
+    "shared_of_either_kind" shared SharedOfEitherKind, 1000, Apart(0) => OutOfSharedMemory, [-4..=-4] of 1024;
     "shared_stencil_edge" shared SharedStencilEdge, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
     "shared_forgotten" plain SharedForgotten, 1000, Apart(0) => OutOfSharedMemory, [0..=0] of 0;
     "shared_matrix_row" shared SharedMatrixRow, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;

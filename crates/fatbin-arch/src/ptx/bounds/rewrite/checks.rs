@@ -8,6 +8,7 @@ use super::origin::Origin;
 use super::outline::span;
 use super::runs::Run;
 use super::statement::{Address, Class, Statement, Term};
+use super::tags::code;
 use super::writer::{Writer, emit, guard};
 use std::mem::offset_of;
 use std::ops::Range;
@@ -21,8 +22,8 @@ enum Against {
     /// The entry of the tag that this operand has at run time.
     Tagged(String),
     DynamicShared,
-    /// The end of all shared memory, for an address whose array is not known.
-    SharedEnd,
+    /// Dynamic shared memory if this operand has its tag at run time, and otherwise all shared memory.
+    AnyShared(String),
     /// Nothing, since its origin is lost. Only a thread that has made no bad access may follow it:
     /// it could be the null pointer that a bad read gave.
     Nothing,
@@ -163,7 +164,10 @@ impl<'a> Writer<'a, '_> {
         let against = match (self.origins.of(address.base).vaguely(), space) {
             (Origin::Variable, _) => return None,
             (Origin::DynamicShared, Space::Shared) => Some(Against::DynamicShared),
-            (_, Space::Shared) => return self.program.dynamic_shared.and(Some(Against::SharedEnd)),
+            (_, Space::Shared) => {
+                self.program.dynamic_shared?;
+                Some(Against::AnyShared(self.tag(address.base)))
+            }
             (Origin::DynamicShared, Space::Generic) => {
                 is_register.then_some(Against::DynamicShared)
             }
@@ -266,7 +270,7 @@ impl<'a> Writer<'a, '_> {
                 }
                 "#valid".to_owned()
             }
-            Against::DynamicShared | Against::SharedEnd => {
+            Against::DynamicShared | Against::AnyShared(_) => {
                 self.load_dynamic_shared("", access.space);
                 shared.to_string()
             }
@@ -302,7 +306,20 @@ impl<'a> Writer<'a, '_> {
                 "setp.le.and.s32 #ok, #n, #m, {runs}",
             );
             match against {
-                Against::SharedEnd => emit!(self, "mov.b32 #m, 0"),
+                Against::AnyShared(tag) => {
+                    let [dynamic, fixed] = [Tag::DYNAMIC_SHARED, Tag::VARIABLE].map(code);
+                    emit!(
+                        self,
+                        "setp.eq.u32 #p, {tag}, {dynamic}",
+                        "cvt.u32.u64 #m, #base",
+                        "selp.b32 #m, #m, 0, #p",
+                        // With neither tag, its lower bound is not known.
+                        "setp.ne.and.u32 #p, {tag}, {fixed}, !#p",
+                        "and.pred #p, #p, {runs}",
+                        "or.pred #gap, #gap, #p",
+                    );
+                    self.has_gaps = true;
+                }
                 _ => emit!(self, "cvt.u32.u64 #m, #base"),
             }
             emit!(self, "setp.ge.and.s32 #ok, #n, #m, #ok");

@@ -197,6 +197,8 @@ impl<'a, 'b> Origins<'a, 'b> {
             },
             Rule::Resize(term) => match self.of(term) {
                 kept @ (Unset | Zero | Variable | DynamicShared) => kept,
+                // It may be a shared address.
+                SomePointer => Mixed,
                 _ => Number,
             },
             Rule::Combine(opcode, left, right) => match (self.of(left), right.meaning) {

@@ -43,7 +43,7 @@ impl<'a> Writer<'a, '_> {
     pub fn choose_tagged(&mut self, uses: &[Vec<Use<'a>>]) {
         let statements = &self.body.statements;
         let mut definitions = vec![Vec::new(); self.is_tagged.len()];
-        let mut wanted = Vec::new();
+        let (mut wanted, has_dynamic) = (Vec::new(), self.program.dynamic_shared.is_some());
         for (it, uses) in statements.iter().zip(uses) {
             for (index, result) in it.results().iter().enumerate() {
                 if let Some(register) = result.register() {
@@ -51,7 +51,7 @@ impl<'a> Writer<'a, '_> {
                 }
             }
             wanted.extend(uses.iter().filter_map(|found| match found {
-                Use::Checked(access) if access.space != Space::Shared => {
+                Use::Checked(access) if access.space != Space::Shared || has_dynamic => {
                     Some(it.address(access.operand)?.base)
                 }
                 _ => None,
@@ -86,13 +86,17 @@ impl<'a> Writer<'a, '_> {
             for &(it, index) in &definitions[register] {
                 match self.origins.rule(it, index) {
                     rule if !self.origins.apply(rule).is_known_late() => {}
-                    Rule::Copy(a) | Rule::Convert(a) | Rule::Negate(a) | Rule::Shuffle(a) => {
+                    Rule::Copy(a)
+                    | Rule::Convert(a)
+                    | Rule::Resize(a)
+                    | Rule::Negate(a)
+                    | Rule::Shuffle(a) => {
                         wanted.push(a);
                     }
                     rule if self.indexed(rule).is_some() => wanted.extend(self.indexed(rule)),
                     Rule::Combine(_, a, b) | Rule::Choose(a, b) => wanted.extend([a, b]),
                     Rule::Load(_) => has_loads = true,
-                    Rule::Fixed(_) | Rule::Resize(_) | Rule::Receive(_) => {}
+                    Rule::Fixed(_) | Rule::Receive(_) => {}
                 }
             }
         }
@@ -180,6 +184,17 @@ impl<'a> Writer<'a, '_> {
                     _ => emit!(self, "{opcode}.b32 #n, {a}, {b}"),
                 }
             }
+            Rule::Resize(term) => {
+                let [dynamic, fixed] = [Tag::DYNAMIC_SHARED, Tag::VARIABLE].map(code);
+                let tag = self.tag(term);
+                emit!(
+                    self,
+                    "setp.eq.u32 #p, {tag}, {dynamic}",
+                    "setp.eq.u32 #q, {tag}, {fixed}",
+                    "or.pred #p, #p, #q",
+                    "selp.b32 #n, {tag}, 0, #p",
+                );
+            }
             Rule::Negate(term) => {
                 let tag = self.tag(term);
                 emit!(self, "sub.s32 #n, 0, {tag}");
@@ -207,7 +222,7 @@ impl<'a> Writer<'a, '_> {
                 emit!(self, "{guard}{head} #n, {tag}, {lanes}");
             }
             Rule::Copy(term) | Rule::Convert(term) => return self.tag(term),
-            Rule::Fixed(_) | Rule::Resize(_) | Rule::Receive(_) | Rule::Load(_) => {
+            Rule::Fixed(_) | Rule::Receive(_) | Rule::Load(_) => {
                 return Tag::UNKNOWN.0.to_string();
             }
         }

@@ -97,3 +97,22 @@ fn a_loop_ends_although_its_step_came_from_a_bad_read() {
         assert_eq!(verdict(&body), (Some(START + BYTES), false), "{step}");
     }
 }
+
+#[test]
+fn shared_memory_of_either_kind_is_checked_as_what_it_is() {
+    let write = |is_dynamic: bool, change: &str, offset: i64| {
+        let test = if is_dynamic { "eq" } else { "ne" };
+        verdict(&format!(
+            "mov.u64 d0, dynamic; mov.u64 d1, fixed; setp.{test}.u64 q, n, 8; selp.b64 d2, d0, d1, q;
+             cvt.u32.u64 r0, d2; {change} st.shared.u32 [r0+{offset}], 1;"
+        ))
+    };
+    assert_eq!(write(true, "", 0), (None, false));
+    assert_eq!(write(true, "", -4), (Some(-4_i64 as u64), false));
+    assert_eq!(write(true, "", 64), (Some(64), false));
+    assert_eq!(write(false, "", 60), (None, false));
+    assert_eq!(
+        write(true, "mul.lo.u32 r1, r0, 1; mov.u32 r0, r1;", -4),
+        (None, true)
+    );
+}

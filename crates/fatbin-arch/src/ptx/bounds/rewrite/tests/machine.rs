@@ -1,6 +1,7 @@
 //! Runs one thread of a kernel that has only integer instructions, to see what its checks do.
 
 use super::super::Body;
+use super::super::checks::DYNAMIC;
 use super::super::helpers::{GAP, REPORT};
 use super::super::outline::Outline;
 use super::super::statement::{Class, Meaning, Statement, Term};
@@ -10,6 +11,8 @@ use std::collections::{BTreeMap, HashSet};
 /// Parameters and the one local variable lie this far apart, below all global memory.
 const PARAMETER_STEP: u64 = 1 << 16;
 const LOCAL: u64 = 1 << 8;
+/// Dynamic shared memory has 64 bytes.
+const DYNAMIC_AT: u64 = 1 << 10;
 const MOST_STEPS: usize = 1 << 20;
 
 /// What a thread has done.
@@ -87,6 +90,9 @@ impl Machine<'_> {
             }
             Meaning::Parameter(position) => (position as u64 + 1) * PARAMETER_STEP,
             Meaning::Variable => LOCAL,
+            Meaning::DynamicShared => DYNAMIC_AT,
+            _ if term.text == DYNAMIC => DYNAMIC_AT,
+            _ if term.text == "%dynamic_smem_size" => 64,
             Meaning::Integer(number) => number as u64,
             _ => offset(term.text.trim_start_matches('0')),
         }
