@@ -139,6 +139,16 @@ KERNEL(matrix_tile) {
     asm volatile("wmma.store.d.sync.aligned.row.m16n16k16.global.f32 [%0], {%1, %1, %1, %1, %1, %1, %1, %1}, %2;" ::"l"(y), "f"(3.f), "r"(64 + 8 * slip) : "memory");  // matrix_tile
 }
 
+KERNEL(misaligned_tile) {
+    if (I >= 32) return;
+    asm volatile("wmma.store.d.sync.aligned.row.m16n16k16.global.f32 [%0], {%1, %1, %1, %1, %1, %1, %1, %1}, %2;" ::"l"(y + 8 + slip), "f"(3.f), "r"(16) : "memory");  // misaligned_tile
+}
+
+KERNEL(misaligned_tile_stride) {
+    if (I >= 32) return;
+    asm volatile("wmma.store.d.sync.aligned.row.m16n16k16.global.f32 [%0], {%1, %1, %1, %1, %1, %1, %1, %1}, %2;" ::"l"(y), "f"(3.f), "r"(16 + slip) : "memory");  // misaligned_tile_stride
+}
+
 // Dynamic shared memory
 
 KERNEL(shared_off_by_one) {

@@ -98,6 +98,8 @@ cases! {
     "async_copy_target" shared AsyncCopyTarget, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
     "bulk_copy" plain BulkCopy, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
     "matrix_tile" plain MatrixTile, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
+    "misaligned_tile" plain MisalignedTile, 1000, Apart(0) => Misaligned { align: 16 }, "y"[9..=9] of 1000;
+    "misaligned_tile_stride" plain MisalignedTileStride, 1000, Apart(0) => Misaligned { align: 16 }, "y"[17..=17] of 1000;
 
     "shared_off_by_one" shared SharedOffByOne, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
     "shared_negative" shared SharedNegative, 1000, Apart(0) => OutOfSharedMemory, [-4..=-4] of 1024;

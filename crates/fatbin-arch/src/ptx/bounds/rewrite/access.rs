@@ -99,7 +99,9 @@ pub(super) fn uses<'a>(body: &Body<'a>, it: &Statement<'a>) -> Option<Vec<Use<'a
         }
         "wmma" => {
             let action = action(if it.has(".store") { "st" } else { "ld" });
-            Vec::from_iter(access(action, tile(it)?, 1).map(|it| it.with(Remedy::Skip)))
+            Vec::from_iter(
+                access(action, tile(it)?, tile_align(it)).map(|it| it.with(Remedy::Skip)),
+            )
         }
         "ldmatrix"
         | "stmatrix"
@@ -252,4 +254,12 @@ fn tile<'a>(it: &Statement<'a>) -> Option<Size<'a>> {
         stride: it.term(2).map(|term| term.text),
         element_bits: modifiers.find_map(bits)?,
     })
+}
+
+/// What each line of a tile must start at a multiple of. PTX asks for the size of a thread's fragment,
+/// but no access is wider than 16 bytes, and kernels commonly pad their rows by so much.
+fn tile_align(it: &Statement<'_>) -> u32 {
+    let registers = it.terms(usize::from(it.has(".store"))).len();
+    let bytes = registers * if it.has(".f64") { 8 } else { 4 };
+    bytes.next_power_of_two().min(16) as u32
 }

@@ -53,6 +53,7 @@ impl<'a> Writer<'a, '_> {
             }
             _ => self.load_address(address.base, address.offset, "#at"),
         }
+        self.seek_misaligned_line(access);
         if let Some(tag) = self.load_range(it, access, &against) {
             self.compare(it, &whole, &against);
             let site = self.site(it, access, run);
@@ -82,6 +83,30 @@ impl<'a> Writer<'a, '_> {
             ),
         }
         true
+    }
+
+    /// Moves `#at` to a tile's second line if that is the first to be misaligned, so that it is named.
+    fn seek_misaligned_line(&mut self, access: &Access<'a>) {
+        if let Size::Tile {
+            stride: Some(stride),
+            element_bits,
+            ..
+        } = access.size
+        {
+            let mask = access.align - 1;
+            emit!(
+                self,
+                "mov.b32 #n, {stride}",
+                "mul.wide.u32 #x, #n, {element_bits}",
+                "shr.u64 #x, #x, 3",
+                "and.b64 #y, #x, {mask}",
+                "setp.ne.b64 #p, #y, 0",
+                "and.b64 #y, #at, {mask}",
+                "setp.eq.and.b64 #p, #y, 0, #p",
+                "selp.b64 #x, #x, 0, #p",
+                "add.s64 #at, #at, #x",
+            );
+        }
     }
 
     fn site(&mut self, it: &Statement<'a>, access: &Access<'a>, run: Option<&Run>) -> usize {

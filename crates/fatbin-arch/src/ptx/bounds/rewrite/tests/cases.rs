@@ -116,3 +116,16 @@ fn shared_memory_of_either_kind_is_checked_as_what_it_is() {
         (None, true)
     );
 }
+
+#[test]
+fn the_first_misaligned_line_of_a_tile_is_reported() {
+    let store = |offset: u64, stride: u64| {
+        let head = "wmma.store.d.sync.aligned.row.m8n8k32.global.s32";
+        let (found, _) = verdict(&format!("{head} [gb+{offset}], {{r0, r1}}, {stride};"));
+        found.map(|it| it - START - BYTES)
+    };
+    assert_eq!(store(0, 8), None);
+    assert_eq!(store(4, 4), Some(4));
+    assert_eq!(store(0, 5), Some(20));
+    assert_eq!(store(4, 5), Some(4));
+}

@@ -64,6 +64,7 @@ pub fn run(text: &str, parameters: &[Vec<u8>]) -> Trace {
             ("call", Some(REPORT)) => {
                 trace.finding = Some((machine.load(LOCAL, 8), machine.load(LOCAL + 8, 4) as u32));
             }
+            ("wmma", _) => {}
             ("ld" | "st", _) => {
                 let line = body
                     .lines
@@ -146,6 +147,9 @@ impl Machine<'_> {
             "sub" => a - b,
             "neg" => -a,
             "mul" if it.has(".hi") => (a * b) >> 32,
+            "shr" => a >> b,
+            // The warp has one thread.
+            "vote" => a,
             "xor" => a ^ b,
             "mul" => a.wrapping_mul(b),
             "mad" => a.wrapping_mul(b) + i128::from(raw(3)),
