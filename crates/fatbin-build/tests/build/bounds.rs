@@ -139,6 +139,22 @@ fn random_ptx_still_assembles_with_checks() {
 }
 
 #[test]
+fn a_kernel_may_have_a_name_that_the_checks_use_too() {
+    let kernel = |name| {
+        format!(
+            ".entry {name}(.param .u64 p) {{ .reg .b64 d; ld.param.u64 d, [p];
+             ld.u64 d, [d]; st.u32 [d], 1; ret; }}\n"
+        )
+    };
+    let kernels = ["note", "search", "found", "done"].map(kernel).concat();
+    let ptx = format!(".version 8.0\n.target sm_75\n.address_size 64\n{kernels}");
+    let mut project = Project::new(&[("k.ptx", &ptx)]);
+    project.set("FATBIN_DEBUG", "bounds");
+    let outcome = project.try_images(&of_ptx(&project)).unwrap();
+    assert!(holds(&outcome.files[0], "kernel note "));
+}
+
+#[test]
 fn an_instruction_whose_address_is_not_understood_stops_the_build() {
     // No compiler writes `mapa` so.
     let ptx = ".version 8.0\n.target sm_90\n.address_size 64\n.shared .u32 table[4];\n\
