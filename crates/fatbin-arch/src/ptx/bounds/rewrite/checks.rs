@@ -60,7 +60,12 @@ impl<'a> Writer<'a, '_> {
             self.record(it, access, &against, &tag, site);
         } else {
             let runs = it.guard.as_deref().unwrap_or("#true");
-            emit!(self, "and.pred #ok, #clean, {runs}");
+            emit!(
+                self,
+                "and.pred #ok, #clean, {runs}",
+                "or.pred #gap, #gap, #ok"
+            );
+            self.has_gaps = true;
         }
         if let Size::Tile { .. } = access.size {
             // The whole warp must take part, and its threads may differ in being clean.
@@ -202,7 +207,7 @@ impl<'a> Writer<'a, '_> {
             (origin, _) if origin.is_known_late() => Some(Against::Tagged(self.tag(address.base))),
             _ => None,
         };
-        if against.is_none() {
+        if against.is_none() && !is_register {
             self.gap(it);
         }
         against.or(is_register.then_some(Against::Nothing))
@@ -283,8 +288,9 @@ impl<'a> Writer<'a, '_> {
                 let guard = guard(it);
                 emit!(
                     self,
-                    "{guard}or.pred #gap, #gap, #p",
                     // As for `Against::Nothing`.
+                    "and.pred #q, #p, #clean",
+                    "{guard}or.pred #gap, #gap, #q",
                     "and.pred #p, #p, !#clean",
                     "selp.b64 #end, 0, #end, #p",
                 );

@@ -81,6 +81,7 @@ fn a_lost_pointer_is_followed_only_until_the_first_bad_access() {
         assert!(good.accesses[1].1 >> 32 != SPARE >> 32, "{lose}");
         assert_eq!(bad.finding.map(|it| it.0), Some(START + BYTES), "{lose}");
         assert_eq!(bad.accesses[1].1 >> 32, SPARE >> 32, "{lose}");
+        assert!(!bad.has_gap, "{lose}");
     }
 }
 
