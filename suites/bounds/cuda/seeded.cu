@@ -139,6 +139,16 @@ KERNEL(matrix_tile) {
     asm volatile("wmma.store.d.sync.aligned.row.m16n16k16.global.f32 [%0], {%1, %1, %1, %1, %1, %1, %1, %1}, %2;" ::"l"(y), "f"(3.f), "r"(64 + 8 * slip) : "memory");  // matrix_tile
 }
 
+KERNEL(misaligned_tile) {
+    if (I >= 32) return;
+    asm volatile("wmma.store.d.sync.aligned.row.m16n16k16.global.f32 [%0], {%1, %1, %1, %1, %1, %1, %1, %1}, %2;" ::"l"(y + 8 + slip), "f"(3.f), "r"(16) : "memory");  // misaligned_tile
+}
+
+KERNEL(misaligned_tile_stride) {
+    if (I >= 32) return;
+    asm volatile("wmma.store.d.sync.aligned.row.m16n16k16.global.f32 [%0], {%1, %1, %1, %1, %1, %1, %1, %1}, %2;" ::"l"(y), "f"(3.f), "r"(16 + slip) : "memory");  // misaligned_tile_stride
+}
+
 // Dynamic shared memory
 
 KERNEL(shared_off_by_one) {
@@ -153,6 +163,14 @@ KERNEL(shared_negative) {
     dynamic[threadIdx.x] = I;
     __syncthreads();
     if (I < n) y[I] = before[I % 64] + dynamic[int(threadIdx.x) - slip];  // shared_negative
+}
+
+KERNEL(shared_of_either_kind) {
+    __shared__ float small[256];
+    float* tile = blockIdx.x % 2 ? small : dynamic;
+    tile[int(threadIdx.x) - (blockIdx.x % 2 ? 0 : slip)] = I;  // shared_of_either_kind
+    __syncthreads();
+    if (I < n) y[I] = tile[255 - threadIdx.x];
 }
 
 KERNEL(shared_stencil_edge) {
@@ -249,6 +267,12 @@ KERNEL(through_a_difference) {
     if (I < n) *reinterpret_cast<float*>(from + distance) = x[I];  // through_a_difference
 }
 
+KERNEL(index_from_a_difference) {
+    const char* token;
+    asm volatile("mul.lo.u64 %0, %1, 1;" : "=l"(token) : "l"(x + n - 1 + slip));
+    if (I == 0) reinterpret_cast<char*>(y)[token - reinterpret_cast<const char*>(x)] = 1;  // index_from_a_difference
+}
+
 KERNEL(through_a_generic_address) {
     __shared__ float spare[256];
     float* to = I % 2 ? y + I + slip : spare + threadIdx.x;
@@ -291,6 +315,43 @@ KERNEL(failed_assertion) {
     const float last = x[n - 1 + slip];  // failed_assertion
     assert(last == n - 1);
     y[0] = last;
+}
+
+__device__ __noinline__ float inverse(float value) {
+    assert(value != 0);
+    return 1 / value;
+}
+
+KERNEL(assertion_in_a_callee) {
+    if (I == 0) y[0] = inverse(x[n - 1 + slip]);  // assertion_in_a_callee
+}
+
+__device__ __noinline__ float get(const float* from, long index) {
+    return from[index];  // search_through_a_call
+}
+
+KERNEL(search_through_a_call) {
+    if (I > 0) return;
+    long i = 0;
+    while (get(x, i) != n - 1 + slip) ++i;
+    y[0] = i;
+}
+
+KERNEL(step_of_zero) {
+    if (I > 0) return;
+    const int step = x[n - 1 + slip];  // step_of_zero
+    float sum = 0;
+    for (int j = 0; j < 5 * n; j += step) sum = sum / 2 + j;
+    y[0] = sum;
+}
+
+KERNEL(null_row) {
+    if (I > 0) return;
+    const float* volatile* rows = reinterpret_cast<const float* volatile*>(reinterpret_cast<size_t>(y));
+    rows[n / 2 - 1] = x;
+    const float* row = rows[n / 2 - 1 + slip];  // null_row
+    y[0] = row[1];
+    rows[n / 2 - 1] = nullptr;
 }
 
 // These are right, and it is their contracts that slip.

@@ -98,9 +98,12 @@ cases! {
     "async_copy_target" shared AsyncCopyTarget, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
     "bulk_copy" plain BulkCopy, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
     "matrix_tile" plain MatrixTile, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
+    "misaligned_tile" plain MisalignedTile, 1000, Apart(0) => Misaligned { align: 16 }, "y"[9..=9] of 1000;
+    "misaligned_tile_stride" plain MisalignedTileStride, 1000, Apart(0) => Misaligned { align: 16 }, "y"[17..=17] of 1000;
 
     "shared_off_by_one" shared SharedOffByOne, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
     "shared_negative" shared SharedNegative, 1000, Apart(0) => OutOfSharedMemory, [-4..=-4] of 1024;
+    "shared_of_either_kind" shared SharedOfEitherKind, 1000, Apart(0) => OutOfSharedMemory, [-4..=-4] of 1024;
     "shared_stencil_edge" shared SharedStencilEdge, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
     "shared_forgotten" plain SharedForgotten, 1000, Apart(0) => OutOfSharedMemory, [0..=0] of 0;
     "shared_matrix_row" shared SharedMatrixRow, 1000, Apart(0) => OutOfSharedMemory, [1024..=1024] of 1024;
@@ -114,6 +117,7 @@ cases! {
     "through_shared_memory" plain ThroughSharedMemory, 1000, Adjacent => OutOfBounds, "y"[1000..=1000] of 1000;
     "through_a_shuffle" plain ThroughAShuffle, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
     "through_a_difference" plain ThroughADifference, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
+    "index_from_a_difference" plain IndexFromADifference, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
     "through_a_generic_address" plain ThroughAGenericAddress, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
     "in_a_struct" planes InAStruct, 1000, Apart(0) => OutOfBounds, "planes.from"[1000..=1000] of 1000;
     "in_an_array" planes InAnArray, 1000, Apart(0) => OutOfBounds, "planes.to[0]"[500..=500] of 500;
@@ -123,6 +127,10 @@ cases! {
 
     "endless_search" plain EndlessSearch, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
     "failed_assertion" plain FailedAssertion, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
+    "assertion_in_a_callee" plain AssertionInACallee, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
+    "search_through_a_call" plain SearchThroughACall, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
+    "step_of_zero" plain StepOfZero, 1000, Apart(0) => OutOfBounds, "x"[1000..=1000] of 1000;
+    "null_row" plain NullRow, 1000, Apart(0) => OutOfBounds, "y"[1000..=1000] of 1000;
 
     "contract_off_by_one" contract ContractOffByOne, 1024, Apart(976) => WeakContract { accepted: 1023 }, "y"[1023..=1023] of 2000;
     "contract_forgets_a_view" contract ContractForgetsAView, 1000, Apart(0) => WeakContract { accepted: 0 }, "x"[999..=999] of 1000;

@@ -43,6 +43,21 @@ fn pointers_are_compared_subtracted_and_hashed_as_they_are() -> Result<()> {
 }
 
 #[test]
+fn the_distance_between_two_views_is_an_index() -> Result<()> {
+    let (_, stream) = open()?;
+    let (mut values, mut out) = (stream.upload(&[1.0, 2.0, 3.0])?, stream.zeros(3)?);
+    let (front, back) = values.view_mut().split_at(2)?;
+    let kernel = checked::right::Append {
+        begin: front.into(),
+        end: back.into(),
+        out: out.view_mut(),
+    };
+    assert!(run(&stream, Shape::new(1, 1), kernel)?);
+    assert_eq!(stream.download(&out)?, [0.0, 0.0, 4.0]);
+    Ok(())
+}
+
+#[test]
 fn a_pointer_that_is_kept_works_later_and_is_not_called_checked() -> Result<()> {
     let (_, stream) = open()?;
     let (mut values, mut place) = (stream.zeros::<f32>(2)?, stream.zeros::<DevicePtr<f32>>(1)?);
@@ -97,6 +112,31 @@ fn products_and_sums_are_rounded_as_without_checks() -> Result<()> {
             x,
             y: without.view_mut()
         }
+    )?);
+    assert!(stream.download(&with)? == stream.download(&without)?);
+    Ok(())
+}
+
+#[test]
+fn a_read_between_a_product_and_its_sum_changes_no_bit() -> Result<()> {
+    let (_, stream) = open()?;
+    let x = stream.upload(&Vec::from_iter((0..1024).map(|i| (i as f32).sin())))?;
+    // Near 1, as halves and as bfloats.
+    let bits = stream.upload(&Vec::from_iter((0..1024).map(|i| 0x3c00 + i * 37 % 1021)))?;
+    let (mut with, mut without) = (stream.zeros(7 * 256)?, stream.zeros(7 * 256)?);
+    let (n, x, bits) = (256, x.view(), bits.view());
+    let shape = Shape::new(1, 256).shared_bytes(1024);
+    let y = with.view_mut();
+    assert!(run(
+        &stream,
+        shape,
+        checked::right::FuseAroundReads { n, x, bits, y }
+    )?);
+    let y = without.view_mut();
+    assert!(!run(
+        &stream,
+        shape,
+        plain::right::FuseAroundReads { n, x, bits, y }
     )?);
     assert!(stream.download(&with)? == stream.download(&without)?);
     Ok(())

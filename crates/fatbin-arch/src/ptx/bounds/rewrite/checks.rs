@@ -1,13 +1,14 @@
 //! The code before an access. It has no branch: a thread keeps its first bad access in
-//! local memory, and reports it when it returns.
+//! local memory, and reports it when it ends.
 
 use super::super::{Action, Entry, Site, Table, Tag};
 use super::access::{Access, Remedy, Size, Space};
-use super::frame::{FOUND, entry_at};
+use super::frame::entry_at;
 use super::origin::Origin;
 use super::outline::span;
 use super::runs::Run;
 use super::statement::{Address, Class, Statement, Term};
+use super::tags::code;
 use super::writer::{Writer, emit, guard};
 use std::mem::offset_of;
 use std::ops::Range;
@@ -21,8 +22,11 @@ enum Against {
     /// The entry of the tag that this operand has at run time.
     Tagged(String),
     DynamicShared,
-    /// The end of all shared memory, for an address whose array is not known.
-    SharedEnd,
+    /// Dynamic shared memory if this operand has its tag at run time, and otherwise all shared memory.
+    AnyShared(String),
+    /// Nothing, since its origin is lost. Only a thread that has made no bad access may follow it:
+    /// it could be the null pointer that a bad read gave.
+    Nothing,
 }
 
 impl<'a> Writer<'a, '_> {
@@ -49,10 +53,25 @@ impl<'a> Writer<'a, '_> {
             }
             _ => self.load_address(address.base, address.offset, "#at"),
         }
-        let tag = self.load_range(it, access, &against);
-        self.compare(it, &whole, &against);
-        let site = self.site(it, access, run);
-        self.record(it, access, &against, &tag, site);
+        self.seek_misaligned_line(access);
+        if let Some(tag) = self.load_range(it, access, &against) {
+            self.compare(it, &whole, &against);
+            let site = self.site(it, access, run);
+            self.record(it, access, &against, &tag, site);
+        } else {
+            let runs = it.guard.as_deref().unwrap_or("#true");
+            emit!(
+                self,
+                "and.pred #ok, #clean, {runs}",
+                "or.pred #gap, #gap, #ok"
+            );
+            self.has_gaps = true;
+        }
+        if let Size::Tile { .. } = access.size {
+            // The whole warp must take part, and its threads may differ in being clean.
+            let guard = guard(it);
+            emit!(self, "{guard}vote.sync.all.pred #ok, #ok, 0xffffffff");
+        }
 
         let (space, table) = self.table();
         let spare = match access.action {
@@ -69,6 +88,30 @@ impl<'a> Writer<'a, '_> {
             ),
         }
         true
+    }
+
+    /// Moves `#at` to a tile's second line if that is the first to be misaligned, so that it is named.
+    fn seek_misaligned_line(&mut self, access: &Access<'a>) {
+        if let Size::Tile {
+            stride: Some(stride),
+            element_bits,
+            ..
+        } = access.size
+        {
+            let mask = access.align - 1;
+            emit!(
+                self,
+                "mov.b32 #n, {stride}",
+                "mul.wide.u32 #x, #n, {element_bits}",
+                "shr.u64 #x, #x, 3",
+                "and.b64 #y, #x, {mask}",
+                "setp.ne.b64 #p, #y, 0",
+                "and.b64 #y, #at, {mask}",
+                "setp.eq.and.b64 #p, #y, 0, #p",
+                "selp.b64 #x, #x, 0, #p",
+                "add.s64 #at, #at, #x",
+            );
+        }
     }
 
     fn site(&mut self, it: &Statement<'a>, access: &Access<'a>, run: Option<&Run>) -> usize {
@@ -126,10 +169,16 @@ impl<'a> Writer<'a, '_> {
                 "#offset"
             }
         };
+        emit!(self, "mov.u64 #x, #found");
+        let mut guard = "@#q ";
+        if self.is_amid_product {
+            emit!(self, "selp.b64 #y, 0, 16, #q", "add.s64 #x, #x, #y");
+            guard = "";
+        }
         emit!(
             self,
-            "@#q st.local.u64 [{FOUND}], {at}",
-            "@#q st.local.u32 [{FOUND}+8], #n",
+            "{guard}st.local.u64 [#x], {at}",
+            "{guard}st.local.u32 [#x+8], #n",
             "and.pred #clean, #clean, !#p",
         );
     }
@@ -145,20 +194,23 @@ impl<'a> Writer<'a, '_> {
         let against = match (self.origins.of(address.base).vaguely(), space) {
             (Origin::Variable, _) => return None,
             (Origin::DynamicShared, Space::Shared) => Some(Against::DynamicShared),
-            (_, Space::Shared) => return self.program.dynamic_shared.and(Some(Against::SharedEnd)),
+            (_, Space::Shared) => {
+                self.program.dynamic_shared?;
+                Some(Against::AnyShared(self.tag(address.base)))
+            }
             (Origin::DynamicShared, Space::Generic) => {
                 is_register.then_some(Against::DynamicShared)
             }
             (Origin::Word(word) | Origin::Pointer(word), _) => {
                 self.entry(word, true).map(Against::Entry)
             }
-            (Origin::Doubtful | Origin::Mixed, _) => Some(Against::Tagged(self.tag(address.base))),
+            (origin, _) if origin.is_known_late() => Some(Against::Tagged(self.tag(address.base))),
             _ => None,
         };
-        if against.is_none() {
+        if against.is_none() && !is_register {
             self.gap(it);
         }
-        against
+        against.or(is_register.then_some(Against::Nothing))
     }
 
     /// An address that is used as it is.
@@ -195,15 +247,21 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
-    /// Sets `#base` and `#end`, and gives an operand that has the tag.
-    fn load_range(&mut self, it: &Statement<'a>, access: &Access<'a>, against: &Against) -> String {
+    /// Sets `#base` and `#end`, and gives an operand that has the tag. `None` if there is no range.
+    fn load_range(
+        &mut self,
+        it: &Statement<'a>,
+        access: &Access<'a>,
+        against: &Against,
+    ) -> Option<String> {
         let (space, table) = self.table();
         let end = match access.action {
             Action::Read => offset_of!(Entry, read_end),
             Action::Write | Action::Atomic => offset_of!(Entry, write_end),
         };
         let (base, shared) = (offset_of!(Entry, base), Tag::DYNAMIC_SHARED.0);
-        match against {
+        Some(match against {
+            Against::Nothing => return None,
             Against::Entry(tag) => {
                 let (base, end) = (entry_at(*tag) + base, entry_at(*tag) + end);
                 emit!(
@@ -215,12 +273,8 @@ impl<'a> Writer<'a, '_> {
             }
             Against::Tagged(tag) => {
                 let entries = offset_of!(Table, entries);
-                emit!(
-                    self,
-                    "ld{space}.u32 #n, [{table}+{entries}]",
-                    "setp.lt.u32 #p, {tag}, #n",
-                    "selp.b32 #valid, {tag}, 0, #p",
-                );
+                emit!(self, "ld{space}.u32 #n, [{table}+{entries}]");
+                self.decode(tag);
                 self.find_entry("#valid");
                 emit!(
                     self,
@@ -232,7 +286,14 @@ impl<'a> Writer<'a, '_> {
                     emit!(self, "isspacep.local #q, #at", "and.pred #p, #p, !#q");
                 }
                 let guard = guard(it);
-                emit!(self, "{guard}or.pred #gap, #gap, #p");
+                emit!(
+                    self,
+                    // As for `Against::Nothing`.
+                    "and.pred #q, #p, #clean",
+                    "{guard}or.pred #gap, #gap, #q",
+                    "and.pred #p, #p, !#clean",
+                    "selp.b64 #end, 0, #end, #p",
+                );
                 self.has_gaps = true;
                 if access.space == Space::Generic && self.program.dynamic_shared.is_some() {
                     emit!(self, "setp.eq.u32 #p, #valid, {shared}");
@@ -240,11 +301,11 @@ impl<'a> Writer<'a, '_> {
                 }
                 "#valid".to_owned()
             }
-            Against::DynamicShared | Against::SharedEnd => {
+            Against::DynamicShared | Against::AnyShared(_) => {
                 self.load_dynamic_shared("", access.space);
                 shared.to_string()
             }
-        }
+        })
     }
 
     fn load_dynamic_shared(&mut self, guard: &str, space: Space) {
@@ -276,7 +337,20 @@ impl<'a> Writer<'a, '_> {
                 "setp.le.and.s32 #ok, #n, #m, {runs}",
             );
             match against {
-                Against::SharedEnd => emit!(self, "mov.b32 #m, 0"),
+                Against::AnyShared(tag) => {
+                    let [dynamic, fixed] = [Tag::DYNAMIC_SHARED, Tag::VARIABLE].map(code);
+                    emit!(
+                        self,
+                        "setp.eq.u32 #p, {tag}, {dynamic}",
+                        "cvt.u32.u64 #m, #base",
+                        "selp.b32 #m, #m, 0, #p",
+                        // With neither tag, its lower bound is not known.
+                        "setp.ne.and.u32 #p, {tag}, {fixed}, !#p",
+                        "and.pred #p, #p, {runs}",
+                        "or.pred #gap, #gap, #p",
+                    );
+                    self.has_gaps = true;
+                }
                 _ => emit!(self, "cvt.u32.u64 #m, #base"),
             }
             emit!(self, "setp.ge.and.s32 #ok, #n, #m, #ok");

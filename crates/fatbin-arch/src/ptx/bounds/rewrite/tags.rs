@@ -2,6 +2,8 @@
 //!
 //! A pointer that goes to memory leaves a *note* elsewhere: its tag, sealed with its value and its
 //! place. A note that was overwritten does not fit, so a tag can be lost but is not mistaken.
+//!
+//! Registers and notes hold a tag's [`code`], so that a sum of unrelated tags is no tag.
 
 use super::super::Tag;
 use super::access::{Space, Use};
@@ -11,12 +13,37 @@ use super::origin::{Origin, Rule};
 use super::statement::{Class, Role, Statement, Term};
 use super::writer::{Writer, emit, guard};
 
+/// Spreads the bits of a tag.
+pub(super) const SPREAD: u32 = 0x9e37_79b1;
+
+/// A tag in the lowest byte, and a hash of it above. That of [`Tag::UNKNOWN`] is zero.
+pub(super) const fn code(Tag(tag): Tag) -> u32 {
+    let spread = (tag as u32).wrapping_mul(SPREAD);
+    let square = ((spread as u64).pow(2) >> 32) as u32;
+    square.wrapping_mul(spread) & !0xff | tag as u32
+}
+
 impl<'a> Writer<'a, '_> {
+    /// Puts the tag whose code `operand` has in `#valid`, or zero if it has none below `#n`.
+    pub fn decode(&mut self, operand: &str) {
+        emit!(
+            self,
+            "and.b32 #valid, {operand}, 0xff",
+            "setp.lt.u32 #p, #valid, #n",
+            "mul.lo.u32 #m, #valid, {SPREAD}",
+            "mul.hi.u32 #n, #m, #m",
+            "mul.lo.u32 #n, #n, #m",
+            "xor.b32 #n, #n, {operand}",
+            "setp.le.and.u32 #p, #n, 0xff, #p",
+            "selp.b32 #valid, #valid, 0, #p",
+        );
+    }
+
     /// Finds the registers whose tags can matter to a check, here or in another function.
     pub fn choose_tagged(&mut self, uses: &[Vec<Use<'a>>]) {
         let statements = &self.body.statements;
         let mut definitions = vec![Vec::new(); self.is_tagged.len()];
-        let mut wanted = Vec::new();
+        let (mut wanted, has_dynamic) = (Vec::new(), self.program.dynamic_shared.is_some());
         for (it, uses) in statements.iter().zip(uses) {
             for (index, result) in it.results().iter().enumerate() {
                 if let Some(register) = result.register() {
@@ -24,7 +51,7 @@ impl<'a> Writer<'a, '_> {
                 }
             }
             wanted.extend(uses.iter().filter_map(|found| match found {
-                Use::Checked(access) if access.space != Space::Shared => {
+                Use::Checked(access) if access.space != Space::Shared || has_dynamic => {
                     Some(it.address(access.operand)?.base)
                 }
                 _ => None,
@@ -59,19 +86,34 @@ impl<'a> Writer<'a, '_> {
             for &(it, index) in &definitions[register] {
                 match self.origins.rule(it, index) {
                     rule if !self.origins.apply(rule).is_known_late() => {}
-                    Rule::Copy(a) | Rule::Convert(a) | Rule::Negate(a) | Rule::Shuffle(a) => {
+                    Rule::Copy(a)
+                    | Rule::Convert(a)
+                    | Rule::Resize(a)
+                    | Rule::Negate(a)
+                    | Rule::Shuffle(a) => {
                         wanted.push(a);
                     }
+                    rule if self.indexed(rule).is_some() => wanted.extend(self.indexed(rule)),
                     Rule::Combine(_, a, b) | Rule::Choose(a, b) => wanted.extend([a, b]),
                     Rule::Load(_) => has_loads = true,
-                    Rule::Fixed(_) | Rule::Resize(_) | Rule::Receive(_) => {}
+                    Rule::Fixed(_) | Rule::Receive(_) => {}
                 }
             }
         }
         has_loads
     }
 
-    /// An operand that has the tag of `term`.
+    /// The pointer in a sum whose other term can only be an index.
+    fn indexed(&self, rule: Rule<'a>) -> Option<Term<'a>> {
+        let Rule::Combine("add", left, right) = rule else {
+            return None;
+        };
+        let is_pointer = |term: &Term<'_>| self.origins.of(*term) == Origin::SomePointer;
+        let pointer = [left, right].into_iter().find(is_pointer);
+        pointer.filter(|_| self.origins.apply(rule) == Origin::SomePointer)
+    }
+
+    /// An operand that has the code of the tag of `term`.
     pub fn tag(&mut self, term: Term<'_>) -> String {
         match (self.origins.of(term), term.register()) {
             (origin, Some(register)) if origin.is_known_late() => format!("#tag{register}"),
@@ -80,7 +122,7 @@ impl<'a> Writer<'a, '_> {
     }
 
     fn fixed_tag(&mut self, origin: Origin) -> String {
-        let Tag(number) = match origin.vaguely() {
+        let tag = match origin.vaguely() {
             Origin::Word(word) | Origin::Pointer(word) => match self.entry(word, false) {
                 Some(entry) => return format!("#word{entry}"),
                 None => Tag::UNKNOWN,
@@ -89,7 +131,7 @@ impl<'a> Writer<'a, '_> {
             Origin::DynamicShared => Tag::DYNAMIC_SHARED,
             _ => Tag::UNKNOWN,
         };
-        number.to_string()
+        code(tag).to_string()
     }
 
     /// The tagged results of a statement, each with its rule.
@@ -123,6 +165,7 @@ impl<'a> Writer<'a, '_> {
     /// Gives an operand that has the tag of a result.
     fn compute(&mut self, it: &Statement<'a>, rule: Rule<'a>) -> String {
         let origin = self.origins.apply(rule);
+        let rule = self.indexed(rule).map_or(rule, Rule::Copy);
         let kind = it.head.rsplit('.').next().unwrap_or_default();
         match rule {
             _ if !origin.is_known_late() => return self.fixed_tag(origin),
@@ -140,6 +183,17 @@ impl<'a> Writer<'a, '_> {
                     ),
                     _ => emit!(self, "{opcode}.b32 #n, {a}, {b}"),
                 }
+            }
+            Rule::Resize(term) => {
+                let [dynamic, fixed] = [Tag::DYNAMIC_SHARED, Tag::VARIABLE].map(code);
+                let tag = self.tag(term);
+                emit!(
+                    self,
+                    "setp.eq.u32 #p, {tag}, {dynamic}",
+                    "setp.eq.u32 #q, {tag}, {fixed}",
+                    "or.pred #p, #p, #q",
+                    "selp.b32 #n, {tag}, 0, #p",
+                );
             }
             Rule::Negate(term) => {
                 let tag = self.tag(term);
@@ -168,7 +222,7 @@ impl<'a> Writer<'a, '_> {
                 emit!(self, "{guard}{head} #n, {tag}, {lanes}");
             }
             Rule::Copy(term) | Rule::Convert(term) => return self.tag(term),
-            Rule::Fixed(_) | Rule::Resize(_) | Rule::Receive(_) | Rule::Load(_) => {
+            Rule::Fixed(_) | Rule::Receive(_) | Rule::Load(_) => {
                 return Tag::UNKNOWN.0.to_string();
             }
         }
@@ -188,9 +242,9 @@ impl<'a> Writer<'a, '_> {
                         "ld.local.b64 #x, [#context+{note}]",
                         "xor.b64 #x, #x, {value}",
                         "xor.b64 #x, #x, #salt",
-                        "shl.b64 #y, #x, 16",
+                        "shl.b64 #y, #x, 32",
                         "setp.eq.b64 #p, #y, 0",
-                        "shr.s64 #x, #x, 48",
+                        "shr.s64 #x, #x, 32",
                         "cvt.s32.s64 #n, #x",
                         "{guard}selp.b32 #tag{register}, #n, 0, #p",
                     );
@@ -224,7 +278,7 @@ impl<'a> Writer<'a, '_> {
                         self,
                         "mov.b32 #n, {tag}",
                         "cvt.u64.u32 #x, #n",
-                        "shl.b64 #x, #x, 48",
+                        "shl.b64 #x, #x, 32",
                         "xor.b64 #x, #x, {value}",
                         "xor.b64 #x, #x, #salt",
                         "{guard}st.local.b64 [#context+{note}], #x",

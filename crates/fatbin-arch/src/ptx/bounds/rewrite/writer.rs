@@ -4,6 +4,7 @@ use super::super::Word;
 use super::access::{self, Use};
 use super::origin::{Origins, WordAt};
 use super::outline::Function;
+use super::products::Products;
 use super::statement::Statement;
 use super::{Body, Catalogue, Edits, Program, Refusal, Source};
 use super::{branches, runs};
@@ -23,6 +24,9 @@ pub(super) struct Writer<'a, 'b> {
     pub function: &'b Function<'a>,
     pub body: &'b Body<'a>,
     pub origins: Origins<'a, 'b>,
+    pub products: Products,
+    /// Whether a product is on its way to a sum here, so that no added line may have a guard.
+    pub is_amid_product: bool,
     pub catalogue: &'b mut Catalogue,
     /// For each register, whether its tag is kept at run time.
     pub is_tagged: Vec<bool>,
@@ -55,6 +59,8 @@ impl<'a, 'b> Writer<'a, 'b> {
             function,
             body,
             origins: Origins::find(body),
+            products: Products::find(body),
+            is_amid_product: false,
             catalogue,
             is_tagged: vec![false; body.registers.len()],
             has_context: room.is_none(),
@@ -87,10 +93,18 @@ impl<'a, 'b> Writer<'a, 'b> {
         }
         let mut is_checked = vec![false; runs.len() + 1];
 
-        let (mut latest_check, mut exits) = (None, Vec::new());
+        let is_access = |it: &Use<'_>| matches!(it, Use::Checked(_));
+        let may_find = self.has_context || uses.iter().flatten().any(is_access);
+        let is_swayed = branches::swayed_by_memory(self.body, &self.origins);
+
+        let (mut has_checks, mut exits) = (false, Vec::new());
         for (index, (it, uses)) in statements.iter().zip(&uses).enumerate() {
             let (number, mut replaced) = (numbers[index], Edits::new());
             let run = number.checked_sub(1).map(|position| &runs[position]);
+            self.is_amid_product = self.products.is_pending[index];
+            if self.move_products(index) {
+                replaced.push((it.span.clone(), String::new()));
+            }
             for found in uses {
                 let access = match found {
                     Use::Checked(access) => access,
@@ -105,12 +119,12 @@ impl<'a, 'b> Writer<'a, 'b> {
                 if is_checked[number] {
                     let distance = run.map_or(0, |run| run.distance_of(index));
                     replaced.extend(self.remedy(it, access, number, distance));
-                    latest_check = Some(index);
+                    has_checks = true;
                 }
             }
             self.tag_before(it);
-            if let Some(start) = it.loop_start.filter(|&start| Some(start) <= latest_check)
-                && branches::depends_on_memory(&statements[start..=index])
+            if let Some(start) = it.loop_start.filter(|_| may_find)
+                && is_swayed[start..=index].contains(&true)
             {
                 self.limit_laps();
             }
@@ -124,11 +138,14 @@ impl<'a, 'b> Writer<'a, 'b> {
             let spelled = replaced.into_iter().map(|(at, text)| (at, spell(&text)));
             self.edits.extend(spelled);
             self.pass_context(it);
+            if self.calls_checked(it) {
+                self.learn_of_findings();
+            }
             self.tag_after(it);
             self.place(it.span.end);
             exits.extend(matches!(it.opcode(), "ret" | "exit" | "trap" | "call").then_some(it));
         }
-        Ok(self.frame(&exits, latest_check.is_some()))
+        Ok(self.frame(&exits, has_checks))
     }
 
     /// Inserts the waiting lines at `at`.
