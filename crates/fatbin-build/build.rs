@@ -45,10 +45,11 @@ fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
     if !path.is_dir() {
         return fs::read(path).map(|bytes| bytes.hash(hasher));
     }
-    let mut children = fs::read_dir(path)?
-        .map(|entry| Ok(entry?.path()))
-        .collect::<io::Result<Vec<_>>>()?;
-    children.sort();
+    let mut children = Vec::new();
+    for entry in fs::read_dir(path)? {
+        let child = entry?.path();
+        children.insert(children.partition_point(|it| *it < child), child);
+    }
     children
         .iter()
         .try_for_each(|child| hash_tree(child, hasher))

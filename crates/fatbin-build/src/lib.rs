@@ -16,6 +16,7 @@ mod config;
 mod engine;
 mod error;
 mod launchers;
+mod lean;
 mod nvcc;
 mod outcome;
 mod paths;

@@ -1,6 +1,6 @@
 //! Paths and files: resolving, shortening and writing them.
 
-use crate::{Error, Result, error};
+use crate::{Error, Result, error, lean::Arrange};
 use std::{
     fs, io,
     path::{Component, Path, PathBuf},
@@ -119,7 +119,7 @@ pub(crate) fn create_folder(path: &Path) -> Result<()> {
 pub(crate) fn children(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut children: Vec<_> = entries.map(|entry| entry.path()).collect();
-    children.sort();
+    children.arrange();
     children
 }
 

@@ -4,6 +4,7 @@ use super::cpp_name::{CppName, is_the_users};
 use super::symbol::{Key, Keys};
 use super::{AllowedEmpty, File, Unit, refusals};
 use crate::Result;
+use crate::lean::Arrange;
 use fatbin_arch::Image;
 use fatbin_arch::code::Space;
 use fatbin_arch::cubin::{self, Cubin};
@@ -48,7 +49,7 @@ impl<'a> Inventory<'a> {
             keys.learn(kernels.chain(cubin.variables.iter().map(|variable| variable.symbol)));
             parsed.push((unit, cubin, Ptx::parse(unit.ptx).map_err(unreadable)?));
         }
-        parsed.sort_by_key(|(unit, ..)| std::cmp::Reverse(unit.arch));
+        parsed.arrange_by_key(|(unit, ..)| std::cmp::Reverse(unit.arch));
 
         let mut kernels: BTreeMap<Key, Vec<_>> = BTreeMap::new();
         let mut variables: BTreeMap<Key, Vec<_>> = BTreeMap::new();
@@ -103,7 +104,7 @@ impl<T> Item<'_, T> {
     /// Every spelling of its symbol.
     pub fn symbols(&self) -> Vec<String> {
         let mut symbols: Vec<_> = self.builds.iter().map(|b| b.symbol.to_owned()).collect();
-        symbols.sort();
+        symbols.arrange();
         symbols.dedup();
         symbols
     }
@@ -122,7 +123,7 @@ impl Item<'_, ptx::Kernel<'_>> {
 
 pub(super) fn images_of<'a>(units: impl Iterator<Item = &'a Unit<'a>>) -> Vec<Image> {
     let mut images: Vec<_> = units.flat_map(|unit| unit.images).copied().collect();
-    images.sort();
+    images.arrange();
     images
 }
 
@@ -146,7 +147,7 @@ fn items<T>(found: BTreeMap<Key, Vec<Built<'_, T>>>) -> Vec<Item<'_, T>> {
         may_be_empty: false,
     };
     let mut items: Vec<_> = found.into_iter().map(item).collect();
-    items.sort_by(|a, b| a.name.cmp(&b.name));
+    items.arrange_by(|a, b| a.name.cmp(&b.name));
     items
 }
 

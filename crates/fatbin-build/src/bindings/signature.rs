@@ -9,6 +9,7 @@ use super::refusals::{self, unusable};
 use super::types::{Difference, Lowering, Number, Registry, Type, declaration};
 use super::{File, Part};
 use crate::Error;
+use crate::lean::Arrange;
 use fatbin_arch::code::Space;
 use fatbin_arch::cubin::Cubin;
 use fatbin_arch::ptx::{self, Declaration};
@@ -134,8 +135,8 @@ pub(super) fn bind<'a>(
     let mut variables = variables.collect::<Result<Vec<_>, _>>()?;
     let constants = binder.constants()?;
     // The inventory's order of namesakes depends on where the sources lie.
-    kernels.sort_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
-    variables.sort_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
+    kernels.arrange_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
+    variables.arrange_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
     if kernels.is_empty() && constants.is_empty() {
         warnings.push(format!(
             "{source} has no kernel for any target.\n\

@@ -10,6 +10,7 @@ use super::signature::{BoundFile, Kernel, Variable};
 use super::types::{Form, Type, Types, Use, use_of};
 use super::{refusals, wishes};
 use crate::Result;
+use crate::lean::Gather;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// What the generated code itself defines or needs in a module.
@@ -274,14 +275,17 @@ fn sources<'a>(file: &'a BoundFile<'_>, types: &Types) -> HashMap<Use, Vec<&'a [
     let kernels = file.kernels.iter().map(|it| &it.origin.module);
     let modules = kernels.chain(file.variables.iter().map(|it| &it.origin.module));
     let mut sources = HashMap::<_, Vec<_>>::new();
-    for module in BTreeSet::from_iter(modules.filter(|module| !module.is_empty())) {
+    let modules = modules
+        .filter(|module| !module.is_empty())
+        .map(Vec::as_slice);
+    for module in modules.gather::<BTreeSet<_>>() {
         let kernels = file.kernels.iter().filter(|it| it.origin.module == *module);
         let variables = file
             .variables
             .iter()
             .filter(|it| it.origin.module == *module);
         for used in uses(kernels, variables, types) {
-            sources.entry(used).or_default().push(&module[..]);
+            sources.entry(used).or_default().push(module);
         }
     }
     sources

@@ -6,6 +6,7 @@ use super::generic::{Generic, Record};
 use super::identifier::{Wishes, camel, joined, screaming, verbatim};
 use super::signature::{Kernel, Origin, Variable};
 use super::types::{Definition, Form, Types};
+use crate::lean::Gather;
 use std::collections::BTreeSet;
 
 /// Overloads that differ in more ways than this are not all tried for names that they once had.
@@ -148,10 +149,10 @@ pub(super) fn of_kernel(kernel: &Kernel, overloads: &BTreeSet<&[String]>, lambda
         ]
     };
     // Beside fewer overloads it had a shorter name, which must not pass to one that is added.
-    let (mut telling, mut earlier) = (None, BTreeSet::from([None::<BTreeSet<usize>>]));
+    let (mut telling, mut earlier) = (None, [None].gather::<BTreeSet<Option<BTreeSet<_>>>>());
     for other in overloads.iter().filter(|other| *other != parameters) {
         let differing = (0..parameters.len()).filter(|&at| other.get(at) != parameters.get(at));
-        let differing = BTreeSet::from_iter(differing);
+        let differing = differing.gather::<BTreeSet<_>>();
         telling.get_or_insert_with(BTreeSet::new).extend(&differing);
         let widened = earlier.iter().take(MOST_COMBINATIONS).map(|it| {
             Some(
@@ -159,15 +160,15 @@ pub(super) fn of_kernel(kernel: &Kernel, overloads: &BTreeSet<&[String]>, lambda
                     .iter()
                     .chain(it.iter().flatten())
                     .copied()
-                    .collect(),
+                    .gather(),
             )
         });
         earlier.extend(Vec::from_iter(widened));
     }
-    earlier.remove(&telling);
+    let earlier = earlier.iter().filter(|it| **it != telling);
     Wishes {
         names: names_for(&telling).into(),
-        earlier: earlier.iter().flat_map(names_for).collect(),
+        earlier: earlier.flat_map(names_for).collect(),
         alias: None,
         identity: identity(&kernel.origin) + lambdas,
     }

@@ -7,6 +7,7 @@
 use crate::{
     Result,
     engine::way,
+    lean::Gather,
     nvcc::{Context, folder_of},
     paths,
     pipeline::Finished,
@@ -50,7 +51,11 @@ pub(super) fn paths(finished: &Finished<'_>) -> Result<(BTreeSet<PathBuf>, Vec<S
     }
     let own = consulted.read.iter().filter(|(_, own)| *own);
     let searched = consulted.searched.iter().map(String::as_str);
-    for folder in BTreeSet::from_iter(own.map(|(path, _)| folder_of(path)).chain(searched)) {
+    for folder in own
+        .map(|(path, _)| folder_of(path))
+        .chain(searched)
+        .gather::<BTreeSet<_>>()
+    {
         watch.folder(Path::new(folder), false);
     }
     for (path, own) in &consulted.read {

@@ -3,7 +3,7 @@
 use super::shell;
 use crate::{Result, error, paths};
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeSet, HashMap},
     ffi::{OsStr, OsString},
     fmt,
     path::{Path, PathBuf},
@@ -18,7 +18,7 @@ pub(crate) const FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND
 /// The variables that a build reads, and that the tools it starts receive.
 #[derive(Clone)]
 pub struct Environment {
-    variables: BTreeMap<OsString, OsString>,
+    variables: HashMap<OsString, OsString>,
     watched: Arc<Mutex<BTreeSet<String>>>,
 }
 

@@ -1,5 +1,6 @@
 //! The settings that one file can have of its own.
 
+use crate::lean::{Arrange, Gather};
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -54,7 +55,7 @@ impl FileOptions {
     /// These settings, then `more` on top of them.
     pub(crate) fn and(&self, more: &Self) -> Self {
         let mut constants = [&self.constants[..], &more.constants].concat();
-        constants.sort();
+        constants.arrange();
         constants.dedup();
         Self {
             includes: [&self.includes[..], &more.includes].concat(),
@@ -63,7 +64,7 @@ impl FileOptions {
                 .clone()
                 .into_iter()
                 .chain(more.defines.clone())
-                .collect(),
+                .gather(),
             flags: [&self.flags[..], &more.flags].concat(),
             archs: more.archs.clone().or(self.archs.clone()),
             instances: [&self.instances[..], &more.instances].concat(),

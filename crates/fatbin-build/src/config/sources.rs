@@ -1,7 +1,7 @@
 //! Finding the source files of a build.
 
 use super::{flags, options::FileOptions, settings::Settings};
-use crate::{Error, Result, error, paths};
+use crate::{Error, Result, error, lean::Arrange, paths};
 use glob::Pattern;
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -103,7 +103,7 @@ pub(crate) fn collect(
     }
 
     let mut sources: Vec<_> = walk.found.into_values().collect();
-    sources.sort_by(|a, b| a.path.cmp(&b.path));
+    sources.arrange_by(|a, b| a.path.cmp(&b.path));
     if sources.is_empty() {
         let folders = error::list(settings.folders.iter().map(|folder| folder.display()));
         return Err(error!(

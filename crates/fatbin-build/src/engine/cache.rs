@@ -7,7 +7,7 @@ use super::{
     digest::{Digest, Key},
     record::Record,
 };
-use crate::{Error, Result, config::Environment, error, paths};
+use crate::{Error, Result, config::Environment, error, lean::Arrange, paths};
 use std::{
     fs::{self, File},
     io::{self, Read},
@@ -202,7 +202,7 @@ impl Cache {
 
     pub(crate) fn trim(&self) {
         let mut files = self.files();
-        files.sort_by_key(|file| std::cmp::Reverse(file.used));
+        files.arrange_by_key(|file| std::cmp::Reverse(file.used));
         let mut kept = 0;
         for file in files {
             kept += file.bytes;

@@ -1,6 +1,7 @@
 //! The names in a folder and below it, which decide what any search there finds.
 
 use super::digest::{Digest, Key};
+use crate::lean::Arrange;
 use crate::paths;
 use std::{
     collections::{HashMap, HashSet},
@@ -67,8 +68,8 @@ impl Tree {
             if count > MOST_ENTRIES {
                 return None;
             }
-            pending[known..].sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-            entries.sort_unstable();
+            pending[known..].arrange_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+            entries.arrange();
             listing.extend_from_slice(&entries.join(&0));
             listing.extend_from_slice(b"\0\0");
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 /// Gives the symbols in `renames` their new names. `None` if this is not a whole COFF object.
-pub(crate) fn rename(object: &[u8], renames: &BTreeMap<&str, &str>) -> Option<Vec<u8>> {
+pub(crate) fn rename(object: &[u8], renames: &BTreeMap<&str, String>) -> Option<Vec<u8>> {
     let number = |at: usize| Some(u32::from_le_bytes(*object.get(at..)?.first_chunk()?) as usize);
     // `/bigobj` has a longer header, and longer symbols.
     let (header, size) = match object.starts_with(&[0, 0, 0xFF, 0xFF]) {
@@ -53,7 +53,8 @@ mod tests {
             run(&format!("objcopy -O {form} elf.o coff.o"));
             let path = folder.path().join("coff.o");
             let object = fs::read(&path).unwrap();
-            let renames = [("brief", "one"), ("cudaLaunchKernel", "?enter@Door")].into();
+            let renames = [("brief", "one"), ("cudaLaunchKernel", "?enter@Door")];
+            let renames = renames.map(|(old, new)| (old, new.to_owned())).into();
             assert_eq!(rename(&object[..object.len() - 1], &renames), None);
             fs::write(&path, rename(&object, &renames).unwrap()).unwrap();
             let listed = run("LC_ALL=C nm -uj coff.o");

@@ -4,6 +4,7 @@ use crate::{
     Result,
     config::Language,
     error,
+    lean::Gather,
     nvcc::{Recipe, products},
 };
 use fatbin_arch::{
@@ -84,7 +85,7 @@ impl Contents {
             let section = section(Section::Complete).or_else(|| section(Section::Relocatable));
             let section = section.and_then(|it| it.data().ok());
             let packed = section.ok_or("it has no device code")?;
-            products::difference(packed, &recipe.images.iter().collect()).map_or(Ok(()), Err)?;
+            products::difference(packed, &recipe.images.iter().gather()).map_or(Ok(()), Err)?;
             let entries = Fatbinary::parse(packed)
                 .map(|it| it.entries)
                 .unwrap_or_default();
@@ -108,7 +109,7 @@ impl Contents {
 
 fn names<'a>(symbols: impl Iterator<Item = impl ObjectSymbol<'a>>) -> BTreeSet<String> {
     let names = symbols.filter_map(|symbol| symbol.name().ok());
-    names.map(str::to_owned).collect()
+    names.map(str::to_owned).gather()
 }
 
 /// What an object defines for others, inline functions included.

@@ -8,6 +8,7 @@ use crate::{
     bindings::{AllowedEmpty, library::DeviceFile},
     engine::{Record, record},
     error,
+    lean::Arrange,
     nvcc::Recipe,
 };
 use fatbin_arch::{
@@ -103,7 +104,7 @@ pub(crate) fn device_files<'a>(
     let (mut files, mut symbols) = (Vec::new(), Vec::new());
     for (recipe, Survey { archs, kernels }) in sources {
         let mut images = Vec::from_iter(recipe.images.iter());
-        images.sort_by_key(|image| (image.arch, image.kind));
+        images.arrange_by_key(|image| (image.arch, image.kind));
         let column = |image: &Image| {
             let found = archs.iter().position(|&arch| arch == image.arch);
             found.ok_or_else(|| unsurveyed(recipe, image.arch))

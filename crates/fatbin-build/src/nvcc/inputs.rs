@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Result,
     engine::{Digest, Files, Key, Looks, Tree, record},
+    lean::{Arrange, Gather},
     outcome::Why,
     paths,
 };
@@ -85,10 +86,10 @@ impl Inputs {
         embedded: &[String],
     ) -> Result<Option<Self>> {
         let (files, mut doubts) = (&context.files, Vec::new());
-        let mut search = BTreeSet::from_iter(recipe.search.iter().cloned());
+        let mut search = recipe.search.iter().cloned().gather::<BTreeSet<_>>();
         search.extend(context.toolchain.search.iter().flatten().cloned());
         let beside = read.keys().map(|path| folder_of(path).to_owned());
-        let folders = BTreeSet::from_iter(beside.chain(search.iter().cloned()));
+        let folders = beside.chain(search.iter().cloned()).gather::<BTreeSet<_>>();
         let folders = Vec::from_iter(folders);
         let trees = trees(files, &folders);
         let mut followed = trees.is_some() && context.toolchain.search.is_some();
@@ -217,7 +218,7 @@ impl Inputs {
 /// The fewest listings that cover `folders`. `None` if one cannot be made.
 fn trees(files: &Files, folders: &[String]) -> Option<Vec<Arc<Tree>>> {
     let mut resolved = Vec::from_iter(folders.iter().filter_map(|it| files.folder(it)));
-    resolved.sort_by_key(|folder| folder.as_os_str().len());
+    resolved.arrange_by_key(|folder| folder.as_os_str().len());
     let mut trees = Vec::<(Arc<Path>, Arc<Tree>)>::new();
     for folder in resolved {
         if !trees
@@ -229,7 +230,7 @@ fn trees(files: &Files, folders: &[String]) -> Option<Vec<Arc<Tree>>> {
     }
     // In an order that does not depend on where the package lies.
     let mut trees = Vec::from_iter(trees.into_iter().map(|(_, tree)| tree));
-    trees.sort_by_key(|tree| tree.digest.0);
+    trees.arrange_by_key(|tree| tree.digest.0);
     Some(trees)
 }
 
@@ -280,8 +281,8 @@ fn sought(
             false,
         );
     }
-    sought.retain(|path| !path.contains(char::is_control));
-    Vec::from_iter(sought)
+    let sought = sought.into_iter();
+    Vec::from_iter(sought.filter(|path| !path.contains(char::is_control)))
 }
 
 /// gcc passes over a `#pragma once` header with the size, time and content of one that it has

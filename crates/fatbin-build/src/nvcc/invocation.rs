@@ -7,6 +7,7 @@ use super::{
 use crate::{
     Error, ErrorKind, Result,
     config::{Language, Purpose, flags},
+    lean::Gather,
     paths,
     plan::gencode,
 };
@@ -129,8 +130,9 @@ impl<'a> Invocation<'a> {
         let mut text = Preprocessed::read(passes.concat());
         if workshop.context.platform.is_msvc() {
             // Its markers do not tell an opened file from one that a `#line` names.
-            text.files
-                .retain(|file, _| workshop.context.root.join(file).is_file());
+            let named = text.files.into_iter();
+            let opened = named.filter(|(file, _)| workshop.context.root.join(file).is_file());
+            text.files = opened.gather();
         }
         if !text.has_markers || (text.files.is_empty() && self.recipe.language == Language::Cuda) {
             return Err(workshop.unplanned(

@@ -1,6 +1,7 @@
 //! Whether a tool's output is whole. ptxas, for one, exits with 0 when its writes fail.
 
 use crate::error::list;
+use crate::lean::Gather;
 use fatbin_arch::{Image, container::Fatbinary};
 use object::{
     Endianness,
@@ -23,7 +24,7 @@ pub(crate) fn test_for(file: &Path) -> Option<fn(&[u8]) -> bool> {
 
 /// How a fatbinary departs from the plan, if it does.
 pub(crate) fn difference(packed: &[u8], planned: &BTreeSet<Image>) -> Option<String> {
-    match Fatbinary::parse(packed).map(|it| BTreeSet::from_iter(it.images())) {
+    match Fatbinary::parse(packed).map(|it| it.images().gather::<BTreeSet<_>>()) {
         Ok(found) if found == *planned => None,
         Ok(found) => Some(format!(
             "it holds {} in place of {}",

@@ -5,10 +5,12 @@ use crate::{
     Result,
     config::{Family, Language, Source, flags, shell},
     engine::{Digest, Key},
-    error, paths,
+    error,
+    lean::Arrange,
+    paths,
     plan::Images,
 };
-use std::{collections::BTreeSet, fmt::Write, path::Path};
+use std::{fmt::Write, path::Path};
 
 /// How one source is compiled, whatever the target.
 pub(crate) struct Recipe {
@@ -80,11 +82,10 @@ impl Recipe {
                 Definition::Directive(directive) => prelude.push_str(&directive),
             }
         }
-        let numbers: BTreeSet<_> = images
-            .archs()
-            .iter()
-            .map(|it| it.capability().number() * 10)
-            .collect();
+        let mut numbers =
+            Vec::from_iter(images.iter().map(|it| it.arch.capability().number() * 10));
+        numbers.arrange();
+        numbers.dedup();
         if numbers.len() > 1 && !one_command {
             // Libraries such as CUB put this list in kernel names, which all images must share.
             let list = Vec::from_iter(numbers.iter().map(u32::to_string)).join(",");

@@ -16,7 +16,7 @@ use crate::{
     steps::{bounds, device_link, fatbinary, image, ptx_input},
 };
 use fatbin_arch::Image;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 const LINKED: &str = "the linked device code";
 
@@ -164,7 +164,7 @@ fn add_checks(
 
 /// Two files must not share an output, on a file system that ignores case either.
 fn refuse_clashes(recipes: &[Recipe]) -> Result<()> {
-    let mut owners = BTreeMap::new();
+    let mut owners = HashMap::new();
     for recipe in recipes {
         if let Some(first) = owners.insert(recipe.module.join("/").to_lowercase(), &recipe.name) {
             let module = paths::name(recipe.module.join("::").as_ref());

@@ -12,6 +12,7 @@ use crate::{
     config::{Environment, Language, Source},
     engine::{Key, Stored},
     launchers::{Contents, Declarations, Shim, device_files},
+    lean::Gather,
     nvcc::Recipe,
     plan::Images,
     steps::{Object, archive, device_link, object, shim},
@@ -67,7 +68,7 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
     let of_files = recipes.iter().flat_map(|recipe| recipe.images.iter());
     let description = Library {
         name,
-        images: plan.images.iter().chain(of_files).collect(),
+        images: plan.images.iter().chain(of_files).gather(),
         isa: contents.iter().find_map(|object| object.isa),
         files: &files,
         attach: &shim.attach_symbol(),

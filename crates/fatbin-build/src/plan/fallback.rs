@@ -5,9 +5,8 @@ use super::{
     request::{Form, Request},
     targets::{Planner, Target},
 };
-use crate::{Result, error};
+use crate::{Result, error, lean::Arrange};
 use fatbin_arch::{Arch, Capability, Image, Suffix, select};
-use std::collections::BTreeSet;
 
 impl Planner<'_> {
     /// The images, and warnings about them.
@@ -34,7 +33,6 @@ fn images(planner: &Planner<'_>, targets: &[Target]) -> Result<Images> {
             .filter(|it| it.form != Form::Real)
             .map(|it| it.arch)
     };
-    let bases: BTreeSet<_> = promising().map(Arch::capability).collect();
     if !planner.linked {
         let highest_plain = promising().filter(|arch| arch.is_plain()).max();
         for arch in promising()
@@ -49,12 +47,12 @@ fn images(planner: &Planner<'_>, targets: &[Target]) -> Result<Images> {
     }
 
     // PTX for the highest target does nothing for a GPU that lies between two targets.
-    let gpus: BTreeSet<_> = Capability::KNOWN
-        .into_iter()
-        .chain(planner.plain())
-        .collect();
+    let mut gpus = Vec::from_iter(Capability::KNOWN.into_iter().chain(planner.plain()));
+    gpus.arrange();
+    gpus.dedup();
     for gpu in gpus.into_iter().filter(|&gpu| planner.platform_has(gpu)) {
-        let Some(&base) = bases.range(..=gpu).next_back() else {
+        let bases = promising().map(Arch::capability);
+        let Some(base) = bases.filter(|&base| base <= gpu).max() else {
             continue;
         };
         if select(images.iter(), gpu).is_some() {

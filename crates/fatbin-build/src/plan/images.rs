@@ -1,6 +1,7 @@
 //! The images of a file, each with the reason for it.
 
 use super::request::Setting;
+use crate::lean::Gather;
 use fatbin_arch::{Arch, Capability, Image, ImageKind};
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -68,7 +69,7 @@ impl Images {
 
     /// What must be compiled: one run serves an architecture's machine code and its PTX.
     pub fn archs(&self) -> BTreeSet<Arch> {
-        self.iter().map(|image| image.arch).collect()
+        self.iter().map(|image| image.arch).gather()
     }
 
     pub fn by_arch(&self) -> BTreeMap<Arch, Vec<Image>> {

@@ -65,8 +65,7 @@ fn rename(context: &Context<'_>, folder: &Path, renames: &[Renames<'_>]) -> Resu
                 run(command, folder)?;
             }
             None => {
-                let renames = renames.iter().map(|(old, new)| (*old, new.as_str()));
-                let renamed = coff::rename(&paths::read(&folder.join(&name))?, &renames.collect())
+                let renamed = coff::rename(&paths::read(&folder.join(&name))?, renames)
                     .ok_or_else(|| failure(&name, "it is not a COFF object"))?;
                 paths::write(&folder.join(&name), &renamed)?;
             }

@@ -5,6 +5,7 @@ use crate::{
     Result,
     config::{Language, shell},
     engine::{Key, Stored, record},
+    lean::Gather,
     nvcc::{Context, Recipe, Workshop, products},
     outcome::Step,
     plan::gencode,
@@ -52,7 +53,7 @@ fn pack(workshop: &Workshop<'_>, packing: &Packing<'_>) -> Result<Answer<Packed>
     }
     let said = workshop.run(&mut command, &doing)?;
     let packed = workshop.take("unit.fatbin", &doing)?;
-    let planned = packing.images.iter().map(|(image, _)| *image).collect();
+    let planned = packing.images.iter().map(|(image, _)| *image).gather();
     match products::difference(&packed, &planned) {
         Some(problem) => Err(workshop.unplanned(&doing, &problem)),
         None => Ok(Answer::new(Packed(packed), &said)),

@@ -5,6 +5,7 @@ use crate::{
     Result,
     engine::Key,
     error,
+    lean::Gather,
     nvcc::{Context, Recipe, Workshop},
     outcome::Step,
     paths,
@@ -18,7 +19,6 @@ type Fitted<'a> = (BTreeMap<Arch, Vec<Image>>, Vec<Task<'a, Compiled<Code>>>);
 /// Fits the planned images to the PTX. The fallback is the file as it is: to give it a newer target
 /// could change what its instructions mean.
 pub(crate) fn tasks<'a>(context: &Context<'_>, recipe: &'a Recipe) -> Result<Fitted<'a>> {
-    let mut shipped = recipe.images.by_arch();
     let name = &recipe.name;
     let saved = paths::read(&context.root.join(name))?;
     // ptxas takes no byte order mark, and the driver stops reading at a NUL.
@@ -34,11 +34,9 @@ pub(crate) fn tasks<'a>(context: &Context<'_>, recipe: &'a Recipe) -> Result<Fit
         .images
         .iter()
         .any(|image| image.kind == ImageKind::Ptx);
-    let lowest = shipped.keys().next().copied();
-    shipped.retain(|_, images| {
-        images.retain(|image| image.kind == ImageKind::Sass);
-        !images.is_empty()
-    });
+    let lowest = recipe.images.archs().first().copied();
+    let machine_code = recipe.images.iter().filter(|it| it.kind == ImageKind::Sass);
+    let mut shipped: BTreeMap<_, _> = machine_code.map(|it| (it.arch, vec![it])).gather();
     if shipped.is_empty() {
         shipped.extend(lowest.map(|arch| (arch, Vec::new())));
     }

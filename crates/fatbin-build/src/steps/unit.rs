@@ -9,6 +9,7 @@ use crate::{
     Result,
     config::{Language, flags},
     engine::{Demand, Digest, Key, Record, Stored},
+    lean::Gather,
     nvcc::{
         Context, Doubt, Inputs, Invocation, Preprocessed, Recipe, Text, Workshop, diagnostics,
         inputs,
@@ -216,7 +217,7 @@ impl<'a> Unit<'a> {
         let read = self
             .files_behind(context, text)
             .map(|(path, own)| (path.clone(), own))
-            .collect();
+            .gather();
         // This reads the sources, so it comes before the check that they have not changed.
         let is_image = matches!(self.step, Step::Image(_));
         let kept = is_image.then(|| Text::keep(context, self.recipe, text));

@@ -7,6 +7,7 @@ use super::dry_run::DryRun;
 use crate::{
     config::{Environment, shell},
     engine::{Digest, Key, answer},
+    lean::Gather,
     paths,
 };
 use std::{
@@ -55,7 +56,7 @@ impl Consumed {
             variables: Key::new("variables")
                 .parts(values)
                 .parts(set.flat_map(<[&str; 2]>::from)),
-            programs: BTreeSet::from_iter(dry_run.which(Path::new("as"))),
+            programs: dry_run.which(Path::new("as")).gather::<BTreeSet<_>>(),
             files: BTreeMap::new(),
             search: Some(BTreeSet::new()),
             forced: BTreeSet::new(),

@@ -4,7 +4,9 @@ use crate::{
     Result,
     config::{Environment, shell},
     engine::answer,
-    error, paths,
+    error,
+    lean::Gather,
+    paths,
 };
 use fatbin_arch::{Arch, CudaVersion};
 use fatbin_sys::toolkit::ToolkitOrigin;
@@ -123,6 +125,6 @@ fn archs_in(text: &str) -> BTreeSet<Arch> {
     let words = text.split(['\'', '\n']).map(str::trim);
     words
         .filter(|word| word.starts_with("sm_"))
-        .filter_map(|word| word.parse().ok())
-        .collect()
+        .filter_map(|word| word.parse::<Arch>().ok())
+        .gather()
 }

@@ -10,7 +10,9 @@ use crate::{
     Result,
     config::{Environment, Platform, flags},
     engine::{Digest, Key},
-    error, paths,
+    error,
+    lean::Gather,
+    paths,
 };
 use std::{
     collections::BTreeSet,
@@ -96,7 +98,7 @@ impl Toolchain {
 
         let mut consumed = Consumed::of(&dry_run, environment);
         let added = file_flags.iter().map(|it| flags::without_macros(it));
-        for added in BTreeSet::from_iter(added.filter(|it| !it.is_empty())) {
+        for added in added.filter(|it| !it.is_empty()).gather::<BTreeSet<_>>() {
             let flags = [&host.arguments()?, user_flags, &added].concat();
             consumed.add(&DryRun::of(toolkit, environment, &flags, rdc)?, environment);
         }
@@ -105,7 +107,8 @@ impl Toolchain {
 
         // How nvcc was reached does not matter, so a link to it stays out of the key.
         let resolved = programs.iter().skip(1).flat_map(|it| paths::resolve(it));
-        let tools = BTreeSet::from_iter(resolved)
+        let tools = resolved
+            .gather::<BTreeSet<_>>()
             .iter()
             .fold(Key::new("toolchain"), |key, program| key.stamp(program))
             .part(toolkit.release.to_string())
@@ -138,7 +141,7 @@ impl Toolchain {
             includes,
             has_gnu_assembler: dry_run.gcc_major().is_some(),
             top: dry_run.top,
-            named: consumed.files.into_keys().collect(),
+            named: consumed.files.into_keys().gather(),
             search: consumed.search,
             forced: consumed.forced,
             macros: consumed.macros,

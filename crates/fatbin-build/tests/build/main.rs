@@ -1,5 +1,6 @@
 //! Builds small projects with the real nvcc. Scripts stand in for it only to produce faults.
 #![cfg(unix)]
+#![allow(clippy::disallowed_methods, reason = "those rules are for the library")]
 
 mod bounds;
 mod bytes;

@@ -7,6 +7,7 @@ use crate::bindings::cpp_name::{CppName, is_named};
 use crate::bindings::signature::{Kernel, Origin};
 use crate::bindings::types::{Form, Number, Type};
 use crate::config::Family;
+use crate::lean::Arrange;
 use crate::{Error, Result, error};
 use std::collections::HashSet;
 
@@ -91,7 +92,7 @@ impl Gathering<'_> {
         let mut varying = Vec::from_iter(0..first.parameters.len());
         varying.retain(|&at| column(at).windows(2).any(|pair| pair[0] != pair[1]));
         // The buffers' element names a family better than a scalar's type does.
-        varying.sort_by_key(|&at| !matches!(first.parameters[at].ty, Type::Pointer { .. }));
+        varying.arrange_by_key(|&at| !matches!(first.parameters[at].ty, Type::Pointer { .. }));
 
         let mut members = Vec::from_iter(kernels.iter().map(|&kernel| Member {
             kernel,

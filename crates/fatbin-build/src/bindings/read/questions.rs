@@ -6,6 +6,7 @@
 use super::answer::FAR_ADDRESS;
 use super::{DEEPEST, Description, Dwarf, Entry, EntryId, replies};
 use crate::bindings::cpp_name::{CppName, UNNAMED, is_the_users};
+use crate::lean::Arrange;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
@@ -67,7 +68,7 @@ impl Questions {
             .iter()
             .filter_map(|(&id, entry)| Some((entry.identity?, (id, entry))));
         let mut roots: Vec<_> = roots.collect();
-        roots.sort_by_key(|&(identity, (id, _))| (identity, id));
+        roots.arrange_by_key(|&(identity, (id, _))| (identity, id));
         for (identity, (id, root)) in roots {
             let statements = || walk.root(id, root);
             questions.insides.entry(identity).or_insert_with(statements);

@@ -4,6 +4,7 @@ use super::lower::MOST_BYTES;
 use super::{Body, Lowering, Member, Number, Registry, Type, declaration};
 use crate::bindings::identifier::camel;
 use crate::bindings::read::{DEEPEST, Entry};
+use crate::lean::Arrange;
 use std::ops::Range;
 
 impl<'a> Lowering<'a> {
@@ -16,7 +17,7 @@ impl<'a> Lowering<'a> {
     ) -> Option<Vec<Member>> {
         let mut members = Vec::new();
         self.collect(record, name, 0, &mut members, registry)?;
-        members.sort_by_key(|member| member.first_bit);
+        members.arrange_by_key(|member| member.first_bit);
         // As in C++, an inherited member that shares its name goes by its class.
         let names: Vec<_> = members.iter().map(|member| member.name.clone()).collect();
         for member in &mut members {

@@ -5,7 +5,7 @@ mod slots;
 #[cfg(test)]
 mod tests;
 
-use crate::{Error, ErrorKind, Result, config::Environment, error};
+use crate::{Error, ErrorKind, Result, config::Environment, error, lean::Arrange};
 use jobserver::{Acquired, Client};
 use slots::Slots;
 use std::{
@@ -139,7 +139,7 @@ struct Running {
 impl<'a> Board<'a> {
     fn new(limits: &'a Scheduler, demands: &[Demand]) -> Self {
         let mut queue: Vec<_> = (0..demands.len()).collect();
-        queue.sort_by_key(|&job| Reverse(demands[job].time));
+        queue.arrange_by_key(|&job| Reverse(demands[job].time));
         Self {
             limits,
             demands: demands.to_vec(),

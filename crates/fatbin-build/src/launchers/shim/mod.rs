@@ -7,7 +7,7 @@ mod doors;
 mod text;
 
 use super::contents::{self, Contents};
-use crate::{Result, bindings::library::DeviceFile, error};
+use crate::{Result, bindings::library::DeviceFile, error, lean::Gather};
 use doors::Door;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -32,7 +32,7 @@ impl<'a> Shim<'a> {
         let imports: BTreeSet<_> = imports
             .map(String::as_str)
             .filter(|symbol| !objects.iter().any(|object| object.defines(symbol)))
-            .collect();
+            .gather();
         let doors = Door::all(&imports)?;
         Ok(Self {
             text: text::shim(owner, &doors, files, &imports),
@@ -78,7 +78,7 @@ impl<'a> Shim<'a> {
             mentioned
                 .map(|(old, new)| (*old, new.clone()))
                 .chain(registration)
-                .collect()
+                .gather()
         };
         Ok(self.objects.iter().map(of_object).collect())
     }

@@ -3,6 +3,7 @@
 //! This reads C++ without a compiler, so no binding rests on it: what the result describes is checked
 //! against the images. A mistake costs a compile with the bodies left in, or stops the build.
 
+use crate::lean::Arrange;
 use memchr::{memchr, memchr2, memmem};
 use std::ops::Range;
 
@@ -44,7 +45,7 @@ pub(crate) fn rewrite(
 ) -> Rewritten {
     let ends = |word: &'static str| memmem::find_iter(text, word).map(move |at| at + word.len());
     let mut marks: Vec<_> = GLOBAL.into_iter().flat_map(ends).collect();
-    marks.sort_unstable();
+    marks.arrange();
     let (mut edits, mut starts, mut outside_literals) = (Vec::new(), Vec::new(), 0);
     for at in marks {
         outside_literals = pass_literals(text, outside_literals, at);
@@ -56,7 +57,7 @@ pub(crate) fn rewrite(
             edits.push(kernel.replace_body(text, call, bodies));
         }
     }
-    edits.sort_by_key(|(range, _)| range.start);
+    edits.arrange_by_key(|(range, _)| range.start);
     let (mut result, mut copied) = (Vec::with_capacity(text.len()), 0);
     for (range, replacement) in edits {
         if range.start >= copied {
