@@ -2,7 +2,7 @@
 
 use super::cpp_name::{CppName, is_the_users};
 use super::symbol::{Key, Keys};
-use super::{AllowedEmpty, File, Unit, refusals};
+use super::{AllowedEmpty, Unit, refusals};
 use crate::Result;
 use crate::lean::Arrange;
 use fatbin_arch::Image;
@@ -39,15 +39,15 @@ pub(super) struct Built<'a, T> {
 }
 
 impl<'a> Inventory<'a> {
-    pub fn read(file: &'a File<'a>) -> Result<Self> {
+    pub fn read(source: &str, units: &'a [Unit<'a>]) -> Result<Self> {
         let mut keys = Keys::default();
         let mut parsed = Vec::new();
-        for unit in &file.units {
-            let unreadable = |cause| refusals::unreadable(file.source, unit.arch, cause);
-            let cubin = Cubin::parse(unit.cubin).map_err(unreadable)?;
+        for unit in units {
+            let unreadable = |cause| refusals::unreadable(source, unit.arch, cause);
+            let cubin = Cubin::parse(&unit.cubin).map_err(unreadable)?;
             let kernels = cubin.kernels.iter().map(|kernel| kernel.symbol);
             keys.learn(kernels.chain(cubin.variables.iter().map(|variable| variable.symbol)));
-            parsed.push((unit, cubin, Ptx::parse(unit.ptx).map_err(unreadable)?));
+            parsed.push((unit, cubin, Ptx::parse(&unit.ptx).map_err(unreadable)?));
         }
         parsed.arrange_by_key(|(unit, ..)| std::cmp::Reverse(unit.arch));
 
@@ -64,7 +64,7 @@ impl<'a> Inventory<'a> {
                 };
                 if !table_agrees(&kernel.parameters, &ptx.parameters) {
                     let name = CppName::of(symbol).qualified();
-                    return Err(refusals::misplaced(file.source, &name, unit.arch));
+                    return Err(refusals::misplaced(source, &name, unit.arch));
                 }
                 kernels
                     .entry(key)

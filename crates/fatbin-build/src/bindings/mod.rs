@@ -25,7 +25,7 @@ mod wishes;
 pub(crate) use allowed_empty::AllowedEmpty;
 pub(crate) use emit::library;
 pub(crate) use read::{Description, Dialect, Questions, Reach, Section};
-pub(crate) use request::{File, Part, Request, Unit};
+pub(crate) use request::{File, Part, Request, Unit, Units};
 
 use crate::Result;
 use inventory::Inventory;
@@ -41,10 +41,12 @@ pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings> {
     let mut warnings = Vec::new();
     let mut files = Vec::new();
     for file in request.files {
-        let mut inventory = Inventory::read(file)?;
+        let units = file.code.read()?;
+        let mut inventory = Inventory::read(file.source, &units)?;
         inventory.allow_empty(request.allowed_empty);
         files.push(signature::bind(
             file,
+            &units,
             &inventory,
             &mut types,
             &mut warnings,

@@ -1,7 +1,7 @@
 //! What the generator is given.
 
 use super::{AllowedEmpty, read::Description};
-use crate::config::Family;
+use crate::{Result, config::Family};
 use fatbin_arch::{Arch, CudaVersion, Image};
 
 /// Everything that one call of `Build::compile` made.
@@ -30,8 +30,13 @@ pub(crate) struct File<'a> {
     pub module: &'a [String],
     /// Relative to `OUT_DIR`.
     pub fatbinary: String,
-    pub units: Vec<Unit<'a>>,
+    pub code: &'a dyn Units,
     pub families: Vec<&'a Family>,
+}
+
+/// A file's code is large, so it is read only when it is that file's turn.
+pub(crate) trait Units {
+    fn read(&self) -> Result<Vec<Unit<'_>>>;
 }
 
 /// One file compiled for one architecture.
@@ -39,8 +44,8 @@ pub(crate) struct Unit<'a> {
     pub arch: Arch,
     /// What is shipped from this unit.
     pub images: &'a [Image],
-    pub ptx: &'a [u8],
-    pub cubin: &'a [u8],
+    pub ptx: Vec<u8>,
+    pub cubin: Vec<u8>,
     /// Its C++ sources: one, several after a device link, or none if the input was PTX.
     pub parts: Vec<Part<'a>>,
 }
@@ -49,7 +54,8 @@ pub(crate) struct Unit<'a> {
 pub(crate) struct Part<'a> {
     /// The raw path of the module that it would have by itself.
     pub module: &'a [String],
-    pub cubin: &'a [u8],
+    /// Its own cubin, if it was linked with others.
+    pub linked: Option<Vec<u8>>,
     /// The names that the description was asked about.
     pub constants: &'a [String],
     /// The doc comment of each kernel's definition, in order.

@@ -7,7 +7,7 @@ use super::inventory::{self, Built, Inventory, Item};
 use super::read::{Dwarf, Entry, Replies};
 use super::refusals::{self, unusable};
 use super::types::{Difference, Lowering, Number, Registry, Type, declaration};
-use super::{File, Part};
+use super::{File, Part, Unit};
 use crate::Error;
 use crate::lean::Arrange;
 use fatbin_arch::code::Space;
@@ -99,13 +99,14 @@ pub(super) struct Variable {
 
 pub(super) fn bind<'a>(
     file: &'a File<'a>,
+    units: &[Unit<'_>],
     inventory: &Inventory<'_>,
     types: &mut Registry,
     warnings: &mut Vec<String>,
 ) -> Result<BoundFile<'a>, Error> {
     let source = file.source;
     let mut read = Vec::new();
-    for unit in &file.units {
+    for unit in units {
         for part in &unit.parts {
             let dwarf = part.description.dwarf();
             let dwarf = dwarf.map_err(|problem| unusable(source, unit.arch, problem))?;
@@ -118,7 +119,7 @@ pub(super) fn bind<'a>(
     let passes = read.iter().map(|(unit, part, dwarf)| Pass {
         arch: unit.arch,
         part,
-        linked: (unit.parts.len() > 1).then(|| symbols(part)),
+        linked: part.linked.as_deref().map(symbols),
         replies: Replies::of(&part.description),
         lowering: Lowering::new(dwarf),
     });
@@ -146,15 +147,15 @@ pub(super) fn bind<'a>(
     }
     Ok(BoundFile {
         file,
-        images: inventory::images_of(file.units.iter()),
+        images: inventory::images_of(units.iter()),
         kernels,
         variables,
         constants,
     })
 }
 
-fn symbols<'a>(part: &Part<'a>) -> HashSet<&'a str> {
-    let cubin = Cubin::parse(part.cubin).into_iter();
+fn symbols(cubin: &[u8]) -> HashSet<&str> {
+    let cubin = Cubin::parse(cubin).into_iter();
     let symbols = cubin.flat_map(|cubin| {
         let kernels = cubin.kernels.into_iter().map(|it| it.symbol);
         kernels.chain(cubin.variables.into_iter().map(|it| it.symbol))

@@ -162,23 +162,18 @@ impl Cache {
     }
 
     pub(crate) fn get<T: Record>(&self, key: Digest) -> Option<T> {
-        T::read(&mut &self.entry(key)?[size_of::<Digest>()..])
+        T::read(&mut read_entry(&self.path(key), key)?.body())
     }
 
-    /// An intact entry: its checksum, then its record.
-    fn entry(&self, key: Digest) -> Option<Vec<u8>> {
-        let mut file = File::open(self.path(key)).ok()?;
-        file.metadata()
-            .ok()
-            .filter(|metadata| metadata.len() <= LARGEST_ENTRY)?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).ok()?;
-        let (check, body) = bytes.split_first_chunk()?;
-        if *check != checksum(key, body).0 {
-            return None;
+    /// Gives an intact entry a second place, at `file`. Returns the size of its record.
+    pub(super) fn check_out(&self, key: Digest, file: &Path) -> Option<usize> {
+        let own = self.path(key);
+        let is_linked = fs::hard_link(&own, file).is_ok();
+        let entry = read_entry(if is_linked { file } else { &own }, key)?;
+        if !is_linked {
+            fs::write(file, &entry.0).ok()?;
         }
-        drop(file.set_modified(SystemTime::now()));
-        Some(bytes)
+        Some(entry.body().len())
     }
 
     /// Stores nothing from now on, because this build's keys no longer say what its tools read.
@@ -191,12 +186,12 @@ impl Cache {
     }
 
     pub(crate) fn put(&self, key: Digest, record: &impl Record) {
-        let body = record.to_bytes();
+        self.put_body(key, &record.to_bytes());
+    }
+
+    pub(super) fn put_body(&self, key: Digest, body: &[u8]) {
         if !self.is_sealed() && (body.len() as u64) < self.limit.min(LARGEST_ENTRY) {
-            drop(paths::replace(
-                &self.path(key),
-                &[&checksum(key, &body).0, &body],
-            ));
+            drop(write_entry(&self.path(key), key, body));
         }
     }
 
@@ -251,6 +246,35 @@ struct StoredFile {
     bytes: u64,
     used: SystemTime,
     temporary: bool,
+}
+
+/// A checksum, then a record.
+pub(super) struct Entry(Vec<u8>);
+
+impl Entry {
+    pub fn body(&self) -> &[u8] {
+        &self.0[size_of::<Digest>()..]
+    }
+}
+
+/// `None` unless it is intact.
+pub(super) fn read_entry(path: &Path, key: Digest) -> Option<Entry> {
+    let mut file = File::open(path).ok()?;
+    file.metadata()
+        .ok()
+        .filter(|metadata| metadata.len() <= LARGEST_ENTRY)?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).ok()?;
+    let (check, body) = bytes.split_first_chunk()?;
+    if *check != checksum(key, body).0 {
+        return None;
+    }
+    drop(file.set_modified(SystemTime::now()));
+    Some(Entry(bytes))
+}
+
+pub(super) fn write_entry(path: &Path, key: Digest, body: &[u8]) -> io::Result<()> {
+    paths::replace(path, &[&checksum(key, body).0, body])
 }
 
 /// Covers the key too, so that an intact entry under another's name is not believed.

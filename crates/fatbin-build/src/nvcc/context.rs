@@ -7,7 +7,7 @@ use super::text::{
 use crate::{
     Error, Result,
     config::{Environment, FileOptions, Platform, Settings, flags, shell},
-    engine::{Cache, Digest, Files, Memo},
+    engine::{Cache, Digest, Files, Memo, Record, Stored},
     error,
     paths::{self, Scratch},
     toolkit::{Toolchain, Toolkit},
@@ -139,6 +139,16 @@ impl<'a> Context<'a> {
     pub fn object_name(&self, index: usize) -> String {
         let extension = if self.platform.is_msvc() { "obj" } else { "o" };
         format!("file{index}.{extension}")
+    }
+
+    /// Puts a product where later steps can read it.
+    pub fn hand_on<P: Record>(&self, product: &P) -> Result<Stored<P>> {
+        Stored::new(product, &self.scratch.0)
+    }
+
+    /// The same for a product in the cache.
+    pub fn cached<P: Record>(&self, digest: Digest) -> Option<Stored<P>> {
+        Stored::load(&self.cache, digest, &self.scratch.0)
     }
 
     /// Refuses one of the user's files if a compiler would misread it.

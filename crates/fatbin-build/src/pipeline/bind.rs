@@ -3,11 +3,11 @@
 use super::{attempt::Attempt, module::Module, runner::Runner};
 use crate::{
     Result,
-    bindings::{self, AllowedEmpty, Bindings},
+    bindings::{self, AllowedEmpty, Bindings, Description},
     engine::{Key, Stored, record},
     error,
     nvcc::Context,
-    steps::{Code, Compiled, Signatures, signatures},
+    steps::{Code, Compiled, signatures},
 };
 
 record!(Bindings: rust, warnings);
@@ -15,7 +15,7 @@ record!(Bindings: rust, warnings);
 /// A module with, for each of its targets, the signatures of each C++ source.
 pub(super) struct Described<'a> {
     module: &'a Module<'a>,
-    signatures: Vec<Vec<Stored<Signatures>>>,
+    signatures: Vec<Vec<Stored<Description>>>,
 }
 
 /// Asks the compiler about each source, for every target.
@@ -107,31 +107,41 @@ impl Described<'_> {
 
     fn file(&self, build: &str) -> bindings::File<'_> {
         let module = self.module;
-        let targets = module.targets.iter().zip(&self.signatures);
-        let units = targets.map(|(target, signatures)| {
-            let parts = module.parts(target).zip(signatures);
-            let parts = parts.map(|((recipe, image), signatures)| bindings::Part {
-                module: &recipe.module,
-                cubin: &image.product.cubin,
-                constants: &recipe.constants,
-                comments: comments(image),
-                description: signatures.description(),
-            });
-            bindings::Unit {
-                arch: target.arch,
-                images: &target.shipped,
-                ptx: &target.code.product.ptx,
-                cubin: &target.code.product.cubin,
-                parts: parts.collect(),
-            }
-        });
         bindings::File {
             source: module.name,
             module: &module.path,
             fatbinary: format!("fatbin/{build}/images/{}", module.file_name()),
-            units: units.collect(),
+            code: self,
             families: module.recipes.iter().flat_map(|it| &it.families).collect(),
         }
+    }
+}
+
+impl bindings::Units for Described<'_> {
+    fn read(&self) -> Result<Vec<bindings::Unit<'_>>> {
+        let mut units = Vec::new();
+        for (target, signatures) in self.module.targets.iter().zip(&self.signatures) {
+            let Code { cubin, ptx } = target.code.product.read()?;
+            let (is_linked, mut parts) = (target.linked_from.len() > 1, Vec::new());
+            for ((recipe, image), description) in self.module.parts(target).zip(signatures) {
+                let linked = is_linked.then(|| image.product.read()).transpose()?;
+                parts.push(bindings::Part {
+                    module: &recipe.module,
+                    linked: linked.map(|code| code.cubin),
+                    constants: &recipe.constants,
+                    comments: comments(image),
+                    description: description.read()?,
+                });
+            }
+            units.push(bindings::Unit {
+                arch: target.arch,
+                images: &target.shipped,
+                ptx,
+                cubin,
+                parts,
+            });
+        }
+        Ok(units)
     }
 }
 

@@ -46,7 +46,7 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
     let mut built = Built::default();
     for (module, fatbinary) in modules.iter().zip(fatbinaries) {
         let path = folder.join(module.file_name());
-        paths::write(&path, &fatbinary.0)?;
+        paths::write(&path, &fatbinary.read()?.0)?;
         built.files.push(path);
     }
     if order.goal == Goal::Kernels {

@@ -23,6 +23,7 @@ use crate::{
 struct Objects {
     recipes: Vec<Recipe>,
     products: Vec<Stored<Object>>,
+    objects: Vec<Object>,
     contents: Vec<Contents>,
     declarations: Declarations,
     warnings: Vec<String>,
@@ -33,6 +34,7 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
     let Objects {
         recipes,
         products,
+        objects,
         contents,
         declarations,
         warnings,
@@ -40,27 +42,32 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
         true => compile_sources(attempt, runner, Declarations::default())?,
         false => compile_with_headers(attempt, runner)?,
     };
-    let of_cuda = recipes.iter().zip(&products);
+    let of_cuda = recipes.iter().zip(products.iter().zip(&objects));
     let of_cuda = of_cuda.filter(|(recipe, _)| recipe.language == Language::Cuda);
     let mut linked = None;
     if context.settings.rdc {
-        let files = of_cuda.clone().map(|(_, object)| object).collect();
-        linked = Some(runner.run_one(device_link::objects(context, name, &plan.images, files)?)?);
+        let files = of_cuda.clone().map(|(_, (product, _))| product).collect();
+        linked = Some(
+            runner
+                .run_one(device_link::objects(context, name, &plan.images, files)?)?
+                .read()?,
+        );
     }
     // Linked files have one survey, which the device link made.
-    let surveys = of_cuda.map(|(recipe, own)| (recipe, &linked.as_ref().unwrap_or(own).survey));
+    let surveys =
+        of_cuda.map(|(recipe, (_, own))| (recipe, &linked.as_ref().unwrap_or(own).survey));
     let files = device_files(surveys, AllowedEmpty(&context.settings.allowed_empty))?;
 
     let owner = owner(context.environment, name);
     let shim = Shim::new(&owner, &contents, &files)?;
-    let shim_object = &runner.run_one(shim::task(context, &shim)?)?.0;
+    let shim_object = &runner.run_one(shim::task(context, &shim)?)?.read()?.0;
     let library = StaticLibrary {
         folder: context.state.join("lib"),
         // rustc unpacks the libraries of all crates into one folder, where names must differ.
         name: format!("{name}_{owner}"),
         processor: Processor::of(shim_object),
     };
-    let objects = products.iter().chain(&linked).map(|it| &it.bytes[..]);
+    let objects = objects.iter().chain(&linked).map(|it| &it.bytes[..]);
     let objects = Vec::from_iter(objects.chain([&shim_object[..]]));
     let renames = shim.renames(shim_object)?;
     let archive = archive::write(context, &library.folder, &library.name, &objects, &renames)?;
@@ -108,7 +115,11 @@ fn compile_sources(
     let recipes = recipes.map(|it| recipe(it, it.0.language != Language::C));
     let recipes = recipes.collect::<Result<Vec<_>>>()?;
     let products = Vec::from_iter(compile(&recipes)?.into_iter().map(|it| it.product));
-    let contents = recipes.iter().zip(&products);
+    let objects = products
+        .iter()
+        .map(Stored::read)
+        .collect::<Result<Vec<_>>>()?;
+    let contents = recipes.iter().zip(&objects);
     let contents = contents.map(|(recipe, object)| Contents::read(recipe, &object.bytes));
     let contents = contents.collect::<Result<Vec<_>>>()?;
     declarations.check_definitions(&contents)?;
@@ -118,6 +129,7 @@ fn compile_sources(
     Ok(Objects {
         recipes,
         products,
+        objects,
         contents,
         declarations,
         warnings: Vec::new(),

@@ -2,7 +2,7 @@
 //!
 //! The bindings are still read from the plain code, so the mode cannot change them.
 
-use super::{derived, device_link, image::Code, job::Task, records::Answer};
+use super::{derived, device_link, image::Code, job::Task};
 use crate::{
     Result,
     engine::{Key, Stored},
@@ -54,7 +54,7 @@ pub(crate) fn task<'a>(context: &Context<'_>, checking: Checking<'a>) -> Task<'a
     let subject = (checking.name, Step::Bounds(checking.arch));
     derived::task(context, subject, key, move |workshop| {
         // The assembler has said the same of the plain code.
-        Ok(Answer::new(check(workshop, &checking)?, ""))
+        Ok((check(workshop, &checking)?, String::new()))
     })
 }
 
@@ -62,14 +62,18 @@ fn check(workshop: &Workshop<'_>, checking: &Checking<'_>) -> Result<Code> {
     let (context, Checking { name, arch, .. }) = (workshop.context, checking);
     let doing = format!("add bounds checks to {name} for sm_{arch}");
     let unplanned = |problem: &dyn ToString| workshop.unplanned(&doing, &problem.to_string());
-    let plain = Cubin::parse(&checking.plain.cubin).map_err(|it| unplanned(&it))?;
+    let plain = checking.plain.read()?.cubin;
+    let plain = Cubin::parse(&plain).map_err(|it| unplanned(&it))?;
     let kernels = plain.kernels.iter();
     let limits = kernels.filter_map(|it| Some((it.symbol, same_occupancy(it.registers?))));
     let around = Around {
         context,
         registers: limits.collect(),
     };
-    let units = checking.parts.iter().map(|(recipe, code)| Unit {
+    let codes = checking.parts.iter().map(|(_, code)| code.read());
+    let codes = codes.collect::<Result<Vec<_>>>()?;
+    let parts = checking.parts.iter().zip(&codes);
+    let units = parts.map(|((recipe, _), code)| Unit {
         name: &recipe.name,
         ptx: &code.ptx,
     });

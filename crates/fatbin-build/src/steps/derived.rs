@@ -18,7 +18,8 @@ const DEMAND: Demand = Demand {
     width: 1,
 };
 
-type Tool<'a, P> = dyn Fn(&Workshop<'_>) -> Result<Answer<P>> + Sync + 'a;
+/// Returns the product, and what the tool said.
+type Tool<'a, P> = dyn Fn(&Workshop<'_>) -> Result<(P, String)> + Sync + 'a;
 
 struct Derived<'a, P> {
     name: &'a str,
@@ -31,7 +32,7 @@ pub(super) fn task<'a, P: Record + 'a, T: From<Stored<P>>>(
     context: &Context<'_>,
     (name, step): (&'a str, Step),
     key: Key,
-    tool: impl Fn(&Workshop<'_>) -> Result<Answer<P>> + Sync + 'a,
+    tool: impl Fn(&Workshop<'_>) -> Result<(P, String)> + Sync + 'a,
 ) -> Task<'a, T> {
     let key = key.part(context.toolchain.identity).part(step.to_string());
     Box::new(Derived {
@@ -48,7 +49,7 @@ impl<P: Record, T: From<Stored<P>>> Job<T> for Derived<'_, P> {
     }
 
     fn look_up(&self, context: &Context<'_>) -> Lookup<T> {
-        let Some(Answer { product, warnings }) = Answer::<P>::load(&context.cache, self.key) else {
+        let Some(Answer { product, warnings }) = Answer::<P>::load(context, self.key) else {
             return Lookup::Miss(Why::NotCached, DEMAND);
         };
         let account = Account::new(warnings, Work::Reused, Read::Nothing);
@@ -56,7 +57,8 @@ impl<P: Record, T: From<Stored<P>>> Job<T> for Derived<'_, P> {
     }
 
     fn make(&self, workshop: &Workshop<'_>) -> Result<(T, Account)> {
-        let answer = (self.tool)(workshop)?;
+        let (product, said) = (self.tool)(workshop)?;
+        let answer = Answer::new(workshop.context, &product, &said)?;
         answer.product.store(&workshop.context.cache);
         answer.store(&workshop.context.cache, self.key, |_| true);
         let account = Account::new(answer.warnings, Work::Built, Read::Nothing);

@@ -1,6 +1,6 @@
 //! Separate compilation: the files' relocatable device code, linked.
 
-use super::{derived, image::Code, job::Task, object::Object, records::Answer, unit::Compiled};
+use super::{derived, image::Code, job::Task, object::Object, unit::Compiled};
 use crate::{
     Result,
     config::shell,
@@ -27,9 +27,11 @@ pub(crate) fn cubins<'a>(
         .parts(&flags)
         .part(arch.to_string());
     let tool = move |workshop: &Workshop<'_>| {
+        let files = files.iter().map(|it| it.read());
+        let files = files.collect::<Result<Vec<_>>>()?;
         let (cubin, said) = link(workshop, arch, files.iter().map(|it| &it.cubin[..]))?;
         let ptx = Vec::from_iter(files.iter().map(|it| &it.ptx[..])).concat();
-        Ok(Answer::new(Code { cubin, ptx }, &said))
+        Ok((Code { cubin, ptx }, said))
     };
     Ok(derived::task(context, (name, Step::DeviceLink), key, tool))
 }
@@ -77,18 +79,21 @@ pub(crate) fn objects<'a>(
         let doing = "link the device code";
         let mut command = workshop.nvcc();
         command.arg("-dlink").args(&flags);
+        let mut unlinked = Vec::new();
         for (index, file) in files.iter().enumerate() {
+            let file = file.read()?;
+            unlinked.extend(file.unlinked);
             command.arg(workshop.provide(&workshop.context.object_name(index), &file.bytes)?);
         }
         let (bytes, said) = workshop.make(command, "linked.o", doing)?;
-        let survey = Survey::of_linked(files.iter().flat_map(|it| &it.unlinked))
+        let survey = Survey::of_linked(unlinked.iter())
             .map_err(|problem| workshop.unplanned(doing, &problem))?;
         let object = Object {
             bytes,
             survey,
             unlinked: Vec::new(),
         };
-        Ok(Answer::new(object, &said))
+        Ok((object, said))
     };
     Ok(derived::task(context, (name, Step::DeviceLink), key, tool))
 }

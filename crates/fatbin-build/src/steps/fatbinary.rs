@@ -1,6 +1,6 @@
 //! Packing a module's images, and reading the result back.
 
-use super::{derived, image::Code, job::Task, records::Answer};
+use super::{derived, image::Code, job::Task};
 use crate::{
     Result,
     config::{Language, shell},
@@ -35,7 +35,7 @@ pub(crate) fn task<'a>(context: &Context<'_>, packing: Packing<'a>) -> Task<'a, 
     })
 }
 
-fn pack(workshop: &Workshop<'_>, packing: &Packing<'_>) -> Result<Answer<Packed>> {
+fn pack(workshop: &Workshop<'_>, packing: &Packing<'_>) -> Result<(Packed, String)> {
     let doing = format!("pack the images of {}", packing.name);
     let mut command = workshop.command(&workshop.context.toolchain.fatbinary);
     command.arg("--create=unit.fatbin");
@@ -43,6 +43,7 @@ fn pack(workshop: &Workshop<'_>, packing: &Packing<'_>) -> Result<Answer<Packed>
     // The tool splits an image's description at commas, which the way to the folder may have.
     command.current_dir(workshop.folder());
     for (Image { kind, arch }, code) in &packing.images {
+        let code = code.read()?;
         let (kind, extension, bytes) = match kind {
             ImageKind::Sass => ("elf", "cubin", &code.cubin),
             ImageKind::Ptx => ("ptx", "ptx", &code.ptx),
@@ -56,7 +57,7 @@ fn pack(workshop: &Workshop<'_>, packing: &Packing<'_>) -> Result<Answer<Packed>
     let planned = packing.images.iter().map(|(image, _)| *image).gather();
     match products::difference(&packed, &planned) {
         Some(problem) => Err(workshop.unplanned(&doing, &problem)),
-        None => Ok(Answer::new(Packed(packed), &said)),
+        None => Ok((Packed(packed), said)),
     }
 }
 

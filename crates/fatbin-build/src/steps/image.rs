@@ -41,28 +41,30 @@ fn compile(
     arch: Arch,
     was_preprocessed: bool,
 ) -> Result<Fresh<Code>> {
-    let (cache, invocation) = (&workshop.context.cache, &unit.invocation);
+    let (context, invocation) = (workshop.context, &unit.invocation);
     let doing = invocation.doing();
-    let assembled = |cubin, ptx, said: &str| {
-        let answer = Answer::new(Code { cubin, ptx }, said);
-        let key = unit.ptx_key(&answer.product.ptx);
-        answer.store(cache, key, diagnostics::is_from_assembler);
-        (answer, Work::Built)
+    let in_one_go = !was_preprocessed || unit.records_lines || context.wrapper.is_some();
+    let said = match in_one_go {
+        true => invocation.run(workshop, workshop.wrapped_nvcc(), Phase::Cubin)?,
+        false => invocation.run(workshop, workshop.nvcc(), Phase::Ptx)?,
     };
-    let in_one_go = !was_preprocessed || unit.records_lines || workshop.context.wrapper.is_some();
-    let (answer, work) = if in_one_go {
-        let said = invocation.run(workshop, workshop.wrapped_nvcc(), Phase::Cubin)?;
-        let cubin = workshop.take("unit.cubin", &doing)?;
-        assembled(cubin, take_ptx(workshop, arch, &doing)?, &said)
+    let cubin = in_one_go.then(|| workshop.take("unit.cubin", &doing));
+    let (cubin, ptx) = (cubin.transpose()?, take_ptx(workshop, arch, &doing)?);
+    let (key, tells_its_place) = (unit.ptx_key(&ptx), tells_its_place(&ptx));
+    let assembled = |(cubin, said): (_, String), ptx| {
+        let answer = Answer::new(context, &Code { cubin, ptx }, &said)?;
+        answer.store(&context.cache, key, diagnostics::is_from_assembler);
+        Result::Ok((answer, Work::Built))
+    };
+    let (answer, work) = if let Some(cubin) = cubin {
+        assembled((cubin, said), ptx)?
     } else {
-        let said = invocation.run(workshop, workshop.nvcc(), Phase::Ptx)?;
-        let ptx = take_ptx(workshop, arch, &doing)?;
-        let (mut answer, work) = match Answer::load(cache, unit.ptx_key(&ptx)) {
+        let (mut answer, work) = match Answer::load(context, key) {
             Some(answer) => (answer, Work::SamePtx),
-            None => {
-                let (cubin, said) = workshop.assemble(&ptx, arch, &invocation.flags, &doing)?;
-                assembled(cubin, ptx, &said)
-            }
+            None => assembled(
+                workshop.assemble(&ptx, arch, &invocation.flags, &doing)?,
+                ptx,
+            )?,
         };
         let mut warnings = diagnostics::messages(&said);
         warnings.retain(|warning| !diagnostics::is_from_assembler(warning));
@@ -70,7 +72,7 @@ fn compile(
         (answer, work)
     };
     Ok(Fresh {
-        tells_its_place: tells_its_place(&answer.product.ptx),
+        tells_its_place,
         answer,
         work,
         embedded: Some(Vec::new()),

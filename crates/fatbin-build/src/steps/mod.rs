@@ -22,5 +22,4 @@ pub(crate) use fatbinary::Packing;
 pub(crate) use image::Code;
 pub(crate) use job::{Account, Lookup, Read, Task};
 pub(crate) use object::Object;
-pub(crate) use signatures::Signatures;
 pub(crate) use unit::Compiled;

@@ -63,7 +63,7 @@ fn compile(
         unlinked,
     };
     Ok(Fresh {
-        answer: Answer::new(object, &said),
+        answer: Answer::new(context, &object, &said)?,
         work: Work::Built,
         tells_its_place: true,
         embedded: embedded(invocation, workshop, earlier)?,

@@ -1,6 +1,6 @@
 //! Kernels that arrive as PTX, and need only assembling.
 
-use super::{derived, image::Code, job::Task, records::Answer, unit::Compiled};
+use super::{derived, image::Code, job::Task, unit::Compiled};
 use crate::{
     Result,
     engine::Key,
@@ -70,7 +70,7 @@ pub(crate) fn tasks<'a>(context: &Context<'_>, recipe: &'a Recipe) -> Result<Fit
                 cubin,
                 ptx: ptx.to_vec(),
             };
-            Ok(Answer::new(code, &said.replace("unit.ptx", name)))
+            Ok((code, said.replace("unit.ptx", name)))
         };
         derived::task(context, (name, Step::Image(arch)), key.clone(), tool)
     };

@@ -1,8 +1,9 @@
 //! The cache entries that lead to a product.
 
 use crate::{
+    Result,
     engine::{Cache, Digest, Record, Stored, record},
-    nvcc::{Inputs, Preprocessed, diagnostics},
+    nvcc::{Context, Inputs, Preprocessed, diagnostics},
 };
 
 /// The anchor of a warning that is not about a line of source.
@@ -46,17 +47,17 @@ pub(super) struct History {
 record!(History: milliseconds, memory, toolchain, settings, source);
 
 impl Pointer {
-    pub fn load<P: Record>(self, cache: &Cache) -> Option<Answer<P>> {
-        let (product, warnings) = (Stored::load(cache, self.product)?, self.warnings);
+    pub fn load<P: Record>(self, context: &Context<'_>) -> Option<Answer<P>> {
+        let (product, warnings) = (context.cached(self.product)?, self.warnings);
         Some(Answer { product, warnings })
     }
 }
 
 impl<P: Record> Answer<P> {
     /// `said` is what the tool printed.
-    pub fn new(product: P, said: &str) -> Self {
-        let (product, warnings) = (Stored::new(product), diagnostics::messages(said));
-        Self { product, warnings }
+    pub fn new(context: &Context<'_>, product: &P, said: &str) -> Result<Self> {
+        let (product, warnings) = (context.hand_on(product)?, diagnostics::messages(said));
+        Ok(Self { product, warnings })
     }
 
     fn pointer(&self) -> Pointer {
@@ -71,8 +72,8 @@ impl<P: Record> Answer<P> {
         cache.put(key, &pointer);
     }
 
-    pub fn load(cache: &Cache, key: Digest) -> Option<Self> {
-        cache.get::<Pointer>(key)?.load(cache)
+    pub fn load(context: &Context<'_>, key: Digest) -> Option<Self> {
+        context.cache.get::<Pointer>(key)?.load(context)
     }
 
     /// Stores nothing if a warning cannot follow its code when that moves.
@@ -87,15 +88,15 @@ impl<P: Record> Answer<P> {
         }
     }
 
-    pub fn load_for_text(cache: &Cache, key: Digest, text: &Preprocessed) -> Option<Self> {
-        let mut known = cache.get::<Anchored>(key)?;
+    pub fn load_for_text(context: &Context<'_>, key: Digest, text: &Preprocessed) -> Option<Self> {
+        let mut known = context.cache.get::<Anchored>(key)?;
         for (warning, index) in known.answer.warnings.iter_mut().zip(known.anchors) {
             if index != NOWHERE {
                 let (file, line) = text.place_of(index)?;
                 *warning = format!("{file}({line}): {}", warning.split_once("): ")?.1);
             }
         }
-        known.answer.load(cache)
+        known.answer.load(context)
     }
 
     /// Stores the answer for as long as these files stay as they are.

@@ -1,6 +1,6 @@
 //! Compiling a library's launch shim.
 
-use super::{derived, job::Task, records::Answer};
+use super::{derived, job::Task};
 use crate::{
     Result,
     config::{Purpose, flags, shell},
@@ -25,7 +25,7 @@ pub(crate) fn task<'a>(
         command.args(&flags).arg("-c");
         command.arg(workshop.provide("shim.cpp", text.as_bytes())?);
         let (object, _) = workshop.make(command, "shim.o", "compile the launch shim")?;
-        Ok(Answer::new(ShimObject(object), ""))
+        Ok((ShimObject(object), String::new()))
     };
     Ok(derived::task(
         context,

@@ -12,7 +12,7 @@ use crate::{
     ErrorKind, Result,
     bindings::{Description, Dialect, Questions, Reach, Section},
     config::flags,
-    engine::{Demand, Digest, Key, Record, Stored, record},
+    engine::{Demand, Digest, Key, Stored, record},
     error,
     nvcc::{Bodies, Context, Recipe, Text, Workshop, declarations},
     outcome::{Step, Why, Work},
@@ -35,20 +35,11 @@ const FLAGS: [&str; 6] = [
 /// A round follows pointers one template further, and a template can point to new ones for ever.
 const MOST_ROUNDS: usize = 8;
 
-/// A [`Description`], packed: a build that finds its Rust in the cache needs only the digest.
-pub(crate) struct Signatures(Vec<u8>);
-record!(Signatures: 0);
 record!(Description: sections);
 record!(Section: name, bytes);
 
-impl Signatures {
-    pub fn description(&self) -> Description {
-        Description::read(&mut &self.0[..]).expect("the cache checks its entries")
-    }
-}
-
 /// `None` if the source no longer gives the image's text.
-type Output = Option<Stored<Signatures>>;
+type Output = Option<Stored<Description>>;
 
 /// `None` for an image that was not compiled from C++.
 pub(crate) fn task<'a>(
@@ -162,9 +153,10 @@ impl Asking<'_> {
         Description::of(&ptx).map_err(|problem| workshop.unplanned(&self.doing(), &problem))
     }
 
-    fn check(&self, workshop: &Workshop<'_>, description: &Description) -> Result<()> {
+    fn check(&self, workshop: &Workshop<'_>, description: &Stored<Description>) -> Result<()> {
         let lacking = description
-            .lacks(&self.image.cubin)
+            .read()?
+            .lacks(&self.image.read()?.cubin)
             .map_err(|problem| workshop.unplanned(&self.doing(), &problem))?;
         lacking.map_or(Ok(()), |name| {
             Err(error!(
@@ -186,9 +178,8 @@ impl Job<Output> for Asking<'_> {
     }
 
     fn look_up(&self, context: &Context<'_>) -> Lookup<Output> {
-        let cache = &context.cache;
-        let checked = cache.get(self.checked_key());
-        match checked.and_then(|digest| Stored::load(cache, digest)) {
+        let checked = context.cache.get(self.checked_key());
+        match checked.and_then(|digest| context.cached(digest)) {
             Some(product) => Lookup::Hit(
                 Some(product),
                 Account::new(Vec::new(), Work::Reused, Read::Nothing),
@@ -196,7 +187,7 @@ impl Job<Output> for Asking<'_> {
             None => Lookup::Miss(
                 Why::NotCached,
                 Demand {
-                    time: Duration::from_micros(self.image.cubin.len() as u64),
+                    time: Duration::from_micros(self.image.bytes),
                     memory: 1 << 30,
                     width: 1,
                 },
@@ -205,11 +196,11 @@ impl Job<Output> for Asking<'_> {
     }
 
     fn make(&self, workshop: &Workshop<'_>) -> Result<(Output, Account)> {
-        let cache = &workshop.context.cache;
+        let (context, cache) = (workshop.context, &workshop.context.cache);
         let (mut bodies, mut work) = (Bodies::Emptied, Work::Preprocessed);
         let product = loop {
             let known = cache.get(self.key(bodies));
-            let product = match known.and_then(|digest| Stored::load(cache, digest)) {
+            let product = match known.and_then(|digest| context.cached(digest)) {
                 Some(product) => Ok(product),
                 None => {
                     let Some(text) = self.text.load(workshop, self.recipe, self.arch)? else {
@@ -217,16 +208,17 @@ impl Job<Output> for Asking<'_> {
                         return Ok((None, account));
                     };
                     work = Work::Built;
-                    self.describe(workshop, &text, bodies).map(|description| {
-                        let product = Stored::new(Signatures(description.to_bytes()));
-                        product.store(cache);
-                        cache.put(self.key(bodies), &product.digest);
-                        product
-                    })
+                    self.describe(workshop, &text, bodies)
+                        .and_then(|description| {
+                            let product = context.hand_on(&description)?;
+                            product.store(cache);
+                            cache.put(self.key(bodies), &product.digest);
+                            Ok(product)
+                        })
                 }
             };
             // Some kernels and variables exist only because a kernel's body uses them.
-            match product.and_then(|it| self.check(workshop, &it.description()).map(|()| it)) {
+            match product.and_then(|it| self.check(workshop, &it).map(|()| it)) {
                 Err(error)
                     if bodies == Bodies::Emptied
                         && matches!(error.kind(), ErrorKind::Compile | ErrorKind::Bindings) =>

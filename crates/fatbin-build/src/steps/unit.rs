@@ -315,7 +315,7 @@ impl<P: Record> Job<Compiled<P>> for Compiling<'_, P> {
         {
             if let Some(objection) = known.inputs.objection(context, unit.records_lines) {
                 why = objection;
-            } else if let Some(Answer { product, warnings }) = known.answer.load(&context.cache) {
+            } else if let Some(Answer { product, warnings }) = known.answer.load(context) {
                 let (text, read) = (
                     known.inputs.text.clone(),
                     Read::Files(Box::new(known.inputs)),
@@ -336,7 +336,7 @@ impl<P: Record> Job<Compiled<P>> for Compiling<'_, P> {
             .transpose();
         let earlier = earlier.map_err(|error| unit.invocation.explain(workshop, error))?;
         let known = earlier.as_ref().and_then(|(text, said)| {
-            let load = |(here, key)| Some((here, Answer::load_for_text(cache, key, text)?));
+            let load = |(here, key)| Some((here, Answer::load_for_text(context, key, text)?));
             let (here, mut answer) = [false, true]
                 .into_iter()
                 .zip(unit.text_keys(context, text))
