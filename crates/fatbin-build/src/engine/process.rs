@@ -8,10 +8,14 @@ use std::{
     process::{Child, Command, ExitStatus},
     sync::atomic::{AtomicBool, Ordering},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-const POLL: Duration = Duration::from_millis(3);
+/// The pause between two looks at a tool grows with its age: a short one is noticed at once, and
+/// the wait for a long one costs little.
+fn pause(age: Duration) -> Duration {
+    (age / 256).clamp(Duration::from_millis(1), Duration::from_millis(25))
+}
 
 pub(crate) struct Exit {
     pub status: ExitStatus,
@@ -43,6 +47,7 @@ pub(crate) fn run(command: &mut Command, scratch: &Path, cancelled: &AtomicBool)
         .stderr(stderr)
         .spawn()
         .map_err(Error::io("run", &program))?;
+    let started = Instant::now();
     loop {
         if let Some((status, peak_memory)) =
             poll(&mut child).map_err(Error::io("wait for", &program))?
@@ -57,7 +62,7 @@ pub(crate) fn run(command: &mut Command, scratch: &Path, cancelled: &AtomicBool)
         if cancelled.load(Ordering::Relaxed) {
             kill(&mut child);
         }
-        thread::sleep(POLL);
+        thread::sleep(pause(started.elapsed()));
     }
 }
 
