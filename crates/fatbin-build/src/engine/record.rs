@@ -101,6 +101,17 @@ impl<T: Record> Record for Vec<T> {
     }
 }
 
+impl<A: Record, B: Record> Record for (A, B) {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.0.write(out);
+        self.1.write(out);
+    }
+
+    fn read(rest: &mut &[u8]) -> Option<Self> {
+        Some((A::read(rest)?, B::read(rest)?))
+    }
+}
+
 impl<T: Record> Record for Option<T> {
     fn write(&self, out: &mut Vec<u8>) {
         self.is_some().write(out);

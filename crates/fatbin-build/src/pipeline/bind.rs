@@ -24,29 +24,30 @@ pub(super) fn describe<'a>(
     runner: &mut Runner<'_>,
     modules: &'a [Module<'a>],
 ) -> Result<Vec<Described<'a>>> {
-    let (mut tasks, mut counts) = (Vec::new(), Vec::new());
-    for module in modules {
-        for target in &module.targets {
-            let before = tasks.len();
-            tasks.extend(module.parts(target).filter_map(|(recipe, image)| {
-                signatures::task(context, recipe, target.arch, image)
-            }));
-            counts.push(tasks.len() - before);
-        }
-    }
-    let answers = runner.run(tasks)?.into_iter().collect::<Option<Vec<_>>>();
-    let answers = answers.ok_or_else(|| {
-        error!(Source, "a source changed while it was compiled").help("build again")
-    })?;
-    let mut answers = answers.into_iter();
-    let mut by_target = counts
-        .into_iter()
-        .map(|count| answers.by_ref().take(count).collect());
     let described = modules.iter().map(|module| Described {
         module,
-        signatures: by_target.by_ref().take(module.targets.len()).collect(),
+        signatures: Vec::from_iter(module.targets.iter().map(|_| Vec::new())),
     });
-    Ok(described.collect())
+    let mut described = Vec::from_iter(described);
+    // The first target finds out what to ask, which saves the others a round each.
+    for is_first in [true, false] {
+        let (mut tasks, mut places) = (Vec::new(), Vec::new());
+        for (index, module) in modules.iter().enumerate() {
+            let targets = module.targets.iter().enumerate();
+            for (position, target) in targets.filter(|(at, _)| is_first == (*at == 0)) {
+                for (recipe, image) in module.parts(target) {
+                    tasks.extend(signatures::task(context, recipe, target.arch, image));
+                    places.resize(tasks.len(), (index, position));
+                }
+            }
+        }
+        for ((index, position), answer) in places.into_iter().zip(runner.run(tasks)?) {
+            described[index].signatures[position].push(answer.ok_or_else(|| {
+                error!(Source, "a source changed while it was compiled").help("build again")
+            })?);
+        }
+    }
+    Ok(described)
 }
 
 pub(super) fn generate(

@@ -36,6 +36,7 @@ const FLAGS: [&str; 6] = [
 const MOST_ROUNDS: usize = 8;
 
 record!(Description: sections);
+record!(Questions: insides, variables, placed);
 record!(Section: name, bytes);
 
 /// `None` if the source no longer gives the image's text.
@@ -106,6 +107,7 @@ impl Asking<'_> {
             self.question(
                 workshop,
                 &text.text,
+                bodies,
                 Reach {
                     instantiates,
                     constructs,
@@ -126,21 +128,50 @@ impl Asking<'_> {
         )
     }
 
-    fn question(&self, workshop: &Workshop<'_>, text: &[u8], reach: Reach) -> Result<Description> {
+    fn question(
+        &self,
+        workshop: &Workshop<'_>,
+        text: &[u8],
+        bodies: Bodies,
+        reach: Reach,
+    ) -> Result<Description> {
         let dialect = match workshop.context.platform.is_msvc() {
             true => Dialect::Msvc,
             false => Dialect::Gnu,
         };
-        let (mut questions, mut round) = (Questions::default(), 1);
-        loop {
+        let ask = |questions: &Questions| {
             let asked = questions.around(text, dialect, reach, self.recipe.constants.len());
             let description = self.compile(workshop, &asked)?;
-            let further = Questions::raised_by(&description, reach)
+            let raised = Questions::raised_by(&description, reach)
                 .map_err(|problem| workshop.unplanned(&self.doing(), &problem))?;
-            match further.filter(|further| further.go_beyond(&questions) && round < MOST_ROUNDS) {
-                Some(further) => (questions, round) = (further, round + 1),
-                None => return Ok(description),
+            Result::Ok((description, raised))
+        };
+        // What the file's last description needed, for any target, saves the rounds that led there.
+        // It is a guess, and counts only if the answers raise the very same questions.
+        let (context, none) = (workshop.context, Questions::default());
+        let key = Key::new("questions")
+            .part(env!("FATBIN_BUILD_SOURCES"))
+            .path(&context.root.join(&self.recipe.name))
+            .part([reach.instantiates, reach.constructs].map(u8::from))
+            .part(format!("{bodies:?}"))
+            .finish();
+        if let Some(guess) = context.cache.get(key).filter(|it| *it != none) {
+            match ask(&guess) {
+                Ok((description, (raised, _))) if raised == guess => return Ok(description),
+                Err(error) if error.kind() != ErrorKind::Compile => return Err(error),
+                _ => context.cache.put(key, &none),
             }
+        }
+        let (mut questions, mut round) = (none, 1);
+        loop {
+            let (description, (raised, is_open)) = ask(&questions)?;
+            if !(is_open && raised.go_beyond(&questions) && round < MOST_ROUNDS) {
+                if round > 1 && raised == questions {
+                    context.cache.put(key, &questions);
+                }
+                return Ok(description);
+            }
+            (questions, round) = (raised, round + 1);
         }
     }
 

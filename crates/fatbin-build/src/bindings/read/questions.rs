@@ -7,7 +7,7 @@ use super::answer::FAR_ADDRESS;
 use super::{DEEPEST, Description, Dwarf, Entry, EntryId, replies};
 use crate::bindings::cpp_name::{CppName, UNNAMED, is_the_users};
 use crate::lean::Arrange;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::fmt::Write;
 
 /// `T{}` is not evaluated for a larger type, whose bytes would swamp the generated Rust.
@@ -30,14 +30,14 @@ pub(crate) struct Reach {
 }
 
 /// What is asked beyond the types of the parameters themselves.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Questions {
     /// The statements that ask about the members of `T0`, by the number that selects them.
-    insides: BTreeMap<u64, String>,
+    pub insides: Vec<(u64, String)>,
     /// Their symbols. Their numbers are their positions.
-    variables: Vec<String>,
+    pub variables: Vec<String>,
     /// Members whose place in the code is asked for, each with the offset that nvcc says.
-    placed: Vec<(String, u64)>,
+    pub placed: Vec<(String, u64)>,
 }
 
 impl Questions {
@@ -50,8 +50,8 @@ impl Questions {
     /// Starts the name that a parameter without one is given for that call.
     pub const UNNAMED: &str = UNNAMED;
 
-    /// The questions for the next round, or `None` if every type has its answer.
-    pub fn raised_by(description: &Description, reach: Reach) -> Result<Option<Self>, String> {
+    /// The questions about all that is described, and whether they may need another round.
+    pub fn raised_by(description: &Description, reach: Reach) -> Result<(Self, bool), String> {
         let dwarf = description.as_answered()?;
         let mut walk = Walk {
             dwarf: &dwarf,
@@ -69,9 +69,9 @@ impl Questions {
             .filter_map(|(&id, entry)| Some((entry.identity?, (id, entry))));
         let mut roots: Vec<_> = roots.collect();
         roots.arrange_by_key(|&(identity, (id, _))| (identity, id));
+        roots.dedup_by_key(|&mut (identity, _)| identity);
         for (identity, (id, root)) in roots {
-            let statements = || walk.root(id, root);
-            questions.insides.entry(identity).or_insert_with(statements);
+            questions.insides.push((identity, walk.root(id, root)));
         }
         let symbols = dwarf.symbols.iter();
         for (symbol, variable) in symbols.filter_map(|(it, &id)| Some((it, dwarf.get(id)?))) {
@@ -83,16 +83,21 @@ impl Questions {
             {
                 let number = questions.variables.len() as u64;
                 questions.variables.push(symbol.clone());
-                questions.insides.insert(number, walk.root(id, root));
+                questions.insides.push((number, walk.root(id, root)));
             }
         }
         questions.placed = walk.placed;
-        Ok(walk.is_open.then_some(questions))
+        Ok((questions, walk.is_open))
     }
 
     /// Whether these reach more types than `earlier` did.
     pub fn go_beyond(&self, earlier: &Self) -> bool {
-        let count = |it: &Self| it.insides.values().flat_map(|text| text.lines()).count();
+        let count = |it: &Self| {
+            it.insides
+                .iter()
+                .map(|(_, text)| text.lines().count())
+                .sum::<usize>()
+        };
         count(self) > count(earlier)
     }
 
