@@ -106,6 +106,42 @@ impl<'a> Invocation<'a> {
         workshop.run(&mut command, &self.doing())
     }
 
+    /// Compiles `text`, which this has just preprocessed, to the PTX that the source would give.
+    /// `None` if the compiler cannot be told where the source lies, which private names record.
+    pub fn continue_to_ptx(&self, workshop: &Workshop<'_>, text: &[u8]) -> Result<Option<String>> {
+        let input = &self.recipe.input;
+        let path = paths::resolve(&workshop.context.root.join(input))?;
+        let path = path.to_string_lossy();
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+".contains(c);
+        if flags::force_cuda(&self.flags) || !input.chars().chain(path.chars()).all(is_plain) {
+            return Ok(None);
+        }
+        let mut command = self.of_text(workshop, text, [input, &path])?;
+        workshop.run(&mut command, &self.doing()).map(Some)
+    }
+
+    /// The command that makes `unit.ptx` of preprocessed `text`, as if from a source with this name
+    /// and this full path.
+    pub fn of_text(
+        &self,
+        workshop: &Workshop<'_>,
+        text: &[u8],
+        [name, path]: [&str; 2],
+    ) -> Result<Command> {
+        let mut command = workshop.nvcc();
+        command
+            .arg("-ptx")
+            .args(self.arch.map(Image::ptx).map(gencode));
+        command.args(&self.flags);
+        command.arg(format!(
+            "-Xcicc=--orig_src_file_name,{name},--orig_src_path_name,{path}"
+        ));
+        command.args(["--keep", "--keep-dir", &workshop.argument("")?]);
+        command.arg(workshop.provide("unit.cup", text)?);
+        command.args(["-o", &workshop.argument("unit.ptx")?]);
+        Ok(command)
+    }
+
     /// Returns the text, and what the preprocessor said.
     pub fn preprocess(&self, workshop: &Workshop<'_>) -> Result<(Preprocessed, String)> {
         let phase = match (self.arch, self.recipe.language) {

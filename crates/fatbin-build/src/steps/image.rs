@@ -8,7 +8,7 @@ use super::{
 use crate::{
     Result,
     engine::record,
-    nvcc::{Context, Invocation, Phase, Recipe, Workshop, diagnostics},
+    nvcc::{Context, Invocation, Phase, Preprocessed, Recipe, Workshop, diagnostics},
     outcome::{Step, Work},
 };
 use fatbin_arch::Arch;
@@ -29,24 +29,28 @@ pub(crate) fn task<'a>(
     let invocation = Invocation::image(context, recipe, arch);
     let unit = Unit::new(context, invocation, Step::Image(arch));
     unit.task(Box::new(move |unit, workshop, earlier| {
-        compile(unit, workshop, arch, earlier.is_some())
+        compile(unit, workshop, arch, earlier)
     }))
 }
 
-/// A unit that `was_preprocessed` stops at the PTX to ask the cache. That would cost a first build
-/// a few percent, and a wrapper does its own staging.
+/// A unit that was preprocessed `earlier` stops at the PTX to ask the cache. That would cost a first
+/// build a few percent, and a wrapper does its own staging.
 fn compile(
     unit: &Unit<'_>,
     workshop: &Workshop<'_>,
     arch: Arch,
-    was_preprocessed: bool,
+    earlier: Option<&Preprocessed>,
 ) -> Result<Fresh<Code>> {
     let (context, invocation) = (workshop.context, &unit.invocation);
     let doing = invocation.doing();
-    let in_one_go = !was_preprocessed || unit.records_lines || context.wrapper.is_some();
-    let said = match in_one_go {
-        true => invocation.run(workshop, workshop.wrapped_nvcc(), Phase::Cubin)?,
-        false => invocation.run(workshop, workshop.nvcc(), Phase::Ptx)?,
+    let staged = earlier.filter(|_| !unit.records_lines && context.wrapper.is_none());
+    let continued = staged.map(|text| invocation.continue_to_ptx(workshop, &text.bytes));
+    let continued = continued.transpose()?.flatten();
+    let (in_one_go, took_the_text) = (staged.is_none(), continued.is_some());
+    let said = match continued {
+        Some(said) => said,
+        None if in_one_go => invocation.run(workshop, workshop.wrapped_nvcc(), Phase::Cubin)?,
+        None => invocation.run(workshop, workshop.nvcc(), Phase::Ptx)?,
     };
     let cubin = in_one_go.then(|| workshop.take("unit.cubin", &doing));
     let (cubin, ptx) = (cubin.transpose()?, take_ptx(workshop, arch, &doing)?);
@@ -73,6 +77,7 @@ fn compile(
     };
     Ok(Fresh {
         tells_its_place,
+        took_the_text,
         answer,
         work,
         embedded: Some(Vec::new()),

@@ -43,6 +43,8 @@ pub(super) struct Fresh<P> {
     pub work: Work,
     /// Whether it would be different if the source lay elsewhere.
     pub tells_its_place: bool,
+    /// Whether it was made from the text that it was given, without preprocessing again.
+    pub took_the_text: bool,
     /// The files that the host compiler read apart from the text. `None` if there may be some,
     /// and it cannot be asked.
     pub embedded: Option<Vec<String>>,
@@ -244,15 +246,15 @@ impl<'a> Unit<'a> {
         &self,
         compile: &Compile<P>,
         workshop: &Workshop<'_>,
-        earlier: Option<Preprocessed>,
+        earlier: Option<(Preprocessed, String)>,
     ) -> Result<(bool, Answer<P>, Read, Work)> {
-        let context = workshop.context;
-        let compiled = compile(self, workshop, earlier.as_ref())
+        let (context, (earlier, said)) = (workshop.context, earlier.unzip());
+        let mut compiled = compile(self, workshop, earlier.as_ref())
             .map_err(|error| self.invocation.explain(workshop, error))?;
         // Plain nvcc keeps the very text that it compiled. Any other was made apart from the
         // compile, and stands for it only if nothing moved in between.
         let is_kept = context.wrapper.is_none() && self.recipe.language == Language::Cuda;
-        let text = match earlier.filter(|_| !is_kept) {
+        let text = match earlier.filter(|_| compiled.took_the_text || !is_kept) {
             Some(text) => text,
             None => self.invocation.kept_text(workshop)?,
         };
@@ -267,6 +269,10 @@ impl<'a> Unit<'a> {
             let key = self.text_keys(context, &text)[usize::from(here)];
             compiled.answer.product.store(&context.cache);
             compiled.answer.store_for_text(&context.cache, key, &text);
+        }
+        if let Some(said) = said.filter(|_| compiled.took_the_text) {
+            let warnings = &mut compiled.answer.warnings;
+            warnings.splice(..0, diagnostics::messages(&said));
         }
         Ok((here, compiled.answer, read, compiled.work))
     }
@@ -346,7 +352,7 @@ impl<P: Record> Job<Compiled<P>> for Compiling<'_, P> {
         });
         let (here, answer, read, work) = match known {
             Some((here, answer, read)) => (here, answer, read?, Work::Preprocessed),
-            None => unit.build(&*self.compile, workshop, earlier.map(|(text, _)| text))?,
+            None => unit.build(&*self.compile, workshop, earlier)?,
         };
         let mut text = None;
         if let Read::Files(inputs) = &read {

@@ -56,6 +56,21 @@ fn flags_have_the_same_effect() {
 }
 
 #[test]
+fn an_edited_file_keeps_the_private_names_that_nvcc_gives_it() {
+    let project = Project::new(&[("cuda/other.txt", ""), ("real/named.cu", MATH)]);
+    project.link("cuda/k.cu", "../real/named.cu");
+    project.images();
+    let private = "#warning from the preprocessor\n\
+        namespace { __global__ void hidden(int* x) { *x = 1; } }\nvoid* used = (void*)hidden;\n";
+    project.write("real/named.cu", private);
+    compare(&project, &[]);
+    assert_says(
+        &project.images().warnings.concat(),
+        &["from the preprocessor"],
+    );
+}
+
+#[test]
 fn cub_on_two_targets_is_the_same() {
     let mut project = Project::new(&[("cuda/k.cu", CUB)]);
     compare(project.set("FATBIN_ARCHS", "80,90"), &[]);

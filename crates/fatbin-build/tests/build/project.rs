@@ -103,7 +103,7 @@ impl Project {
     /// preprocessing a source and compiling it.
     pub fn allow_interruptions(&mut self) -> &mut Self {
         let body = "g++ \"$@\" || exit\n\
-                    case \"$*\" in *.cpp1.ii) mv meanwhile running 2>/dev/null && sh running;; esac\n\
+                    case \"$*\" in *.cpp1.ii|*/unit.ii) mv meanwhile running 2>/dev/null && sh running;; esac\n\
                     exit 0";
         let compiler = self.script("bin/g++", body);
         self.set("NVCC_CCBIN", compiler)
