@@ -70,6 +70,27 @@ fn edits_rebuild_what_they_affect() {
 }
 
 #[test]
+fn only_the_first_target_finds_out_what_to_ask_about_nested_types() {
+    let source = "struct Inner { char c; };\nstruct Outer { Inner inner; };\n\
+                  __global__ void k(Outer o, char* x) { *x = o.inner.c; }\n";
+    let mut project = Project::new(&[("cuda/k.cu", source)]);
+    let counting = format!(
+        "case \"$*\" in *signatures.cup*) echo >>rounds;; esac\nexec {:?} \"$@\"",
+        TOOLKIT.nvcc()
+    );
+    let nvcc = project.script("bin/nvcc", &counting);
+    project.set("NVCC", nvcc).set("FATBIN_ARCHS", "80,90");
+    project.build().try_compile("kernels").unwrap();
+    assert_eq!(project.read("rounds").len(), 2 + 1);
+
+    // The old questions name a member that is gone.
+    project.write("cuda/k.cu", source.replace("inner", "renamed"));
+    let build = project.set("FATBIN_ARCHS", "90").build();
+    build.try_compile("kernels").unwrap();
+    assert_says(&project.read("target/out/kernels.rs"), &["renamed: Inner"]);
+}
+
+#[test]
 fn a_new_header_that_is_found_first_is_noticed() {
     let project = two_files();
     let mut last = contents(&rebuild(&project, "1"));
