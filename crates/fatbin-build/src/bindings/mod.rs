@@ -13,6 +13,7 @@ mod emit;
 mod generic;
 mod identifier;
 mod inventory;
+mod nicknames;
 mod read;
 mod refusals;
 mod request;

@@ -8,7 +8,7 @@ use super::generic::{Argument, Generic, Record, Records};
 use super::identifier::{Granted, Scope, snake};
 use super::signature::{BoundFile, Kernel, Variable};
 use super::types::{Form, Type, Types, Use, use_of};
-use super::{refusals, wishes};
+use super::{nicknames, refusals, wishes};
 use crate::Result;
 use crate::lean::Gather;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -43,6 +43,7 @@ pub(super) struct Placed<'a> {
     pub path: Vec<String>,
     pub uses: Vec<Use>,
     pub type_names: HashMap<Use, Granted>,
+    pub nicknames: Vec<(Use, String)>,
     /// The generic structs that it uses an instance of.
     pub records: Vec<NamedRecord<'a>>,
 }
@@ -149,6 +150,7 @@ impl<'a> Tree<'a> {
                 path,
                 uses,
                 type_names: HashMap::new(),
+                nicknames: Vec::new(),
                 records: named,
             });
         }
@@ -224,6 +226,10 @@ impl Module<'_> {
             let count = record.item.instances[0].1.len();
             record.parameters = letters("TUV", &scope).take(count).collect();
             record.name = granted.name;
+        }
+        if let Some(file) = self.file.map(|index| &mut files[index]) {
+            let is_long = |used: &Use| file.type_names.get(used).is_some_and(nicknames::is_long);
+            file.nicknames = nicknames::assign(&file.bound.kernels, &is_long, types, &mut scope);
         }
         for child in self.children.values_mut() {
             child.assign_names(files, types);

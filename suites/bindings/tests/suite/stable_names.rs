@@ -39,6 +39,20 @@ fn a_type_is_named_by_its_class_and_its_namespace() {
 }
 
 #[test]
+fn a_type_with_a_long_name_has_a_short_one_without_its_arguments() {
+    let source = "
+        template <int N> struct ThreadblockShapeOfAVeryThoroughLibrary {};
+        template <class Shape> struct Iterator { struct Params { long stride; }; };
+        template <class Shape> struct Gemm { struct Params { typename Iterator<Shape>::Params a, b; }; };
+        __global__ void k(Gemm<ThreadblockShapeOfAVeryThoroughLibrary<128>>::Params) {}";
+    let project = Project::new(&[("k.cu", source)]);
+    project.build("75").unwrap();
+    let user = "use kernels::k::{A, B, GemmParams};
+        pub fn f() -> GemmParams { GemmParams { a: A { stride: 1 }, b: B { stride: 2 } } }";
+    project.check(user).unwrap();
+}
+
+#[test]
 fn private_items_of_linked_files_are_named_by_their_file() {
     let source = |ty, user| {
         format!(

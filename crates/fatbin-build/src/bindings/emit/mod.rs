@@ -137,7 +137,8 @@ impl Writer<'_> {
                     self.export(home, &home.type_names[used].name, name);
                 }
             }
-            if let Some(alias) = alias {
+            let nicknames = placed.nicknames.iter().filter(|it| it.0 == *used);
+            for alias in alias.iter().chain(nicknames.map(|it| &it.1)) {
                 self.out.line("#[allow(unused_imports)]");
                 self.out.line(format!("pub use self::{name} as {alias};"));
             }
