@@ -22,6 +22,7 @@ mod outcome;
 mod paths;
 mod pipeline;
 mod plan;
+mod scan;
 mod steps;
 mod toolkit;
 

@@ -63,6 +63,12 @@ impl<'a> Invocation<'a> {
         }
     }
 
+    /// Whether the code may tell which lines it came from.
+    pub fn records_lines(&self, context: &Context<'_>) -> bool {
+        context.toolchain.records_lines
+            || flags::record_lines(&[&context.toolchain.arguments[..], &self.flags].concat())
+    }
+
     /// Completes "cannot ...".
     pub fn doing(&self) -> String {
         let Some(arch) = self.arch else {
@@ -106,18 +112,15 @@ impl<'a> Invocation<'a> {
         workshop.run(&mut command, &self.doing())
     }
 
-    /// Compiles `text`, which this has just preprocessed, to the PTX that the source would give.
-    /// `None` if the compiler cannot be told where the source lies, which private names record.
-    pub fn continue_to_ptx(&self, workshop: &Workshop<'_>, text: &[u8]) -> Result<Option<String>> {
+    /// The source's full path, if the compiler can be told of it beside a preprocessed text. Private
+    /// names record it, so only then does the text give the same code as the source.
+    pub fn origin(&self, context: &Context<'_>) -> Option<String> {
         let input = &self.recipe.input;
-        let path = paths::resolve(&workshop.context.root.join(input))?;
-        let path = path.to_string_lossy();
+        let path = paths::resolve(&context.root.join(input)).ok()?;
+        let path = path.to_string_lossy().into_owned();
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+".contains(c);
-        if flags::force_cuda(&self.flags) || !input.chars().chain(path.chars()).all(is_plain) {
-            return Ok(None);
-        }
-        let mut command = self.of_text(workshop, text, [input, &path])?;
-        workshop.run(&mut command, &self.doing()).map(Some)
+        let is_plain = input.chars().chain(path.chars()).all(is_plain);
+        (is_plain && !flags::force_cuda(&self.flags)).then_some(path)
     }
 
     /// The command that makes `unit.ptx` of preprocessed `text`, as if from a source with this name

@@ -9,6 +9,7 @@ use crate::{
     lean::Arrange,
     paths,
     plan::Images,
+    scan,
 };
 use std::{fmt::Write, path::Path};
 
@@ -193,7 +194,7 @@ fn opens_a_comment(value: &str) -> bool {
         rest = match (rest, quote) {
             ([], _) => return false,
             ([b'\\', _, tail @ ..], Some(_)) => tail,
-            ([b'/', b'*', tail @ ..], None) => match memchr::memmem::find(tail, b"*/") {
+            ([b'/', b'*', tail @ ..], None) => match scan::find(tail, b"*/") {
                 Some(end) => &tail[end + 2..],
                 None => return true,
             },

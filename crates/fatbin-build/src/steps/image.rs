@@ -10,9 +10,9 @@ use crate::{
     engine::record,
     nvcc::{Context, Invocation, Phase, Preprocessed, Recipe, Workshop, diagnostics},
     outcome::{Step, Work},
+    scan,
 };
 use fatbin_arch::Arch;
-use memchr::memmem;
 
 /// Device code in both its forms.
 pub(crate) struct Code {
@@ -43,12 +43,15 @@ fn compile(
 ) -> Result<Fresh<Code>> {
     let (context, invocation) = (workshop.context, &unit.invocation);
     let doing = invocation.doing();
-    let staged = earlier.filter(|_| !unit.records_lines && context.wrapper.is_none());
-    let continued = staged.map(|text| invocation.continue_to_ptx(workshop, &text.bytes));
-    let continued = continued.transpose()?.flatten();
-    let (in_one_go, took_the_text) = (staged.is_none(), continued.is_some());
-    let said = match continued {
-        Some(said) => said,
+    let in_one_go = earlier.is_none() || unit.records_lines || context.wrapper.is_some();
+    let said = match earlier.zip(unit.origin.as_ref()) {
+        Some((text, origin)) => {
+            let source = [&*invocation.recipe.input, origin];
+            workshop.run(
+                &mut invocation.of_text(workshop, &text.bytes, source)?,
+                &doing,
+            )?
+        }
         None if in_one_go => invocation.run(workshop, workshop.wrapped_nvcc(), Phase::Cubin)?,
         None => invocation.run(workshop, workshop.nvcc(), Phase::Ptx)?,
     };
@@ -77,7 +80,6 @@ fn compile(
     };
     Ok(Fresh {
         tells_its_place,
-        took_the_text,
         answer,
         work,
         embedded: Some(Vec::new()),
@@ -101,5 +103,5 @@ fn take_ptx(workshop: &Workshop<'_>, arch: Arch, doing: &str) -> Result<Vec<u8>>
 fn tells_its_place(ptx: &[u8]) -> bool {
     [&b"_GLOBAL__N_"[..], b"_INTERNAL_", b"__nv_static_"]
         .iter()
-        .any(|mark| memmem::find(ptx, mark).is_some())
+        .any(|mark| scan::find(ptx, mark).is_some())
 }

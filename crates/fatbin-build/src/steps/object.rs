@@ -66,7 +66,6 @@ fn compile(
         answer: Answer::new(context, &object, &said)?,
         work: Work::Built,
         tells_its_place: true,
-        took_the_text: false,
         embedded: embedded(invocation, workshop, earlier)?,
     })
 }

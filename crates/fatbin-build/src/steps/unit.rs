@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Result,
-    config::{Language, flags},
+    config::Language,
     engine::{Demand, Digest, Key, Record, Stored},
     lean::Gather,
     nvcc::{
@@ -16,7 +16,10 @@ use crate::{
     },
     outcome::{Step, Why, Work},
 };
-use std::time::{Duration, Instant};
+use std::{
+    panic, thread,
+    time::{Duration, Instant},
+};
 
 /// Reserved for a unit that has never run. One that needs more and is killed runs again alone.
 const GUESSED_MEMORY: u64 = 2 << 30;
@@ -43,8 +46,6 @@ pub(super) struct Fresh<P> {
     pub work: Work,
     /// Whether it would be different if the source lay elsewhere.
     pub tells_its_place: bool,
-    /// Whether it was made from the text that it was given, without preprocessing again.
-    pub took_the_text: bool,
     /// The files that the host compiler read apart from the text. `None` if there may be some,
     /// and it cannot be asked.
     pub embedded: Option<Vec<String>>,
@@ -59,6 +60,8 @@ pub(super) struct Unit<'a> {
     recipe: &'a Recipe,
     step: Step,
     pub records_lines: bool,
+    /// Set for an image that is compiled from its text, if that is at hand: the source's full path.
+    pub origin: Option<String>,
     /// What decides the product apart from the text.
     compiler: Key,
     settings: Digest,
@@ -71,14 +74,16 @@ pub(super) struct Unit<'a> {
 impl<'a> Unit<'a> {
     pub fn new(context: &Context<'_>, invocation: Invocation<'a>, step: Step) -> Self {
         let (recipe, flags) = (invocation.recipe, &invocation.flags);
-        let records_lines = context.toolchain.records_lines
-            || flags::record_lines(&[&context.toolchain.arguments[..], flags].concat());
+        let records_lines = invocation.records_lines(context);
         let settings = Key::new("settings")
             .parts(flags)
             .part(&recipe.name)
             .part(step.to_string());
         let place = Key::new("place").path(&context.root.join(&recipe.input));
+        let is_staged =
+            matches!(step, Step::Image(_)) && !records_lines && context.wrapper.is_none();
         let mut unit = Self {
+            origin: is_staged.then(|| invocation.origin(context)).flatten(),
             recipe,
             step,
             invocation,
@@ -249,16 +254,34 @@ impl<'a> Unit<'a> {
         earlier: Option<(Preprocessed, String)>,
     ) -> Result<(bool, Answer<P>, Read, Work)> {
         let (context, (earlier, said)) = (workshop.context, earlier.unzip());
-        let mut compiled = compile(self, workshop, earlier.as_ref())
-            .map_err(|error| self.invocation.explain(workshop, error))?;
+        let run = || {
+            compile(self, workshop, earlier.as_ref())
+                .map_err(|error| self.invocation.explain(workshop, error))
+        };
+        let takes_the_text = self.origin.is_some();
+        let (mut compiled, read) = match earlier.as_ref().filter(|_| takes_the_text) {
+            // The compiler reads none of the files then, so they can be recorded meanwhile.
+            Some(text) => thread::scope(|scope| {
+                let read = scope.spawn(|| self.inputs(context, text, Some(&[])));
+                let compiled = run();
+                // A file that would be misread explains the compiler's error.
+                let read = read.join().unwrap_or_else(|it| panic::resume_unwind(it))?;
+                Result::Ok((compiled?, Some(read)))
+            })?,
+            None => (run()?, None),
+        };
+        let took_the_text = read.is_some();
         // Plain nvcc keeps the very text that it compiled. Any other was made apart from the
         // compile, and stands for it only if nothing moved in between.
         let is_kept = context.wrapper.is_none() && self.recipe.language == Language::Cuda;
-        let text = match earlier.filter(|_| compiled.took_the_text || !is_kept) {
+        let text = match earlier.filter(|_| took_the_text || !is_kept) {
             Some(text) => text,
             None => self.invocation.kept_text(workshop)?,
         };
-        let read = self.inputs(context, &text, compiled.embedded.as_deref())?;
+        let read = match read {
+            Some(read) => read,
+            None => self.inputs(context, &text, compiled.embedded.as_deref())?,
+        };
         let here = self.records_lines || compiled.tells_its_place;
         let is_harmless = |doubt: &Doubt| match doubt {
             Doubt::Unfollowed => true,
@@ -270,7 +293,7 @@ impl<'a> Unit<'a> {
             compiled.answer.product.store(&context.cache);
             compiled.answer.store_for_text(&context.cache, key, &text);
         }
-        if let Some(said) = said.filter(|_| compiled.took_the_text) {
+        if let Some(said) = said.filter(|_| took_the_text) {
             let warnings = &mut compiled.answer.warnings;
             warnings.splice(..0, diagnostics::messages(&said));
         }

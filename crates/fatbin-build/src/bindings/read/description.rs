@@ -9,8 +9,8 @@ use super::{
 };
 use crate::bindings::cpp_name::{CppName, is_the_users};
 use crate::bindings::symbol::untag;
+use crate::scan;
 use fatbin_arch::{cubin::Cubin, symbol::split_file};
-use memchr::memmem;
 use std::collections::HashMap;
 
 const DEBUG_SECTIONS: [&str; 3] = [".debug_info", ".debug_abbrev", ".debug_str"];
@@ -36,7 +36,7 @@ impl Description {
         sections.extend(answers.filter_map(|line| answer(line, ANSWER)));
         sections.extend(lines_with(ptx, REPLY).filter_map(|line| answer(line, REPLY)));
         let strides = format!("{QUESTION}6strideI");
-        sections.extend(memmem::find_iter(ptx, &strides).filter_map(|at| stride(ptx, at)));
+        sections.extend(scan::find_all(ptx, strides.as_bytes()).filter_map(|at| stride(ptx, at)));
         Ok(Self { sections })
     }
 
@@ -73,7 +73,7 @@ impl Description {
 }
 
 fn lines_with<'a>(ptx: &'a [u8], word: &'a str) -> impl Iterator<Item = &'a str> {
-    memmem::find_iter(ptx, word).filter_map(|at| {
+    scan::find_all(ptx, word.as_bytes()).filter_map(|at| {
         let line = &ptx[memchr::memrchr(b'\n', &ptx[..at]).map_or(0, |end| end + 1)..];
         str::from_utf8(&line[..memchr::memchr(b'\n', line).unwrap_or(line.len())]).ok()
     })
@@ -130,7 +130,7 @@ fn answer(line: &str, ending: &str) -> Option<Section> {
 fn stride(ptx: &[u8], at: usize) -> Option<Section> {
     let start = memchr::memrchr2(b' ', b'\n', &ptx[..at])? + 1;
     let line = &ptx[memchr::memrchr(b'\n', &ptx[..start])?..start];
-    memmem::find(line, ".func".as_bytes())?;
+    scan::find(line, ".func".as_bytes())?;
     let body = at + memchr::memchr2(b'{', b';', &ptx[at..])?;
     (ptx[body] == b'{').then_some(())?;
     let text = str::from_utf8(&ptx[start..body + memchr::memchr(b'}', &ptx[body..])?]).ok()?;
@@ -145,7 +145,7 @@ fn stride(ptx: &[u8], at: usize) -> Option<Section> {
 /// Assembles `.section .debug_info { .b8 1,2 .b32 label+4 }`. The addresses of code are zero.
 fn debug_sections(ptx: &[u8]) -> Option<Vec<Section>> {
     let (mut sections, mut labels, mut references) = (Vec::new(), HashMap::new(), Vec::new());
-    for at in memmem::find_iter(ptx, ".section") {
+    for at in scan::find_all(ptx, b".section") {
         let head = String::from_utf8_lossy(&ptx[at..ptx.len().min(at + 32)]);
         let name = head.split_ascii_whitespace().nth(1).unwrap_or_default();
         if !DEBUG_SECTIONS.contains(&name) {

@@ -3,8 +3,8 @@
 //! This reads C++ without a compiler, so no binding rests on it: what the result describes is checked
 //! against the images. A mistake costs a compile with the bodies left in, or stops the build.
 
-use crate::lean::Arrange;
-use memchr::{memchr, memchr2, memmem};
+use crate::{lean::Arrange, scan};
+use memchr::{memchr, memchr2};
 use std::ops::Range;
 
 /// What `__global__` becomes with gcc or clang, and with MSVC.
@@ -43,7 +43,8 @@ pub(crate) fn rewrite(
     unnamed: &str,
     bodies: Bodies,
 ) -> Rewritten {
-    let ends = |word: &'static str| memmem::find_iter(text, word).map(move |at| at + word.len());
+    let ends =
+        |word: &'static str| scan::find_all(text, word.as_bytes()).map(move |at| at + word.len());
     let mut marks: Vec<_> = GLOBAL.into_iter().flat_map(ends).collect();
     marks.arrange();
     let (mut edits, mut starts, mut outside_literals) = (Vec::new(), Vec::new(), 0);
@@ -322,7 +323,7 @@ fn end_of_literal(text: &[u8], quote: usize) -> usize {
         && let Some(open) = memchr(b'(', &text[quote..])
     {
         let closing = [b")", &text[quote + 1..quote + open], b"\""].concat();
-        let found = memmem::find(&text[quote + open..], &closing);
+        let found = scan::find(&text[quote + open..], &closing);
         return found.map_or(text.len(), |to| quote + open + to + closing.len());
     }
     let mut at = quote + 1;

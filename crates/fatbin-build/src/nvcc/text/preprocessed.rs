@@ -4,8 +4,8 @@
 //! the second preprocessor run that `-MD` adds to every unit.
 
 use crate::engine::{Digest, Key};
-use memchr::memmem;
-use std::{collections::BTreeMap, io::BufRead, rc::Rc};
+use crate::scan;
+use std::{collections::BTreeMap, io::BufRead, sync::Arc};
 
 /// Ways for code to learn its position after preprocessing.
 const ASKS_ITS_PLACE: [&str; 4] = [
@@ -34,7 +34,7 @@ struct Stretch {
     start: u64,
     /// Where it begins in `bytes`.
     offset: usize,
-    file: Rc<str>,
+    file: Arc<str>,
     line: u64,
 }
 
@@ -44,7 +44,7 @@ impl Preprocessed {
         let mut text = &bytes[..];
         let (mut files, mut stretches) = (BTreeMap::new(), Vec::new());
         let mut code = Vec::with_capacity(text.len());
-        let (mut file, mut number, mut lines, mut follows) = (Rc::<str>::from(""), 1, 0, false);
+        let (mut file, mut number, mut lines, mut follows) = (Arc::<str>::from(""), 1, 0, false);
         while !text.is_empty() {
             let rest = text;
             // The standard library's search is optimised even when this crate is not.
@@ -105,8 +105,8 @@ impl Preprocessed {
                 .take_while(|byte| !b" \")\\\n".contains(byte))
                 .any(|&byte| byte == b'(')
         };
-        memmem::find_iter(&self.code, b"R\"").any(opens_raw_string)
-            || memmem::find_iter(&self.code, b"__builtin_").any(|at| {
+        scan::find_all(&self.code, b"R\"").any(opens_raw_string)
+            || scan::find_all(&self.code, b"__builtin_").any(|at| {
                 ASKS_ITS_PLACE
                     .iter()
                     .any(|name| self.code[at..].starts_with(name.as_bytes()))
@@ -135,7 +135,7 @@ impl Preprocessed {
         let words: [&[u8]; 4] = [b"incbin", b"INCBIN", b".include", b".INCLUDE"];
         words
             .iter()
-            .any(|word| memmem::find(&self.code, word).is_some())
+            .any(|word| scan::find(&self.code, word).is_some())
     }
 
     /// Which line of code stands at this place. It stays the same when comments move the code.
