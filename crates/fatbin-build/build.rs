@@ -7,13 +7,14 @@ use std::{
     path::Path,
 };
 
-/// All that decides the questions about signatures, the Rust that is made of the answers, or the
-/// bounds checks.
-const GENERATOR: [&str; 5] = [
+/// All that decides the questions about signatures, the Rust that is made of the answers, the
+/// bounds checks, or the pieces of a file.
+const GENERATOR: &[&str] = &[
     "src/bindings",
-    "src/nvcc/text/declarations.rs",
+    "src/nvcc/text",
     "src/pipeline/bind.rs",
     "src/steps/bounds.rs",
+    "src/steps/pieces.rs",
     "src/steps/signatures.rs",
 ];
 
@@ -26,7 +27,7 @@ fn main() -> io::Result<()> {
     env!("CARGO_PKG_VERSION").hash(&mut hasher);
     // A released fatbin-arch is pinned by the version; one in the same checkout can change.
     let beside = Some(Path::new("../fatbin-arch/src")).filter(|it| it.is_dir());
-    for path in GENERATOR.map(Path::new).into_iter().chain(beside) {
+    for path in GENERATOR.iter().map(Path::new).chain(beside) {
         println!("cargo::rerun-if-changed={}", path.display());
         hash_tree(path, &mut hasher)?;
     }

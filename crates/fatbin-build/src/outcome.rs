@@ -40,6 +40,12 @@ pub enum Progress<'a> {
 pub enum Step {
     /// Compiling PTX and machine code for one target.
     Image(Arch),
+    /// With `FATBIN_INCREMENTAL`: preprocessing for one target, and finding the pieces.
+    Cut(Arch),
+    /// With `FATBIN_INCREMENTAL`: getting the whole file's errors and warnings.
+    Syntax(Arch),
+    /// With `FATBIN_INCREMENTAL`: compiling the piece with this number. `Image` then links them.
+    Piece(Arch, usize),
     /// Compiling with debug information, to learn the kernels' signatures.
     Signatures(Arch),
     /// Compiling host and device code for a library.
@@ -88,6 +94,8 @@ pub enum Why {
     ReadsTheClock,
     /// The host compiler reads a file for it that is no header, as for `.incbin`.
     EmbedsFiles,
+    /// It is compiled whole in spite of `FATBIN_INCREMENTAL`, for this reason.
+    Whole(String),
 }
 
 /// What one step did, and why.
@@ -110,6 +118,9 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Image(arch) => write!(f, "sm_{arch}"),
+            Self::Cut(arch) => write!(f, "cut into pieces, sm_{arch}"),
+            Self::Syntax(arch) => write!(f, "syntax, sm_{arch}"),
+            Self::Piece(arch, number) => write!(f, "piece {number}, sm_{arch}"),
             Self::Signatures(arch) => write!(f, "signatures, sm_{arch}"),
             Self::Object => f.write_str("object"),
             Self::DeviceLink => f.write_str("device link"),
@@ -134,6 +145,7 @@ impl fmt::Display for Why {
                 f.write_str("only the preprocessor knows where it looks for headers")
             }
             Self::ReadsTheClock => f.write_str("its text holds the date or the time"),
+            Self::Whole(reason) => write!(f, "compiled whole, because {reason}"),
             Self::EmbedsFiles => f.write_str("the host compiler reads other files for it"),
         }
     }

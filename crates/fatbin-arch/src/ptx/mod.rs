@@ -16,6 +16,7 @@ mod declaration;
 mod effects;
 mod flow;
 mod instruction;
+pub mod piece;
 #[cfg(test)]
 mod tests;
 mod tokens;

@@ -72,6 +72,15 @@ impl Settings {
         Ok(debugging)
     }
 
+    pub fn is_incremental(&self) -> Result<bool> {
+        match self.environment.text("FATBIN_INCREMENTAL").as_deref() {
+            None | Some("0") => Ok(false),
+            Some("1") => Ok(true),
+            Some(other) => Err(error!(Setting, "FATBIN_INCREMENTAL is {other:?}")
+                .help("set it to 1 to compile files in pieces, or to 0")),
+        }
+    }
+
     /// The flags that `FATBIN_DEBUG` and `rdc` stand for.
     pub fn implied_flags(&self) -> Result<Vec<String>> {
         let debug = match self.debugging()? {

@@ -112,6 +112,23 @@ impl<A: Record, B: Record> Record for (A, B) {
     }
 }
 
+impl<T: Record, E: Record> Record for Result<T, E> {
+    fn write(&self, out: &mut Vec<u8>) {
+        self.is_ok().write(out);
+        match self {
+            Ok(value) => value.write(out),
+            Err(error) => error.write(out),
+        }
+    }
+
+    fn read(rest: &mut &[u8]) -> Option<Self> {
+        match bool::read(rest)? {
+            true => T::read(rest).map(Ok),
+            false => E::read(rest).map(Err),
+        }
+    }
+}
+
 impl<T: Record> Record for Option<T> {
     fn write(&self, out: &mut Vec<u8>) {
         self.is_some().write(out);

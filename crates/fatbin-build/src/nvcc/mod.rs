@@ -17,6 +17,7 @@ pub(crate) use inputs::{Doubt, Inputs, folder_of};
 pub(crate) use invocation::{Invocation, Phase};
 pub(crate) use kept::Text;
 pub(crate) use recipe::Recipe;
+pub(crate) use text::cut::Cut;
 pub(crate) use text::declarations::{self, Bodies};
 pub(crate) use text::preprocessed::Preprocessed;
 pub(crate) use workshop::Workshop;

@@ -3,6 +3,7 @@
 use super::{
     attempt::{Attempt, Built, Goal},
     bind,
+    images::{self, Wanted},
     module::{Module, Target},
     runner::Runner,
 };
@@ -13,7 +14,7 @@ use crate::{
     error,
     nvcc::{Context, Recipe},
     paths,
-    steps::{bounds, device_link, fatbinary, image, ptx_input},
+    steps::{Subject, bounds, device_link, fatbinary, ptx_input},
 };
 use fatbin_arch::Image;
 use std::collections::{BTreeMap, HashMap};
@@ -60,29 +61,25 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
     Ok(Built { recipes, ..built })
 }
 
-/// Runs the units of all files in one batch, so that no core waits for a file to finish.
 fn compile<'a>(
     context: &Context<'_>,
     runner: &mut Runner<'_>,
     recipes: &'a [Recipe],
 ) -> Result<Vec<Module<'a>>> {
-    let (mut tasks, mut layouts) = (Vec::new(), Vec::new());
+    let (mut wanted, mut layouts) = (Vec::new(), Vec::new());
     for recipe in recipes {
         if recipe.language == Language::Ptx {
             let (shipped, assembling) = ptx_input::tasks(context, recipe)?;
-            tasks.extend(assembling);
+            wanted.extend(assembling.into_iter().map(Wanted::Assembled));
             layouts.push(shipped);
         } else {
             let shipped = recipe.images.by_arch();
-            tasks.extend(
-                shipped
-                    .keys()
-                    .map(|&arch| image::task(context, recipe, arch)),
-            );
+            let archs = shipped.keys();
+            wanted.extend(archs.map(|&arch| Wanted::Compiled(Subject { recipe, arch })));
             layouts.push(shipped);
         }
     }
-    let mut compiled = runner.run(tasks)?.into_iter();
+    let mut compiled = images::make(context, runner, wanted)?.into_iter();
     let modules = recipes.iter().zip(layouts).map(|(recipe, shipped)| {
         let targets = shipped.into_iter().zip(&mut compiled);
         let targets = targets.map(|((arch, shipped), code)| Target {

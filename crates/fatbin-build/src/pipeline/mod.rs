@@ -2,6 +2,7 @@
 
 mod attempt;
 mod bind;
+mod images;
 mod kernels;
 mod library;
 mod module;

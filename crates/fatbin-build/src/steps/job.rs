@@ -22,6 +22,39 @@ pub(crate) enum Lookup<T> {
     Miss(Why, Demand),
 }
 
+/// The same task, with `change` made to why it must run and to what it will take.
+pub(crate) fn on_a_miss<'a, T: 'a>(
+    task: Task<'a, T>,
+    change: impl Fn(Why, Demand) -> (Why, Demand) + Sync + 'a,
+) -> Task<'a, T> {
+    Box::new(Changed { task, change })
+}
+
+struct Changed<'a, T, F> {
+    task: Task<'a, T>,
+    change: F,
+}
+
+impl<T, F: Fn(Why, Demand) -> (Why, Demand) + Sync> Job<T> for Changed<'_, T, F> {
+    fn subject(&self) -> (&str, Step) {
+        self.task.subject()
+    }
+
+    fn look_up(&self, context: &Context<'_>) -> Lookup<T> {
+        match self.task.look_up(context) {
+            Lookup::Miss(why, demand) => {
+                let (why, demand) = (self.change)(why, demand);
+                Lookup::Miss(why, demand)
+            }
+            hit => hit,
+        }
+    }
+
+    fn make(&self, workshop: &Workshop<'_>) -> Result<(T, Account)> {
+        self.task.make(workshop)
+    }
+}
+
 /// What a step tells beside its output.
 pub(crate) struct Account {
     pub warnings: Vec<String>,

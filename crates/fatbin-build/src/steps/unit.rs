@@ -143,7 +143,7 @@ impl<'a> Unit<'a> {
             .compiler
             .clone()
             .part("text")
-            .part(text.digest(self.records_lines));
+            .part(text.digest(self.records_lines || self.gives_the_text()));
         let read = self.files_behind(context, text).map(|(path, _)| path);
         self.anywhere_and_here(key.parts(self.records_lines.then(|| inputs::times(context, read))))
     }
@@ -202,9 +202,14 @@ impl<'a> Unit<'a> {
         }
     }
 
+    fn gives_the_text(&self) -> bool {
+        matches!(self.step, Step::Cut(_))
+    }
+
     /// A first build goes straight to the compiler, which leaves its preprocessed text behind.
     fn may_have_seen_the_text(&self, context: &Context<'_>) -> bool {
         self.history.is_some()
+            || self.gives_the_text()
             || context.wrapper.is_some()
             || self.recipe.language != Language::Cuda
             || self
@@ -226,7 +231,7 @@ impl<'a> Unit<'a> {
             .map(|(path, own)| (path.clone(), own))
             .gather();
         // This reads the sources, so it comes before the check that they have not changed.
-        let is_image = matches!(self.step, Step::Image(_));
+        let is_image = matches!(self.step, Step::Image(_) | Step::Cut(_));
         let kept = is_image.then(|| Text::keep(context, self.recipe, text));
         let recorded = Inputs::record(context, self.recipe, read, embedded.unwrap_or_default())?;
         let Some(mut inputs) = recorded else {
@@ -258,7 +263,7 @@ impl<'a> Unit<'a> {
             compile(self, workshop, earlier.as_ref())
                 .map_err(|error| self.invocation.explain(workshop, error))
         };
-        let takes_the_text = self.origin.is_some();
+        let takes_the_text = self.origin.is_some() || self.gives_the_text();
         let (mut compiled, read) = match earlier.as_ref().filter(|_| takes_the_text) {
             // The compiler reads none of the files then, so they can be recorded meanwhile.
             Some(text) => thread::scope(|scope| {

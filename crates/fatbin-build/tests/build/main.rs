@@ -9,6 +9,7 @@ mod cargo;
 mod consumed;
 mod errors;
 mod images;
+mod incremental;
 mod library;
 mod never_stale;
 mod project;

@@ -5,7 +5,7 @@
 
 use crate::project::*;
 use fastrand::Rng;
-use fatbin_build::Outcome;
+use fatbin_build::{Outcome, Step, Why};
 use std::fs;
 
 const TWIN: &str = "#pragma once\n";
@@ -27,10 +27,49 @@ const CONDITIONAL: &str = "#include <version.cuh>
 #endif
 ";
 
+/// Two more kernels for `k.cu`, so that it has pieces. [`CHOICES`] fills in each `@`.
+const PIECES: &str = "#define FACTOR @M
+@V
+__device__ @A int shared(int x) { return x * @S + variable; }
+__device__ int private_one(int x) { return x ^ @F; }
+__global__ void @L looping(int* x, int n) {
+#pragma unroll @P
+    for (int i = 0; i < n; i++) x[i] = shared(x[i + n]) + FACTOR;
+}
+__global__ void straight(int* x) { *x = shared(private_one(*x)) + @B; }
+";
+
+/// A body, a shared and a private function, a pragma, an attribute, launch bounds, a macro and a
+/// variable. The last kind of variable makes the file compile whole.
+const CHOICES: [(&str, [&str; 3]); 8] = [
+    ("@B", ["1", "\n\n2", "x[3]"]),
+    ("@S", ["3", "5", "x"]),
+    ("@F", ["1", "2", "shared(x)"]),
+    ("@P", ["1", "2", "4"]),
+    ("@A", ["", "__noinline__", "__forceinline__"]),
+    (
+        "@L",
+        ["", "__launch_bounds__(64)", "__launch_bounds__(1024, 2)"],
+    ),
+    ("@M", ["1", "2", "n"]),
+    (
+        "@V",
+        [
+            "__device__ int variable = 1;",
+            "__constant__ int variable = 2;",
+            "__managed__ int variable;",
+        ],
+    ),
+];
+
+/// The kinds of edit that are not one of [`CHOICES`].
+const OTHER_KINDS: usize = 17;
+
 struct Walk {
     project: Project,
     random: Rng,
     offset: u8,
+    choices: [usize; CHOICES.len()],
 }
 
 impl Walk {
@@ -96,6 +135,14 @@ impl Walk {
                 let variable = self.random.choice(["OCG_FLAGS", "PTXAS_FLAGS"]).unwrap();
                 project.set(variable, ["-O0", "-O1", ""][usize::from(value) - 1]);
             }
+            15 => _ = project.set("FATBIN_INCREMENTAL", "0"),
+            OTHER_KINDS.. => {
+                project
+                    .set("FATBIN_INCREMENTAL", "1")
+                    .set("FATBIN_DEBUG", "");
+                self.choices[kind - OTHER_KINDS] = usize::from(value) - 1;
+                project.write("include/pieces.cuh", comments + &pieces(self.choices));
+            }
             _ => {
                 project.set(
                     "NVCC_APPEND_FLAGS",
@@ -117,6 +164,7 @@ impl Walk {
         let mut build = self.project.build();
         build.environment(environment.with("FATBIN_CACHE", self.project.root.join(cache)));
         build
+            .include("bare")
             .include("first")
             .include("include")
             .include("current")
@@ -132,9 +180,21 @@ impl Walk {
     }
 }
 
+fn pieces(choices: [usize; CHOICES.len()]) -> String {
+    let all = CHOICES.iter().zip(choices);
+    all.fold(PIECES.to_owned(), |text, ((mark, options), choice)| {
+        text.replace(mark, options[choice])
+    })
+}
+
 fn source(name: &str, value: u8) -> String {
+    let more = if name == "k" {
+        "#include <pieces.cuh>"
+    } else {
+        ""
+    };
     format!(
-        "#include <outer.cuh>\n#include <conditional.cuh>\n__global__ void {name}(Real* x) {{ int idle; *x = INNER / x[{value}] + OFFSET * 256 + CHOSEN; }}\n"
+        "{more}\n#include <outer.cuh>\n#include <conditional.cuh>\n__global__ void {name}(Real* x) {{ int idle; *x = INNER / x[{value}] + OFFSET * 256 + CHOSEN; }}\n"
     )
 }
 
@@ -142,20 +202,18 @@ fn outer(real: &str) -> String {
     format!("#include <deep/inner.cuh>\ntypedef {real} Real;\n")
 }
 
-#[expect(
-    clippy::disallowed_methods,
-    reason = "a setting of the test, not of a build"
-)]
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok()
 }
 
 #[test]
 fn random_edits_never_leave_a_stale_byte() {
-    const KINDS: usize = 16;
-    const EDITS_A_STEP: usize = 2;
-    let steps =
-        variable("NEVER_STALE_STEPS").map_or(KINDS / EDITS_A_STEP, |steps| steps.parse().unwrap());
+    const KINDS: usize = OTHER_KINDS + CHOICES.len();
+    const EDITS_A_STEP: usize = 3;
+    let steps = variable("NEVER_STALE_STEPS")
+        .map_or(CHOICES.len() + KINDS.div_ceil(EDITS_A_STEP), |steps| {
+            steps.parse().unwrap()
+        });
     let mut project = Project::new(&[
         ("cuda/k.cu", &source("k", 1)),
         ("include/outer.cuh", &outer("float")),
@@ -163,7 +221,9 @@ fn random_edits_never_leave_a_stale_byte() {
         ("first/.keep", ""),
         ("include/conditional.cuh", CONDITIONAL),
         ("options", "-DOPTION=1"),
-    ]);
+        ("include/pieces.cuh", &pieces(Default::default())),
+    ])
+    .without_the_runtime();
     for version in 1..4 {
         let path = format!("versions/{version}/version.cuh");
         project.write(&path, format!("#define VERSION {version}\n"));
@@ -173,21 +233,24 @@ fn random_edits_never_leave_a_stale_byte() {
         project.write(twin, TWIN);
         project.age(twin);
     }
-    project.allow_interruptions();
+    project.allow_interruptions().set("FATBIN_INCREMENTAL", "1");
     let mut walk = Walk {
         project,
         random: Rng::with_seed(7),
         offset: 0,
+        choices: Default::default(),
     };
     walk.build("kept/out", "kept/cache");
-    let (mut kinds, mut spared) = (Vec::new(), 0);
+    // It begins with the edits that reach only some pieces, one at a time.
+    let mut kinds = Vec::from_iter((OTHER_KINDS..KINDS).rev());
+    let (mut spared, mut spared_pieces) = (0, 0);
     for step in 0..steps {
         if kinds.is_empty() {
             kinds.extend(0..KINDS);
             walk.random.shuffle(&mut kinds);
         }
         // One edit can hide the other's effect, so half the steps of a long walk make one.
-        let count = if (step / KINDS).is_multiple_of(2) {
+        let count = if step >= CHOICES.len() && (step / KINDS).is_multiple_of(2) {
             EDITS_A_STEP
         } else {
             1
@@ -208,11 +271,23 @@ fn random_edits_never_leave_a_stale_byte() {
             "step {step}, after {edit}"
         );
         spared += compiled(&fresh).len() - compiled(&incremental).len();
+        // Only where the pieces were not given up for the whole file.
+        if !fresh
+            .steps
+            .iter()
+            .any(|it| matches!(it.why, Some(Why::Whole(_))) && it.source == "cuda/k.cu")
+        {
+            let pieces = incremental.steps.iter();
+            spared_pieces += pieces
+                .filter(|it| matches!(it.step, Step::Piece(..)) && it.why.is_none())
+                .count();
+        }
+        println!("step {step} agreed: {edit}");
         fs::remove_dir_all(walk.project.root.join("fresh")).unwrap();
     }
-    println!("{steps} steps agreed; the cache spared {spared} compiles");
+    println!("{steps} steps agreed; the cache spared {spared} compiles and {spared_pieces} pieces");
     assert!(
-        spared > 0,
+        spared > 0 && spared_pieces > 0,
         "the cache was never used, so nothing was proved"
     );
 }

@@ -35,6 +35,7 @@ impl Project {
             "CUDAARCHS",
             "CUDA_COMPUTE_CAP",
             "FATBIN_DEBUG",
+            "FATBIN_INCREMENTAL",
             "FATBIN_WRAPPER",
             "DOCS_RS",
             "NUM_JOBS",
@@ -107,6 +108,16 @@ impl Project {
                     exit 0";
         let compiler = self.script("bin/g++", body);
         self.set("NVCC_CCBIN", compiler)
+    }
+
+    /// Puts a header without declarations in place of the runtime's, for a build that includes the
+    /// folder `bare`. Reading the real one is most of a small compile.
+    pub fn without_the_runtime(self) -> Self {
+        self.write(
+            "bare/cuda_runtime.h",
+            "#define __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__\n#include <crt/host_defines.h>\n",
+        );
+        self
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) -> &mut Self {

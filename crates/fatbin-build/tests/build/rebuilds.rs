@@ -73,7 +73,8 @@ fn edits_rebuild_what_they_affect() {
 fn only_the_first_target_finds_out_what_to_ask_about_nested_types() {
     let source = "struct Inner { char c; };\nstruct Outer { Inner inner; };\n\
                   __global__ void k(Outer o, char* x) { *x = o.inner.c; }\n";
-    let mut project = Project::new(&[("cuda/k.cu", source)]);
+    let mut project = Project::new(&[("cuda/k.cu", source)]).without_the_runtime();
+    project.set("NVCC_APPEND_FLAGS", "-Ibare");
     let counting = format!(
         "case \"$*\" in *signatures.cup*) echo >>rounds;; esac\nexec {:?} \"$@\"",
         TOOLKIT.nvcc()

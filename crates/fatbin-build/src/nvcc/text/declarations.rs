@@ -3,12 +3,14 @@
 //! This reads C++ without a compiler, so no binding rests on it: what the result describes is checked
 //! against the images. A mistake costs a compile with the bodies left in, or stops the build.
 
-use crate::{lean::Arrange, scan};
-use memchr::{memchr, memchr2};
+use super::tokens::{Tokens, is_one_of, is_word, pass_literals};
+use crate::lean::Arrange;
+use crate::scan;
 use std::ops::Range;
 
-/// What `__global__` becomes with gcc or clang, and with MSVC.
+/// What `__global__` and `__device__` become with gcc or clang, and with MSVC.
 const GLOBAL: [&str; 2] = ["__attribute__((global))", "__declspec(__global__)"];
+const DEVICE: [&str; 2] = ["__attribute__((device))", "__declspec(__device__)"];
 
 const ATTRIBUTES: &str = "__attribute__ __attribute __declspec";
 
@@ -43,20 +45,19 @@ pub(crate) fn rewrite(
     unnamed: &str,
     bodies: Bodies,
 ) -> Rewritten {
-    let ends =
-        |word: &'static str| scan::find_all(text, word.as_bytes()).map(move |at| at + word.len());
-    let mut marks: Vec<_> = GLOBAL.into_iter().flat_map(ends).collect();
-    marks.arrange();
-    let (mut edits, mut starts, mut outside_literals) = (Vec::new(), Vec::new(), 0);
-    for at in marks {
-        outside_literals = pass_literals(text, outside_literals, at);
-        if outside_literals == at
-            && let Some(kernel) = Definition::after(text, at)
-        {
-            let call = kernel.call(text, &ask(starts.len()), unnamed, &mut edits);
-            starts.push(start_of_declaration(text, at));
-            edits.push(kernel.replace_body(text, call, bodies));
-        }
+    let (mut edits, mut starts) = (Vec::new(), Vec::new());
+    for (at, kernel) in definitions(text) {
+        let mut call = kernel.call(text, &ask(starts.len()), unnamed, &mut edits);
+        starts.push(start_of_declaration(text, at));
+        let body = kernel.body;
+        let end = (bodies == Bodies::Emptied).then(|| emptied(&text[body.clone()]));
+        edits.push(match end.flatten() {
+            Some(end) => {
+                call.extend(end);
+                (body, call)
+            }
+            None => (body.start..body.start, call),
+        });
     }
     edits.arrange_by_key(|(range, _)| range.start);
     let (mut result, mut copied) = (Vec::with_capacity(text.len()), 0);
@@ -72,6 +73,51 @@ pub(crate) fn rewrite(
         text: result,
         starts,
     }
+}
+
+/// Each kernel's definition, with the place after its `__global__`.
+fn definitions(text: &[u8]) -> Vec<(usize, Definition<'_>)> {
+    let ends =
+        |word: &'static str| scan::find_all(text, word.as_bytes()).map(move |at| at + word.len());
+    let mut marks: Vec<_> = GLOBAL.into_iter().flat_map(ends).collect();
+    marks.arrange();
+    let (mut found, mut outside_literals) = (Vec::new(), 0);
+    for at in marks {
+        outside_literals = pass_literals(text, outside_literals, at);
+        if outside_literals == at {
+            found.extend(Definition::after(text, at).map(|kernel| (at, kernel)));
+        }
+    }
+    found
+}
+
+/// Each kernel's body, from after its `{` to after its `}`.
+pub(super) fn kernel_bodies(text: &[u8]) -> Vec<Range<usize>> {
+    let kernels = definitions(text).into_iter();
+    kernels.map(|(_, kernel)| kernel.body).collect()
+}
+
+/// The declaration, the name and the body of each `__device__` function that starts in `span`.
+pub(super) fn device_functions(
+    text: &[u8],
+    span: Range<usize>,
+) -> Vec<(&[u8], &[u8], Range<usize>)> {
+    let mut found = Vec::new();
+    for word in DEVICE {
+        for at in scan::find_all(&text[span.clone()], word.as_bytes()) {
+            let at = span.start + at + word.len();
+            if let Some(Definition { name, body, .. }) = Definition::after(text, at)
+                && name.first().is_some_and(|&it| is_word(it))
+            {
+                found.push((
+                    &text[start_of_declaration(text, at)..body.start],
+                    name,
+                    body,
+                ));
+            }
+        }
+    }
+    found
 }
 
 /// The first token after the declaration or the brace that comes before `inside`.
@@ -92,6 +138,8 @@ fn start_of_declaration(text: &[u8], inside: usize) -> usize {
 type Edit = (Range<usize>, Vec<u8>);
 
 struct Definition<'a> {
+    /// The token before its parameters.
+    name: &'a [u8],
     parameters: Vec<&'a [u8]>,
     /// From after its `{` to after its `}`.
     body: Range<usize>,
@@ -115,7 +163,7 @@ impl<'a> Definition<'a> {
                         .iter()
                         .any(|words| is_one_of(last[1], words));
                     if !is_past_them && !is_operand {
-                        parameters = Some(inside);
+                        parameters = Some((last[1], inside));
                     }
                 }
                 b"{" => {
@@ -123,9 +171,13 @@ impl<'a> Definition<'a> {
                     tokens.group()?;
                     let is_requirement = matches!(last, [_, b"requires"] | [b"requires", b"("]);
                     let is_constraint = is_requirement && tokens.clone().next() == Some(b"{");
-                    if let Some(parameters) = parameters.take_if(|_| !is_constraint) {
+                    if let Some((name, parameters)) = parameters.take_if(|_| !is_constraint) {
                         let body = start..tokens.at;
-                        return Some(Self { parameters, body });
+                        return Some(Self {
+                            name,
+                            parameters,
+                            body,
+                        });
                     }
                 }
                 _ => {}
@@ -171,38 +223,28 @@ impl<'a> Definition<'a> {
         ]
         .concat()
     }
+}
 
-    fn replace_body(&self, text: &[u8], mut replacement: Vec<u8>, bodies: Bodies) -> Edit {
-        let lines = text[self.body.clone()].split(|&byte| byte == b'\n').skip(1);
-        let directives: Vec<_> = lines
-            .map(|line| Some(line).filter(|line| line.trim_ascii_start().starts_with(b"#")))
-            .collect();
-        // A pragma such as `pack` reaches past the body.
-        let is_local = |line: &&[u8]| is_marker(line) || line.trim_ascii().starts_with(UNROLL);
-        if bodies == Bodies::Kept || !directives.iter().flatten().all(is_local) {
-            return (self.body.start..self.body.start, replacement);
+/// The end of a body that has nothing but its lines left. `None` if it has a pragma such as `pack`,
+/// which reaches past it.
+pub(super) fn emptied(body: &[u8]) -> Option<Vec<u8>> {
+    let mut end = vec![b'}'];
+    for line in body.split(|&byte| byte == b'\n').skip(1) {
+        end.push(b'\n');
+        let text = line.trim_ascii_start();
+        if is_marker(line) {
+            end.extend_from_slice(line);
+        } else if text.starts_with(b"#") && !text.starts_with(UNROLL) {
+            return None;
         }
-        replacement.push(b'}');
-        for directive in directives {
-            replacement.push(b'\n');
-            replacement.extend(directive.filter(|line| is_marker(line)).unwrap_or_default());
-        }
-        (self.body.clone(), replacement)
     }
+    Some(end)
 }
 
 const UNROLL: &[u8] = b"#pragma unroll";
 
 fn is_marker(line: &[u8]) -> bool {
     line.starts_with(b"# ") || line.starts_with(b"#line ")
-}
-
-fn is_one_of(token: &[u8], words: &str) -> bool {
-    words.split(' ').any(|word| word.as_bytes() == token)
-}
-
-fn is_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'\\' | 0x80..)
 }
 
 /// Each parameter's tokens, without attributes and its default argument. `None` if a `<` may be
@@ -242,102 +284,6 @@ fn is_a_name(last: &[u8], ty: &[&[u8]]) -> bool {
         && !is_one_of(last, ENDS_A_TYPE)
         && !ty.ends_with(&[b"::"])
         && !ty.iter().all(|it| is_one_of(it, QUALIFIERS))
-}
-
-/// The tokens that matter here. Directives are left out.
-#[derive(Clone)]
-struct Tokens<'a> {
-    text: &'a [u8],
-    at: usize,
-}
-
-impl<'a> Tokens<'a> {
-    /// What stands between the bracket that was just read and its partner.
-    fn group(&mut self) -> Option<Vec<&'a [u8]>> {
-        let (mut inside, mut depth) = (Vec::new(), 0_usize);
-        loop {
-            let token = self.next()?;
-            match token {
-                b"(" | b"[" | b"{" => depth += 1,
-                b")" | b"]" | b"}" if depth == 0 => return Some(inside),
-                b")" | b"]" | b"}" => depth -= 1,
-                _ => {}
-            }
-            inside.push(token);
-        }
-    }
-}
-
-impl<'a> Iterator for Tokens<'a> {
-    type Item = &'a [u8];
-
-    fn next(&mut self) -> Option<&'a [u8]> {
-        let text = self.text;
-        loop {
-            let start = self.at;
-            self.at = match text.get(start..)? {
-                [] => return None,
-                [b' ' | b'\t' | b'\r' | b'\n', ..] => {
-                    self.at += 1;
-                    continue;
-                }
-                [b'#', ..] => {
-                    self.at = end_of_line(text, start);
-                    continue;
-                }
-                [b'"' | b'\'', ..] => end_of_literal(text, start),
-                [b'.', b'.', b'.', ..] => start + 3,
-                [b':', b':', ..]
-                | [b'-', b'>', ..]
-                | [b'<', b'<', ..]
-                | [b'&', b'&', ..]
-                | [b'|', b'|', ..]
-                | [b'=' | b'!' | b'<' | b'>', b'=', ..] => start + 2,
-                rest => start + rest.iter().take_while(|&&it| is_word(it)).count().max(1),
-            };
-            return Some(&text[start..self.at]);
-        }
-    }
-}
-
-fn end_of_line(text: &[u8], at: usize) -> usize {
-    memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length)
-}
-
-/// The first place from `goal` on that is in no literal. `at` is in none.
-fn pass_literals(text: &[u8], mut at: usize, goal: usize) -> usize {
-    while at < goal {
-        at = memchr2(b'"', b'\'', &text[at..goal]).map_or(goal, |to| end_of_literal(text, at + to));
-    }
-    at
-}
-
-/// Where the string or character that opens at `quote` ends. A digit separator opens nothing.
-fn end_of_literal(text: &[u8], quote: usize) -> usize {
-    let length = text[..quote].iter().rev().take_while(|&&it| is_word(it));
-    let prefix = &text[quote - length.count()..quote];
-    if text[quote] == b'\'' && !matches!(prefix, b"" | b"L" | b"u" | b"U" | b"u8") {
-        return quote + 1;
-    }
-    if matches!(prefix, b"R" | b"LR" | b"uR" | b"UR" | b"u8R")
-        && let Some(open) = memchr(b'(', &text[quote..])
-    {
-        let closing = [b")", &text[quote + 1..quote + open], b"\""].concat();
-        let found = scan::find(&text[quote + open..], &closing);
-        return found.map_or(text.len(), |to| quote + open + to + closing.len());
-    }
-    let mut at = quote + 1;
-    while let Some(to) = text
-        .get(at..)
-        .and_then(|rest| memchr::memchr3(text[quote], b'\\', b'\n', rest))
-    {
-        at += to + 1;
-        if text[at - 1] != b'\\' {
-            return at;
-        }
-        at += 1;
-    }
-    text.len()
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 
 use crate::engine::{Digest, Key};
 use crate::scan;
-use std::{collections::BTreeMap, io::BufRead, sync::Arc};
+use std::{collections::BTreeMap, io::BufRead, ops::Range, sync::Arc};
 
 /// Ways for code to learn its position after preprocessing.
 const ASKS_ITS_PLACE: [&str; 4] = [
@@ -98,7 +98,7 @@ impl Preprocessed {
     }
 
     /// In a raw string, an empty line or one that looks like a marker is part of the program.
-    fn depends_on_layout(&self) -> bool {
+    pub(super) fn depends_on_layout(&self) -> bool {
         let opens_raw_string = |at: usize| {
             let delimiter = self.code[at + 2..].iter().take(17);
             delimiter
@@ -150,6 +150,22 @@ impl Preprocessed {
             let index = stretch.start + line.checked_sub(stretch.line)?;
             (index < end && *stretch.file == *file).then_some(index)
         })
+    }
+
+    /// The parts of `bytes` that come from the files that are `wanted`.
+    pub(super) fn spans(&self, wanted: &dyn Fn(&str) -> bool) -> Vec<Range<usize>> {
+        let (mut spans, mut file, mut is_inside) = (Vec::<Range<usize>>::new(), "", false);
+        for stretch in &self.stretches {
+            if *stretch.file != *file && wanted(&stretch.file) != is_inside {
+                match spans.last_mut().filter(|_| is_inside) {
+                    Some(span) => span.end = stretch.offset,
+                    None => spans.push(stretch.offset..self.bytes.len()),
+                }
+                is_inside = !is_inside;
+            }
+            file = &stretch.file;
+        }
+        spans
     }
 
     /// The file and line that a byte of code came from.
