@@ -1,9 +1,11 @@
 //! Builds the driver-loaded files of candle-kernels with each contender, through the edits of a
 //! working day, and prints ratios. It needs Linux, and an otherwise idle machine.
 //!
-//! `--quick` takes three small files. Names of contenders, or `scale`, choose what runs.
+//! `--quick` takes three small files. Names of contenders or of [`STUDIES`] choose what runs.
 
+mod edits;
 mod package;
+mod templates;
 mod toolkit;
 
 use package::{Contender, Measure, Package};
@@ -21,19 +23,21 @@ const CONTENDERS: [Contender; 6] = [
     Contender::BindgenCuda,
     Contender::Cudaforge,
 ];
+const STUDIES: [&str; 6] = ["small-edit", "large-edit", "gemm", "cute", "flash", "scale"];
 const NEW_KERNEL: &str = "\nextern \"C\" __global__ void added(int* x) { *x = 1; }\n";
 
 fn main() -> Result<()> {
     let (options, chosen): (Vec<_>, Vec<_>) =
         env::args().skip(1).partition(|it| it.starts_with("--"));
-    let known = |name: &String| name == "scale" || CONTENDERS.iter().any(|it| it.name() == name);
+    let known =
+        |name: &String| STUDIES.contains(&&**name) || CONTENDERS.iter().any(|it| it.name() == name);
     if let Some(odd) = options
         .iter()
         .find(|it| *it != "--quick")
         .or(chosen.iter().find(|it| !known(it)))
     {
         return Err(format!(
-            "{odd}? give --quick, `scale`, or any of {:?}",
+            "{odd}? give --quick, or any of {STUDIES:?} and {:?}",
             CONTENDERS.map(Contender::name)
         )
         .into());
@@ -87,9 +91,13 @@ fn main() -> Result<()> {
         row(
             "cold",
             cold,
-            plain
-                .zip(cold.seconds)
-                .map(|(plain, own)| format!("{:.2}x plain nvcc", own / plain)),
+            plain.zip(cold.seconds).map(|(plain, own)| {
+                format!(
+                    "{:.2}x plain nvcc; {:.1} s of CPU",
+                    own / plain,
+                    cold.cpu_seconds
+                )
+            }),
         );
         if !matches!(contender, Contender::Nvcc | Contender::FatbinImages) {
             rebuilds(&mut package, cold)?;
@@ -107,6 +115,18 @@ fn main() -> Result<()> {
                 seconds / theirs
             );
         }
+    }
+    let place = |study: &str| folder.path().join(study);
+    if runs("small-edit") {
+        edits::small(place("small-edit"), &toolkit)?;
+    }
+    // These take minutes whatever the size of the other files.
+    let runs_long = |name: &str| runs(name) && !(quick && chosen.is_empty());
+    if runs_long("large-edit") {
+        edits::large(place("large-edit"), &toolkit)?;
+    }
+    for study in templates::STUDIES.iter().filter(|it| runs_long(it.name)) {
+        study.run(&place(study.name), &toolkit)?;
     }
     if runs("scale") {
         let files = if quick { eleven_small(files) } else { files };

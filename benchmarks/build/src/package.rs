@@ -8,6 +8,7 @@ use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
+    time::Instant,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +62,7 @@ impl Contender {
     }
 }
 
-fn benchmark_folder() -> &'static Path {
+pub fn benchmark_folder() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
@@ -72,12 +73,19 @@ pub struct Measure {
     pub seconds: Option<f64>,
     /// The build script's own peak memory.
     pub mebibytes: f64,
+    /// Of the script and its tools.
+    pub cpu_seconds: f64,
+    /// The peak memory of the largest tool.
+    pub tool_mebibytes: f64,
+    /// The wall time of the whole `cargo build`.
+    pub cargo_seconds: f64,
     pub runs: Runs,
 }
 
 pub struct Package<'a> {
     pub contender: Contender,
     pub targets: &'static str,
+    pub variables: Vec<(&'static str, String)>,
     root: PathBuf,
     toolkit: &'a CountingToolkit,
 }
@@ -112,6 +120,7 @@ impl<'a> Package<'a> {
         let package = Self {
             contender,
             targets: "80,90",
+            variables: Vec::new(),
             root,
             toolkit,
         };
@@ -134,6 +143,7 @@ impl<'a> Package<'a> {
         for ambient in [
             "FATBIN_ARCHS",
             "CUDAARCHS",
+            "FATBIN_INCREMENTAL",
             "FATBIN_WRAPPER",
             "CARGO_TARGET_DIR",
             "RUSTC_WRAPPER",
@@ -152,6 +162,7 @@ impl<'a> Package<'a> {
         cargo
             .env("BENCH_TARGETS", self.targets)
             .env("BENCH_RESULT", self.root.join("result"));
+        cargo.envs(self.variables.iter().cloned());
         let output = cargo.output()?;
         match output.status.success() {
             true => Ok(()),
@@ -167,16 +178,21 @@ impl<'a> Package<'a> {
     pub fn measure(&self, arguments: &[&str]) -> Result<Measure> {
         let result = self.root.join("result");
         fs::write(&result, "")?;
+        let started = Instant::now();
         self.cargo(arguments)?;
+        let cargo_seconds = started.elapsed().as_secs_f64();
         let text = fs::read_to_string(result)?;
         let numbers = text
             .split_whitespace()
             .map(str::parse)
             .collect::<std::result::Result<Vec<f64>, _>>()?;
-        let mebibytes = numbers.get(1).map_or(0.0, |kibibytes| kibibytes / 1024.0);
+        let number = |at: usize| numbers.get(at).copied().unwrap_or(0.0);
         Ok(Measure {
             seconds: numbers.first().copied(),
-            mebibytes,
+            mebibytes: number(1) / 1024.0,
+            cpu_seconds: number(2),
+            tool_mebibytes: number(3) / 1024.0,
+            cargo_seconds,
             runs: self.toolkit.take_runs()?,
         })
     }
@@ -184,6 +200,41 @@ impl<'a> Package<'a> {
     pub fn edit(&self, file: &str, change: impl FnOnce(String) -> String) -> Result<()> {
         let path = self.root.join("cuda").join(file);
         Ok(fs::write(&path, change(fs::read_to_string(&path)?))?)
+    }
+
+    /// Makes the library include the bindings, and end with `more`.
+    pub fn use_bindings(&self, more: &str) -> Result<()> {
+        let path = self.root.join("Cargo.toml");
+        let manifest = fs::read_to_string(&path)?;
+        if !manifest.contains("[dependencies]") {
+            let runtime = benchmark_folder().join("../../crates/fatbin");
+            fs::write(
+                path,
+                format!("{manifest}[dependencies]\nfatbin.path = {runtime:?}\n"),
+            )?;
+        }
+        let text = format!("fatbin::include_kernels!(\"kernels\");\n{more}\n");
+        Ok(fs::write(self.root.join("lib.rs"), text)?)
+    }
+
+    /// The wall time of one plain `nvcc -cubin` of a file, for sm_90.
+    pub fn nvcc_seconds(&self, file: &str) -> Result<f64> {
+        let mut nvcc = Command::new(self.toolkit.bin.join("nvcc"));
+        nvcc.current_dir(&self.root).arg(format!("cuda/{file}"));
+        nvcc.args([
+            "-cubin",
+            "-arch=sm_90",
+            "-w",
+            "--expt-relaxed-constexpr",
+            "-std=c++17",
+            "-O3",
+        ]);
+        let started = Instant::now();
+        if !nvcc.status()?.success() {
+            return Err(format!("nvcc cannot compile {file}").into());
+        }
+        let seconds = started.elapsed().as_secs_f64();
+        self.toolkit.take_runs().map(|_| seconds)
     }
 
     /// The CPU seconds that compiling the build dependency takes, with all that it needs.
