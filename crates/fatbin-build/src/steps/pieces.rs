@@ -14,6 +14,7 @@ use crate::{
     engine::{Demand, Digest, Key, Stored, record},
     nvcc::{Context, Cut, Invocation, Recipe, Workshop, diagnostics},
     outcome::{Step, Work},
+    scan,
 };
 use fatbin_arch::{Arch, cubin::Cubin, ptx::piece::Piece};
 use std::env::consts::EXE_SUFFIX;
@@ -115,7 +116,7 @@ impl<'a> Subject<'a> {
         let doing = invocation.doing();
         // All pieces must give private things the same names, wherever they are compiled.
         // Such a name holds the file's path and its first public symbol, or else the process number.
-        let text = [b"int fatbin_piece;\n", text].concat();
+        let text = [b"void fatbin_piece() {}\n", text].concat();
         let mut command = invocation.of_text(workshop, &text, ["unit.cu", "/unit.cu"])?;
         let said = workshop.run(&mut command, &doing)?;
         let ptx = workshop.take("unit.ptx", &doing)?;
@@ -163,6 +164,11 @@ impl<'a> Subject<'a> {
             Ok(ptx) => ptx.into_bytes(),
             Err(entangled) => return Ok(whole(entangled)),
         };
+        if !has_one_tag(&ptx) {
+            return Ok(whole(
+                "the compiler gave its pieces different private names",
+            ));
+        }
         let doing = format!("link the pieces of {}", self.recipe.name);
         // nvcc would first wrap each cubin in an object of the host, which takes ten times as long.
         let packer = &workshop.context.toolchain.fatbinary;
@@ -183,6 +189,17 @@ impl<'a> Subject<'a> {
             false => Ok(whole("the linker gave other kernels than its pieces have")),
         }
     }
+}
+
+/// Whether all private names have one hash after the file's name, and no process number after that.
+/// Otherwise each piece would have its own copy of a private variable.
+fn has_one_tag(ptx: &[u8]) -> bool {
+    const FILE: &[u8] = b"_7_unit_cu_";
+    let mut first = None;
+    scan::find_all(ptx, FILE).all(|at| match ptx[at + FILE.len()..].split_first_chunk::<8>() {
+        Some((hash, rest)) => *first.get_or_insert(hash) == hash && !rest.starts_with(b"_"),
+        None => false,
+    })
 }
 
 fn whole<P>(reason: impl ToString) -> (OrWhole<P>, String) {
