@@ -203,16 +203,24 @@ pub(super) struct Granted {
 #[derive(Default)]
 pub(super) struct Scope {
     taken: HashSet<String>,
+    /// Those that any item has come to, whether or not it got them.
+    claimed: Vec<String>,
 }
 
 impl Scope {
     pub fn reserving<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let taken = names.into_iter().map(str::to_owned).collect();
-        Self { taken }
+        let claimed = Vec::new();
+        Self { taken, claimed }
     }
 
     pub fn reserve(&mut self, names: &str) {
         self.taken.extend(names.split(' ').map(str::to_owned));
+    }
+
+    /// Keeps a name that has gone out of use from coming back with another meaning.
+    pub fn reserve_claimed(&mut self) {
+        self.taken.extend(self.claimed.iter().cloned());
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -262,6 +270,7 @@ impl Scope {
             .iter()
             .flat_map(|it| it.alias.iter().chain([&it.name]));
         self.taken.extend(names.cloned());
+        self.claimed.extend(claims.keys().map(|&it| it.to_owned()));
         granted
     }
 

@@ -50,6 +50,9 @@ pub(super) fn assign(
             }
         }
     }
+    // One letter could hide a parameter of a generic struct.
+    wanted.retain(|(_, name)| name.chars().filter(|it| it.is_alphabetic()).count() > 1);
+    scope.reserve_claimed();
     let wishes = wanted.iter().map(|(_, name)| Wishes {
         names: vec![name.clone()],
         ..Wishes::default()

@@ -10,7 +10,7 @@ use super::{
     unit::{Compiled, Fresh, Unit},
 };
 use crate::{
-    ErrorKind, Result,
+    Error, ErrorKind, Result,
     engine::{Demand, Digest, Key, Stored, record},
     nvcc::{Context, Cut, Invocation, Recipe, Workshop, diagnostics},
     outcome::{Step, Work},
@@ -96,9 +96,7 @@ impl<'a> Subject<'a> {
         let task = derived::task(context, subject, key, move |workshop| {
             match self.compile(workshop, &cut.read()?.piece(number), number) {
                 // If the fault is the file's own, the whole compile reports it.
-                Err(error) if error.kind() == ErrorKind::Compile => {
-                    Ok(whole("a piece does not compile by itself"))
-                }
+                Err(error) if will_recur(&error) => Ok(whole("a piece does not compile by itself")),
                 result => result,
             }
         });
@@ -178,7 +176,7 @@ impl<'a> Subject<'a> {
             command.arg(workshop.provide(&format!("piece{number}.cubin"), cubin)?);
         }
         let (cubin, said) = match workshop.make(command, "unit.cubin", &doing) {
-            Err(error) if error.kind() == ErrorKind::Compile => {
+            Err(error) if will_recur(&error) => {
                 return Ok(whole("its pieces do not link"));
             }
             result => result?,
@@ -200,6 +198,13 @@ fn has_one_tag(ptx: &[u8]) -> bool {
         Some((hash, rest)) => *first.get_or_insert(hash) == hash && !rest.starts_with(b"_"),
         None => false,
     })
+}
+
+/// Whether a tool found fault with its input. Its being stopped must not be cached.
+fn will_recur(error: &Error) -> bool {
+    let words = error.to_string();
+    let is_diagnosed = words.contains("error") || words.contains("fatal");
+    error.kind() == ErrorKind::Compile && is_diagnosed && !words.contains("due to signal")
 }
 
 fn whole<P>(reason: impl ToString) -> (OrWhole<P>, String) {

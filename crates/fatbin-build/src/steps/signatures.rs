@@ -158,7 +158,9 @@ impl Asking<'_> {
         if let Some(guess) = context.cache.get(key).filter(|it| *it != none) {
             match ask(&guess) {
                 Ok((description, (raised, _))) if raised == guess => return Ok(description),
-                Err(error) if error.kind() != ErrorKind::Compile => return Err(error),
+                Err(error) if !matches!(error.kind(), ErrorKind::Compile | ErrorKind::Output) => {
+                    return Err(error);
+                }
                 _ => context.cache.put(key, &none),
             }
         }

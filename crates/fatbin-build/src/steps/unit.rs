@@ -79,6 +79,11 @@ impl<'a> Unit<'a> {
             .parts(flags)
             .part(&recipe.name)
             .part(step.to_string());
+        // A cut is our own code's work, not the compiler's.
+        let settings = match step {
+            Step::Cut(_) => settings.part(env!("FATBIN_BUILD_SOURCES")),
+            _ => settings,
+        };
         let place = Key::new("place").path(&context.root.join(&recipe.input));
         let is_staged =
             matches!(step, Step::Image(_)) && !records_lines && context.wrapper.is_none();
