@@ -122,9 +122,7 @@ impl Piece {
 
     /// One module with the kernels of all `pieces`.
     pub fn join(pieces: &[Self]) -> Result<String, Entangled> {
-        // The packer of CUDA 12.4 drops the first line.
-        let mut text = String::from("//\n");
-        text.extend(pieces.first().map(|it| it.head.as_str()));
+        let mut text = pieces.first().map(|it| it.head.clone()).unwrap_or_default();
         let (mut declared, mut kernels) = (HashMap::new(), HashSet::new());
         for piece in pieces {
             for (name, declaration) in &piece.common {
@@ -239,7 +237,7 @@ mod tests {
         let expected = ".global .u32 n = 1;\n\
             .func f$piece0() { ret; }\n.entry a() { call f$piece0, (); }\n\
             .func f$piece1() { ret; }\n.entry b() { call f$piece1, (); }\n";
-        assert_eq!(text.unwrap(), format!("//\n{HEAD}{expected}"));
+        assert_eq!(text.unwrap(), HEAD.to_owned() + expected);
     }
 
     #[test]

@@ -43,7 +43,11 @@ fn pack(workshop: &Workshop<'_>, packing: &Packing<'_>) -> Result<(Packed, Strin
     // The tool splits an image's description at commas, which the way to the folder may have.
     command.current_dir(workshop.folder());
     for (Image { kind, arch }, code) in &packing.images {
-        let code = code.read()?;
+        let mut code = code.read()?;
+        // The packer of CUDA 12.4 drops the first line.
+        if code.ptx.trim_ascii_start().starts_with(b".") {
+            code.ptx.splice(..0, *b"//\n");
+        }
         let (kind, extension, bytes) = match kind {
             ImageKind::Sass => ("elf", "cubin", &code.cubin),
             ImageKind::Ptx => ("ptx", "ptx", &code.ptx),
