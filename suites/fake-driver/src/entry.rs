@@ -244,8 +244,8 @@ export! {
     fn cuEventCreate(event: *mut usize) { *event = current().map(|_| new_handle())? }
     fn cuEventDestroy_v2() {}
     fn cuEventRecord(event: usize, stream: usize) { streams::record(event, stream) }
-    fn cuEventSynchronize() { pending::finish() }
-    fn cuEventQuery() { pending::finish() }
+    fn cuEventSynchronize(event: usize) { while streams::is_held(event) { std::thread::yield_now() } pending::finish() }
+    fn cuEventQuery(event: usize) { fail_if(streams::is_held(event), CUDA_ERROR_NOT_READY)?; pending::finish() }
     fn cuEventElapsedTime(milliseconds: *mut f32) { *milliseconds = 1.0 }
 
     fn cuptiGetResultString() {}

@@ -2,6 +2,8 @@
 
 use crate::machine;
 use std::collections::BTreeMap;
+use std::env;
+use std::path::Path;
 use std::sync::Mutex;
 
 struct Streams {
@@ -43,4 +45,10 @@ pub fn record(event: usize, stream: usize) {
 pub fn wait(waiter: usize, event: usize) {
     let (stream, work) = STREAMS.lock().unwrap().events[&event];
     machine::log(&format!("{}{waiter} {stream} {work}", crate::WAIT));
+}
+
+pub fn is_held(event: usize) -> bool {
+    let stream = STREAMS.lock().unwrap().events.get(&event).map(|it| it.0);
+    let place = env::var_os("FAKE_CUDA_HELD").zip(stream);
+    place.is_some_and(|(folder, stream)| Path::new(&folder).join(stream.to_string()).exists())
 }

@@ -27,7 +27,7 @@ const WELL_KNOWN: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone C
     DeviceInfo Dim DynamicKernel Error ErrorKind Event Extent Gpu GpuSummary Graph GraphError \
     InFlight Integer Kernel Lend Library Limits Loans Mismatch MismatchCause OpenError PciAddress \
     Pinned Priority Report Requirement Scope Shape ShapeError Stream TextureLimits Times Transfer \
-    Unverified Variable Verifier View ViewMut Void Witness \
+    Unverified Variable Verifier View ViewMut Violation ViolationKind Void Witness \
     Bf16 Bits32 Bool DevicePtr F16 F8E4M3 F8E5M2 Word";
 
 pub(super) struct Tree<'a> {

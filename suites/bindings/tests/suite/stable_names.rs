@@ -43,13 +43,15 @@ fn a_type_with_a_long_name_has_a_short_one_without_its_arguments() {
     let source = "
         template <int N> struct ThreadblockShapeOfAVeryThoroughLibrary {};
         template <class Shape> struct Iterator { struct Params { long stride; }; };
-        template <class Shape> struct Gemm { struct Params { typename Iterator<Shape>::Params a, b; }; };
+        template <class Shape> struct Gemm { struct Params { typename Iterator<Shape>::Params left, right, n; }; };
         __global__ void k(Gemm<ThreadblockShapeOfAVeryThoroughLibrary<128>>::Params) {}";
     let project = Project::new(&[("k.cu", source)]);
     project.build("75").unwrap();
-    let user = "use kernels::k::{A, B, GemmParams};
-        pub fn f() -> GemmParams { GemmParams { a: A { stride: 1 }, b: B { stride: 2 } } }";
+    let user = "use kernels::k::{GemmParams, Left, Right};
+        pub fn f(it: GemmParams) -> GemmParams { GemmParams { left: Left { stride: 1 }, right: Right { stride: 2 }, ..it } }";
     project.check(user).unwrap();
+    // One letter could hide a parameter of a generic struct.
+    assert!(project.check("pub use kernels::k::N;").is_err());
 }
 
 #[test]

@@ -134,29 +134,6 @@ fn each_completion_is_woken_by_its_own_work_whatever_else_is_awaited() {
 }
 
 #[test]
-fn a_request_does_not_wait_for_one_that_was_given_up() {
-    alone(|| {
-        let (gpu, _) = open_and_prepare()?;
-        let (slow, quick) = (gpu.pinned(1)?, gpu.pinned(1)?);
-        one_thread().block_on(async {
-            let stream = gpu.stream()?;
-            let mut slow = Held::on(&stream, slow)?;
-            assert!(timeout(A_WHILE, stream.finished()).await.is_err());
-            drop(stream);
-            // It will most likely have the address of that one.
-            let stream = gpu.stream()?;
-            let mut quick = Held::on(&stream, quick)?;
-            let finished = tokio::spawn(stream.finished());
-            sleep(A_WHILE).await;
-            quick.let_go();
-            finished.await.unwrap()?;
-            slow.let_go();
-            gpu.synchronize()
-        })
-    });
-}
-
-#[test]
 fn a_long_wait_is_not_polled() {
     struct Wakes(AtomicUsize);
 

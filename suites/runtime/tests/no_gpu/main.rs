@@ -5,6 +5,7 @@ mod compiling;
 mod cost;
 mod drivers;
 mod empty;
+mod futures;
 mod graphs;
 mod images;
 mod launchers;
