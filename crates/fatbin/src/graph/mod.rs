@@ -7,9 +7,8 @@ pub use lend::{Lend, Loans};
 use crate::driver::{Context, Executable, RawGraph};
 use crate::error::Locate;
 use crate::order::Access;
-use crate::queue::inbox::Lease;
-use crate::queue::tape::{self, Contents, Need, Recorded};
-use crate::queue::{Allocation, Queue, Submit, Work};
+use crate::queue::tape::{self, Plan};
+use crate::queue::{Queue, Submit, Work};
 use crate::{Error, Gpu, GraphError, Result, Stream};
 use std::fmt;
 use std::panic::Location;
@@ -26,13 +25,6 @@ pub struct Graph {
     plan: Plan,
     /// Which loan of the last replay met each need.
     met_by: Vec<usize>,
-}
-
-struct Plan {
-    contents: Arc<Contents>,
-    needs: Vec<Need>,
-    scratch: Vec<Allocation>,
-    inbox: Arc<Lease>,
 }
 
 impl Gpu {
@@ -74,19 +66,7 @@ fn record<T>(
 ) -> Result<(T, RawGraph, Plan)> {
     let recording = tape::Recording::begin(context).at_caller()?;
     let value = work(&Stream::on(recording.queue().at_caller()?))?;
-    let Recorded {
-        graph,
-        contents,
-        needs,
-        scratch,
-        inbox,
-    } = recording.finish()?;
-    let plan = Plan {
-        contents,
-        needs,
-        scratch,
-        inbox,
-    };
+    let (graph, plan) = recording.finish()?;
     Ok((value, graph, plan))
 }
 

@@ -34,8 +34,8 @@ struct Used {
     users: BTreeMap<Access, User>,
 }
 
-pub(crate) struct Recorded {
-    pub graph: RawGraph,
+/// What the replays of a finished graph need.
+pub(crate) struct Plan {
     pub contents: Arc<Contents>,
     /// In the order of their keys.
     pub needs: Vec<Need>,
@@ -121,7 +121,7 @@ impl Draft {
         }
     }
 
-    pub fn finish(self, tape: TapeId, inbox: Arc<Lease>) -> Result<Recorded> {
+    pub fn finish(self, tape: TapeId, inbox: Arc<Lease>) -> Result<(RawGraph, Plan)> {
         self.failure.map_or(Ok(()), Err)?;
         let (mut own, mut foreign) = (BTreeMap::new(), BTreeMap::new());
         for &kernel in self.launches.values() {
@@ -143,8 +143,7 @@ impl Draft {
                 access,
             })
         });
-        Ok(Recorded {
-            graph: self.graph,
+        let plan = Plan {
             contents: Arc::new(Contents {
                 tape,
                 own,
@@ -154,6 +153,7 @@ impl Draft {
             needs: needs.collect(),
             inbox,
             scratch: spare.filter(is_used).collect(),
-        })
+        };
+        Ok((self.graph, plan))
     }
 }

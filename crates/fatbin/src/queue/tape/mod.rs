@@ -6,7 +6,7 @@
 mod draft;
 mod lane;
 
-pub(crate) use draft::{Contents, Need, Recorded};
+pub(crate) use draft::{Contents, Need, Plan};
 pub(super) use lane::Scratch;
 pub(crate) use lane::{Lane, Place};
 
@@ -68,7 +68,7 @@ impl Recording {
         Lane::add(&self.0)
     }
 
-    pub fn finish(self) -> Result<Recorded> {
+    pub fn finish(self) -> Result<(RawGraph, Plan)> {
         let draft = lock(&self.0.draft).take();
         draft
             .ok_or_else(|| GraphError::Ended.error())?
