@@ -37,6 +37,9 @@ fn main() {
             .file_with("cuda/saxpy.cu", |file| file.only_archs("90"))
             .compile("namesakes");
         Build::new()
+            .file_with("cuda/hungry.cu", |file| file.only_archs("90"))
+            .compile("hungry");
+        Build::new()
             .file_with("host/launchers.cu", |file| file.only_archs("90"))
             .library("launchers");
     }

@@ -5,7 +5,9 @@
 
 mod elf;
 
+use crate::Capability;
 use crate::code::{Space, Unreadable, Variable};
+use crate::occupancy::{Needs, reserved_shared_bytes};
 use elf::Elf;
 use std::collections::HashMap;
 
@@ -21,6 +23,7 @@ const PARAMETER: u8 = 0x17;
 const REGISTER_COUNT: u8 = 0x2f;
 const CLUSTER: u8 = 0x3d;
 const LARGE_PARAMETER: u8 = 0x45;
+const BARRIERS: u8 = 0x4c;
 const GRID_OF_CLUSTERS: u8 = 0x5b;
 
 /// Names and tables may add up to this many times the file's size. Entries of a corrupt file can
@@ -49,6 +52,8 @@ pub struct Kernel<'a> {
     /// Static shared memory for each block, as cuobjdump counts it: from sm_90 on, that includes
     /// the kilobyte that the system reserves.
     pub shared_bytes: u64,
+    /// The hardware barriers that each block uses.
+    pub barriers: u32,
     /// The largest block that `__launch_bounds__` allows. The limit is the product.
     pub max_threads: Option<[u32; 3]>,
     /// The only block shape allowed, if there is one.
@@ -57,6 +62,18 @@ pub struct Kernel<'a> {
     pub cluster: Option<[u32; 3]>,
     /// Whether the driver takes its grid to count clusters and not blocks, as with `__block_size__`.
     pub grid_counts_clusters: bool,
+}
+
+impl Kernel<'_> {
+    /// What it takes of a multiprocessor, given the capability that its cubin is for.
+    pub fn needs(&self, capability: Capability) -> Needs {
+        let reserved = (capability.major() >= 9).then(|| reserved_shared_bytes(capability));
+        Needs {
+            registers: self.registers.unwrap_or(0),
+            shared_bytes: self.shared_bytes.saturating_sub(reserved.unwrap_or(0)),
+            barriers: self.barriers,
+        }
+    }
 }
 
 /// Where one argument goes among the bytes of a launch.
@@ -140,6 +157,9 @@ fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
                 kernel.symbol = symbol;
                 kernel.registers = registers.get(&(index as u32)).copied();
                 kernel.shared_bytes = shared.map_or(0, |section| section.size);
+                // Before there was an attribute for them, they were among the code's flags.
+                let code = names.get(home).and_then(|name| headers.get(name));
+                kernel.barriers |= code.map_or(0, |section| (section.flags >> 20 & 0x1f) as u32);
                 kernels.push(kernel);
             }
             SYMBOL_OBJECT | SYMBOL_CUDA_OBJECT => {
@@ -164,12 +184,14 @@ fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
     })
 }
 
-/// The attribute and data of each record that has data, and of each flag.
+/// The attribute and data of each record that has data or a byte, and of each flag.
 fn records(mut rest: &[u8]) -> Result<Vec<(u8, &[u8])>, Problem> {
     const IS_FLAG: u8 = 1;
+    const HAS_BYTE: u8 = 2;
     const HAS_DATA: u8 = 4;
     let mut records = Vec::new();
-    while let Some((&[format, attribute, low, high], after)) = rest.split_first_chunk() {
+    while let Some((head, after)) = rest.split_first_chunk() {
+        let [format, attribute, low, high] = *head;
         rest = after;
         if format == HAS_DATA {
             let length = usize::from(u16::from_le_bytes([low, high]));
@@ -178,6 +200,8 @@ fn records(mut rest: &[u8]) -> Result<Vec<(u8, &[u8])>, Problem> {
                 .ok_or("a kernel's table is cut off")?;
             records.push((attribute, data));
             rest = after;
+        } else if format == HAS_BYTE {
+            records.push((attribute, &head[2..3]));
         } else if format == IS_FLAG {
             records.push((attribute, &[]));
         }
@@ -193,6 +217,7 @@ fn kernel<'a>(records: &[(u8, &[u8])]) -> Result<Kernel<'a>, Problem> {
             MAX_THREADS => kernel.max_threads = words(data),
             REQUIRED_THREADS => kernel.required_threads = words(data),
             CLUSTER => kernel.cluster = words(data),
+            BARRIERS => kernel.barriers = data.first().map_or(0, |&count| count.into()),
             GRID_OF_CLUSTERS => kernel.grid_counts_clusters = true,
             PARAMETER | LARGE_PARAMETER => {
                 let [_, place, size] = words(data).ok_or("a parameter's record is cut off")?;

@@ -23,6 +23,8 @@ pub mod container;
 pub mod cubin;
 mod image;
 #[cfg(feature = "code")]
+pub mod occupancy;
+#[cfg(feature = "code")]
 pub mod ptx;
 pub mod symbol;
 mod version;

@@ -29,12 +29,14 @@
 //! | open or choose a GPU | [`Gpu`], [`devices`] |
 //! | allocate and copy | [`Stream`], [`Buffer`], [`View`], [`Pinned`] |
 //! | make a kernel safe to launch | [`Contract`], [`require!`], [`size!`], [`Shape`] |
+//! | test a contract with no GPU | [`GpuModel::dry_run`] |
 //! | record work once and replay it | [`Gpu::graph`], [`Stream::replay`] |
 //! | await the GPU | [`Stream::finished`], [`Stream::downloaded`], [`Transfer`] |
 //! | call a C++ launcher | [`Stream::call`] |
 //! | find a kernel that leaves its views | build with `FATBIN_DEBUG=bounds`; [`Violation`] |
 //! | prove that kernels ran | [`Gpu::verify`], [`Report`] |
 //! | use cudarc's streams and slices | the `cudarc` feature and module |
+//! | trade tensors with PyTorch and others | the `dlpack` feature and module |
 
 pub mod abi;
 mod driver;
@@ -48,6 +50,7 @@ mod image;
 mod interop;
 mod kernel;
 mod memory;
+mod model;
 mod nvtx;
 mod order;
 mod queue;
@@ -59,6 +62,8 @@ pub mod types;
 mod verify;
 
 pub use driver::{ComputeMode, DeviceInfo, Limits, PciAddress, Priority, TextureLimits, devices};
+#[cfg(feature = "dlpack")]
+pub use error::TensorError;
 pub use error::{
     CuptiUnavailable, Error, ErrorKind, GraphError, InFlight, Result, ShapeError, Unverified,
     Violation, ViolationKind,
@@ -72,9 +77,12 @@ pub use graph::{Graph, Lend, Loans};
 pub use image::{Mismatch, MismatchCause};
 #[cfg(feature = "cudarc")]
 pub use interop::cudarc;
+#[cfg(feature = "dlpack")]
+pub use interop::dlpack;
 pub use interop::{Call, Library};
 pub use kernel::{AnyArg, Contract, DynamicKernel, Kernel};
 pub use memory::{Buffer, DeviceData, Pinned, View, ViewMut, Void};
+pub use model::GpuModel;
 pub use nvtx::range;
 pub use shape::Shape;
 pub use stream::{Completion, Event, Stream, Transfer, Variable};

@@ -124,3 +124,34 @@ fn another_context_is_refused() -> Result {
     assert!(matches!(error.kind(), ErrorKind::ForeignContext));
     Ok(())
 }
+
+#[test]
+fn another_context_stays_current() -> Result {
+    let (_turn, _primary) = context()?;
+    let foreign = CudaContext::new_non_primary(0, 0)?;
+    foreign.bind_to_thread()?;
+    let gpu = Gpu::open(0)?;
+    let stream = gpu.stream()?;
+    let (numbers, mut steps) = (stream.upload(&[27])?, stream.zeros(1)?);
+    let mut launch = |stream: &fatbin::Stream| {
+        stream.launch(Collatz {
+            n: 1,
+            limit: 1000,
+            numbers: numbers.view(),
+            steps: steps.view_mut(),
+        })
+    };
+    gpu.verify(|| launch(&stream.fork()?))?
+        .1
+        .assert_ran::<Collatz>();
+    let ((), mut graph) = gpu.graph(&mut launch)?;
+    stream.fill_zero(&mut steps)?;
+    stream.replay(&mut graph, (&numbers, &mut steps))?;
+    let copy = stream.download_async(&steps, gpu.pinned(1)?)?.wait()?;
+    assert_eq!(copy[0], 111);
+    drop((copy, graph, numbers, steps, stream));
+    gpu.trim()?;
+    let current = cudarc::driver::result::ctx::get_current()?;
+    assert_eq!(current, Some(foreign.cu_ctx()));
+    Ok(())
+}

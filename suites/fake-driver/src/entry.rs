@@ -179,6 +179,8 @@ export! {
     fn cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice) { *bytes = gpu(device)?.memory_bytes }
     fn cuDeviceCanAccessPeer(can: *mut i32) { *can = 0 }
     fn cuDevicePrimaryCtxRetain(context: *mut usize, device: CUdevice) { *context = device as usize + 1 }
+    fn cuCtxGetCurrent(context: *mut usize) { *context = CONTEXT.get() }
+    fn cuThreadExchangeStreamCaptureMode() {}
     fn cuCtxSetCurrent(context: usize) { CONTEXT.set(context) }
     fn cuCtxSynchronize() { current()?; wait_for_the_gpu()?; pending::finish() }
     fn cuCtxGetStreamPriorityRange(lowest: *mut i32, highest: *mut i32) { (*lowest, *highest) = (0, -5) }

@@ -20,6 +20,12 @@ pub mod namesakes {
     fatbin::include_kernels!("namesakes");
 }
 
+/// Kernels that run a multiprocessor out of its resources.
+#[cfg(feature = "gpu")]
+pub mod hungry {
+    fatbin::include_kernels!("hungry");
+}
+
 /// The C++ functions of `host/launchers.cu`.
 #[cfg(feature = "gpu")]
 pub mod launchers {

@@ -1,10 +1,22 @@
-use fatbin::Kernel;
+use fatbin::{GpuModel, Kernel, View, ViewMut};
 
 use ::@crate@::Saxpy;
 
 #[test]
 fn the_kernel_was_compiled() {
     assert!(!Saxpy::info().images().is_empty());
+}
+
+#[test]
+fn the_contract_refuses_a_short_buffer() -> fatbin::Result<()> {
+    let with_x_of = |len| {
+        let (x, y) = (View::mock(len)?, ViewMut::mock(8)?);
+        GpuModel::H100.dry_run(Saxpy { n: 8, a: 3.0, x, y })
+    };
+    assert_eq!(with_x_of(8)?.grid().x, 1);
+    let error = with_x_of(7).unwrap_err().to_string();
+    assert!(error.contains("self.x.len() >= self.n"), "{error}");
+    Ok(())
 }
 
 #[cfg(feature = "gpu")]
@@ -47,14 +59,6 @@ mod gpu {
         } else {
             assert_eq!(stream.download(&y)?[8], 3.0);
         }
-        Ok(())
-    }
-
-    #[test]
-    fn the_contract_refuses_a_short_buffer() -> fatbin::Result<()> {
-        let stream = fatbin::Gpu::open(0)?.stream()?;
-        let error = saxpy(&stream, 3.0, &[1.0; 7], &[2.0; 8]).unwrap_err();
-        assert!(error.to_string().contains("self.x.len() >= self.n"));
         Ok(())
     }
 }

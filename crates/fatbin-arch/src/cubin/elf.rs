@@ -26,6 +26,7 @@ pub(super) struct Elf<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Section<'a> {
     pub size: u64,
+    pub flags: u64,
     /// `None` if they do not fit in the file.
     pub data: Option<&'a [u8]>,
     name: usize,
@@ -112,6 +113,7 @@ impl<'a> Elf<'a> {
         let rest = self.bytes.get(index(&header[24..32])..);
         Some(Section {
             size: number(size),
+            flags: number(&header[8..16]),
             data: match kind {
                 TYPE_NO_BYTES => Some(&[]),
                 _ => rest.and_then(|rest| rest.get(..index(size))),

@@ -24,9 +24,9 @@ const WELL_KNOWN: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone C
     Future Hash Into IntoFuture IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd \
     Result Send Sized Some String Sync ToOwned ToString TryFrom TryInto Unpin Vec \
     Activity AnyArg Buffer Call Code Completion ComputeMode Contract CuptiUnavailable DeviceData \
-    DeviceInfo Dim DynamicKernel Error ErrorKind Event Extent Gpu GpuSummary Graph GraphError \
+    DeviceInfo Dim DynamicKernel Error ErrorKind Event Extent Gpu GpuModel GpuSummary Graph GraphError \
     InFlight Integer Kernel Lend Library Limits Loans Mismatch MismatchCause OpenError PciAddress \
-    Pinned Priority Report Requirement Scope Shape ShapeError Stream TextureLimits Times Transfer \
+    Pinned Priority Report Requirement Scope Shape ShapeError Stream TensorError TextureLimits Times Transfer \
     Unverified Variable Verifier View ViewMut Violation ViolationKind Void Witness \
     Bf16 Bits32 Bool DevicePtr F16 F8E4M3 F8E5M2 Word";
 

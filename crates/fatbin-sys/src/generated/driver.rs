@@ -400,6 +400,11 @@ pub const CU_STREAM_CAPTURE_STATUS_ACTIVE: CUstreamCaptureStatus_enum = 1;
 pub const CU_STREAM_CAPTURE_STATUS_INVALIDATED: CUstreamCaptureStatus_enum = 2;
 pub type CUstreamCaptureStatus_enum = ::std::os::raw::c_uint;
 pub use self::CUstreamCaptureStatus_enum as CUstreamCaptureStatus;
+pub const CU_STREAM_CAPTURE_MODE_GLOBAL: CUstreamCaptureMode_enum = 0;
+pub const CU_STREAM_CAPTURE_MODE_THREAD_LOCAL: CUstreamCaptureMode_enum = 1;
+pub const CU_STREAM_CAPTURE_MODE_RELAXED: CUstreamCaptureMode_enum = 2;
+pub type CUstreamCaptureMode_enum = ::std::os::raw::c_uint;
+pub use self::CUstreamCaptureMode_enum as CUstreamCaptureMode;
 pub const CUDA_SUCCESS: cudaError_enum = 0;
 pub const CUDA_ERROR_INVALID_VALUE: cudaError_enum = 1;
 pub const CUDA_ERROR_OUT_OF_MEMORY: cudaError_enum = 2;
@@ -586,6 +591,7 @@ pub struct Driver {
     pub cuDevicePrimaryCtxRetain:
         unsafe extern "C" fn(pctx: *mut CUcontext, dev: CUdevice) -> CUresult,
     pub cuCtxSetCurrent: unsafe extern "C" fn(ctx: CUcontext) -> CUresult,
+    pub cuCtxGetCurrent: unsafe extern "C" fn(pctx: *mut CUcontext) -> CUresult,
     pub cuCtxSynchronize: unsafe extern "C" fn() -> CUresult,
     pub cuCtxSetLimit: unsafe extern "C" fn(limit: CUlimit, value: usize) -> CUresult,
     pub cuCtxGetLimit: unsafe extern "C" fn(pvalue: *mut usize, limit: CUlimit) -> CUresult,
@@ -683,6 +689,8 @@ pub struct Driver {
         hEvent: CUevent,
         Flags: ::std::os::raw::c_uint,
     ) -> CUresult,
+    pub cuThreadExchangeStreamCaptureMode:
+        unsafe extern "C" fn(mode: *mut CUstreamCaptureMode) -> CUresult,
     pub cuStreamIsCapturing: unsafe extern "C" fn(
         hStream: CUstream,
         captureStatus: *mut CUstreamCaptureStatus,
@@ -778,6 +786,7 @@ impl Driver {
         let cuDevicePrimaryCtxRetain =
             unsafe { __library.get(b"cuDevicePrimaryCtxRetain\0") }.map(|sym| *sym)?;
         let cuCtxSetCurrent = unsafe { __library.get(b"cuCtxSetCurrent\0") }.map(|sym| *sym)?;
+        let cuCtxGetCurrent = unsafe { __library.get(b"cuCtxGetCurrent\0") }.map(|sym| *sym)?;
         let cuCtxSynchronize = unsafe { __library.get(b"cuCtxSynchronize\0") }.map(|sym| *sym)?;
         let cuCtxSetLimit = unsafe { __library.get(b"cuCtxSetLimit\0") }.map(|sym| *sym)?;
         let cuCtxGetLimit = unsafe { __library.get(b"cuCtxGetLimit\0") }.map(|sym| *sym)?;
@@ -816,6 +825,8 @@ impl Driver {
         let cuStreamGetPriority =
             unsafe { __library.get(b"cuStreamGetPriority\0") }.map(|sym| *sym)?;
         let cuStreamWaitEvent = unsafe { __library.get(b"cuStreamWaitEvent\0") }.map(|sym| *sym)?;
+        let cuThreadExchangeStreamCaptureMode =
+            unsafe { __library.get(b"cuThreadExchangeStreamCaptureMode\0") }.map(|sym| *sym)?;
         let cuStreamIsCapturing =
             unsafe { __library.get(b"cuStreamIsCapturing\0") }.map(|sym| *sym)?;
         let cuStreamQuery = unsafe { __library.get(b"cuStreamQuery\0") }.map(|sym| *sym)?;
@@ -858,6 +869,7 @@ impl Driver {
             cuDeviceGetAttribute,
             cuDevicePrimaryCtxRetain,
             cuCtxSetCurrent,
+            cuCtxGetCurrent,
             cuCtxSynchronize,
             cuCtxSetLimit,
             cuCtxGetLimit,
@@ -885,6 +897,7 @@ impl Driver {
             cuStreamCreateWithPriority,
             cuStreamGetPriority,
             cuStreamWaitEvent,
+            cuThreadExchangeStreamCaptureMode,
             cuStreamIsCapturing,
             cuStreamQuery,
             cuStreamSynchronize,
@@ -961,6 +974,9 @@ impl Driver {
     }
     pub unsafe fn cuCtxSetCurrent(&self, ctx: CUcontext) -> CUresult {
         unsafe { (self.cuCtxSetCurrent)(ctx) }
+    }
+    pub unsafe fn cuCtxGetCurrent(&self, pctx: *mut CUcontext) -> CUresult {
+        unsafe { (self.cuCtxGetCurrent)(pctx) }
     }
     pub unsafe fn cuCtxSynchronize(&self) -> CUresult {
         unsafe { (self.cuCtxSynchronize)() }
@@ -1136,6 +1152,12 @@ impl Driver {
         Flags: ::std::os::raw::c_uint,
     ) -> CUresult {
         unsafe { (self.cuStreamWaitEvent)(hStream, hEvent, Flags) }
+    }
+    pub unsafe fn cuThreadExchangeStreamCaptureMode(
+        &self,
+        mode: *mut CUstreamCaptureMode,
+    ) -> CUresult {
+        unsafe { (self.cuThreadExchangeStreamCaptureMode)(mode) }
     }
     pub unsafe fn cuStreamIsCapturing(
         &self,

@@ -9,7 +9,8 @@ const DRIVER: &str = "
     cuInit cuDriverGetVersion cuGetErrorName cuGetErrorString
     cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute cuDeviceGetUuid_v2
     cuDeviceTotalMem_v2 cuDeviceCanAccessPeer cuDevicePrimaryCtxRetain
-    cuCtxSetCurrent cuCtxSynchronize cuCtxGetStreamPriorityRange cuCtxGetLimit cuCtxSetLimit
+    cuCtxGetCurrent cuCtxSetCurrent cuThreadExchangeStreamCaptureMode
+    cuCtxSynchronize cuCtxGetStreamPriorityRange cuCtxGetLimit cuCtxSetLimit
     cuModuleLoadData cuModuleUnload cuModuleGetFunction cuModuleGetGlobal_v2
     cuFuncGetAttribute cuFuncSetAttribute
     cuOccupancyMaxActiveBlocksPerMultiprocessor cuOccupancyMaxPotentialBlockSize

@@ -7,7 +7,6 @@ use crate::{Error, ErrorKind, InFlight, Result};
 use fatbin_arch::CudaVersion;
 use fatbin_sys::cuda::{self, CUcontext, CUdevice, Driver};
 use fatbin_sys::{Code, GpuSummary};
-use std::cell::Cell;
 use std::ptr;
 use std::sync::{Mutex, OnceLock};
 
@@ -27,11 +26,6 @@ pub(crate) struct Context {
     /// The suspects at the moment that a crash was first seen.
     crash: OnceLock<InFlight>,
     handle: Handle<cuda::CUctx_st>,
-}
-
-thread_local! {
-    /// The context that we last made current on this thread. Other libraries may have changed it.
-    static BOUND: Cell<CUcontext> = const { Cell::new(ptr::null_mut()) };
 }
 
 impl Context {
@@ -88,20 +82,6 @@ impl Context {
         ptr::eq(self, other)
     }
 
-    /// Makes this the calling thread's current context, which most driver calls act on.
-    pub fn bind(&self) -> Result<()> {
-        // SAFETY: the context is never released.
-        unsafe { call!(self, cuCtxSetCurrent(self.handle.0)) }?;
-        BOUND.set(self.handle.0);
-        Ok(())
-    }
-
-    /// Whether this is the current context, unless another library has changed that.
-    #[inline]
-    pub fn seems_bound(&self) -> bool {
-        BOUND.get() == self.handle.0
-    }
-
     pub fn attribute(&self, attribute: cuda::CUdevice_attribute) -> Result<u32> {
         let value = self.driver.attribute(self.device, attribute);
         value.map_err(|code| self.error("cuDeviceGetAttribute", code))
@@ -120,9 +100,9 @@ impl Context {
     }
 
     /// Waits for all work on the GPU, ours or not.
-    pub fn synchronize(&self) -> Result<()> {
+    pub fn synchronize(&'static self) -> Result<()> {
         let _uncaptured = Uncaptured::wait(Some(self))?;
-        self.bind()?;
+        let _bound = self.bind()?;
         let issued = self.streams.marks();
         // SAFETY: takes no arguments.
         unsafe { call!(self, cuCtxSynchronize()) }?;
@@ -133,10 +113,10 @@ impl Context {
     }
 
     /// Gives each thread of a kernel whose stack has no known size at least so many bytes.
-    pub fn reserve_stack(&self, bytes: usize) -> Result<()> {
+    pub fn reserve_stack(&'static self, bytes: usize) -> Result<()> {
         static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
         let (_lock, mut present) = (lock(&ONE_AT_A_TIME), 0);
-        self.bind()?;
+        let _bound = self.bind()?;
         // SAFETY: writes one integer.
         unsafe { call!(self, cuCtxGetLimit(&mut present, cuda::CU_LIMIT_STACK_SIZE)) }?;
         if present >= bytes {
@@ -153,8 +133,8 @@ impl Context {
     }
 
     /// The free bytes of the GPU's memory, with those that the pool keeps, and the total.
-    pub fn memory(&self) -> Result<(usize, usize)> {
-        self.bind()?;
+    pub fn memory(&'static self) -> Result<(usize, usize)> {
+        let _bound = self.bind()?;
         let (mut free, mut total) = (0, 0);
         // SAFETY: writes two integers.
         unsafe { call!(self, cuMemGetInfo_v2(&mut free, &mut total)) }?;

@@ -46,9 +46,8 @@ impl RawEvent {
         })
     }
 
-    /// One of `context`, which becomes the current one.
+    /// One of `context`, which must be the current one.
     pub(super) fn of(context: &'static Context, timing: Timing) -> Result<Self> {
-        context.bind()?;
         let reusable_as = Some(timing).filter(|it| !matches!(it, Timing::Timed));
         if let Some(handle) = lock(&context.spare_events.0[timing as usize]).pop() {
             return Ok(Self {
@@ -83,16 +82,15 @@ impl RawEvent {
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        self.context.bind()?;
+        let _bound = self.context.bind()?;
         // SAFETY: the event is alive.
         unsafe { call!(self.context, cuEventSynchronize(self.handle.0)) }
     }
 
     pub fn is_done(&self) -> Result<bool> {
         // The event tells the driver its context, but a thread must have had one.
-        if !self.context.seems_bound() {
-            self.context.bind()?;
-        }
+        let bound = (!self.context.seems_bound()).then(|| self.context.bind());
+        let _bound = bound.transpose()?;
         // SAFETY: the event is alive.
         self.context
             .has_ended(unsafe { status!(self.context, cuEventQuery(self.handle.0)) })

@@ -44,7 +44,7 @@ impl RawGraph {
         let found = context.driver_version;
         let driver = fatbin_sys::graphs().ok_or_else(|| GraphError::OldDriver { found }.error())?;
         let (api, mut handle) = (Api { context, driver }, ptr::null_mut());
-        context.bind()?;
+        let _bound = context.bind()?;
         // SAFETY: writes one handle.
         unsafe { call!(api, cuGraphCreate(&mut handle, 0)) }?;
         let handle = Handle(handle);
@@ -54,7 +54,7 @@ impl RawGraph {
     /// Makes the work that `stream` is given go into the graph, behind the nodes `after`.
     pub fn begin_capture(&mut self, stream: &RawStream, after: &[Node]) -> Result<Capturing> {
         let capturing = Capturing::begin(self.api.context);
-        self.api.context.bind()?;
+        let _bound = self.api.context.bind()?;
         let after = Vec::from_iter(after.iter().map(|node| node.handle()));
         let first = after.first().map_or(ptr::null(), |_| after.as_ptr());
         // The other modes would forbid allocating, on this thread or on all.
@@ -134,7 +134,7 @@ impl RawGraph {
 
     pub fn instantiate(&self) -> Result<Executable> {
         let (api, graph, mut handle) = (self.api, self.handle.0, ptr::null_mut());
-        api.context.bind()?;
+        let _bound = api.context.bind()?;
         // SAFETY: the graph is alive, and one handle is written.
         unsafe { call!(api, cuGraphInstantiateWithFlags(&mut handle, graph, 0)) }?;
         let handle = Handle(handle);
@@ -159,7 +159,7 @@ pub(crate) struct Executable {
 impl Executable {
     /// Makes later launches do the work of `graph`: in place, if that has the same form.
     pub fn update(self, graph: &RawGraph) -> Result<Self> {
-        self.api.context.bind()?;
+        let _bound = self.api.context.bind()?;
         // SAFETY: both graphs are alive, and the reason that is written is plain data.
         let status = unsafe {
             let (own, new, mut reason) = (self.handle.0, graph.handle.0, mem::zeroed());

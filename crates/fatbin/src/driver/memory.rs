@@ -93,7 +93,7 @@ pub(crate) struct HostMemory {
 
 impl HostMemory {
     pub fn zeroed(context: &'static Context, bytes: usize) -> Result<Self> {
-        context.bind()?;
+        let _bound = context.bind()?;
         let (mut start, flags) = (ptr::null_mut(), cuda::CU_MEMHOSTALLOC_PORTABLE);
         // SAFETY: writes one pointer, to bytes that are then ours.
         unsafe {
@@ -117,7 +117,7 @@ impl Drop for HostMemory {
         Uncaptured::run(move || {
             let start = start;
             // A failure here is a lost context, which every other call reports.
-            if context.bind().is_ok() {
+            if let Ok(_bound) = context.bind() {
                 // SAFETY: the memory is ours, and no copy has it.
                 unsafe { context.driver.cuMemFreeHost(start.0) };
             }

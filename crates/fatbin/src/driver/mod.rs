@@ -1,6 +1,7 @@
 //! The driver's objects, with every call checked. Nothing here decides what waits for what.
 
 mod context;
+mod current;
 mod device;
 mod event;
 mod gate;
@@ -8,19 +9,22 @@ mod graph;
 mod history;
 mod launch;
 mod limits;
+mod loads;
 mod memory;
 mod module;
 mod pool;
 mod stream;
 
 pub(crate) use context::Context;
+pub(crate) use current::Bound;
 pub use device::{ComputeMode, DeviceInfo, PciAddress, TextureLimits, devices};
 pub(crate) use event::{RawEvent, Timing};
 pub(crate) use gate::{Capturing, Uncaptured};
 pub(crate) use graph::{Executable, Node, RawGraph};
 pub use limits::Limits;
+pub(crate) use loads::{Loader, Loading, Paused};
 pub(crate) use memory::HostMemory;
-pub(crate) use module::{RawModule, pause_loads};
+pub(crate) use module::RawModule;
 pub(crate) use pool::Pool;
 pub use stream::Priority;
 pub(crate) use stream::{LEGACY, Owner, PER_THREAD, RawStream, is_capturing};

@@ -1,21 +1,13 @@
-use super::{Context, Handle, Limits, Uncaptured, call};
+use super::{Context, Handle, Limits, Loader, Loading, Uncaptured, call};
 use crate::Result;
 use fatbin_sys::cuda;
 use std::ffi::CStr;
 use std::ptr;
-use std::sync::{PoisonError, RwLock};
-
-static LOADS: RwLock<()> = RwLock::new(());
-
-/// Waits for the loads in progress, and lets no other begin until the result is dropped.
-pub(crate) fn pause_loads() -> impl Sized {
-    LOADS.write().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// The driver loads lazily, so a look-up is a load too.
-fn loading<T>(context: &Context, load: impl FnOnce() -> Result<T>) -> Result<T> {
-    context.bind()?;
-    let _unpaused = LOADS.read().unwrap_or_else(PoisonError::into_inner);
+fn loading<T>(context: &'static Context, load: impl FnOnce() -> Result<T>) -> Result<T> {
+    let _bound = context.bind()?;
+    let _loading = Loading::begin(Loader::Us);
     load()
 }
 

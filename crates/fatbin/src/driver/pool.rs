@@ -13,7 +13,7 @@ pub(crate) struct Pool {
 
 impl Pool {
     pub(super) fn create(context: &'static Context, device: CUdevice) -> Result<Self> {
-        context.bind()?;
+        let _bound = context.bind()?;
         // SAFETY: the properties are plain data, and zero means the default.
         let mut properties: CUmemPoolProps = unsafe { mem::zeroed() };
         properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;

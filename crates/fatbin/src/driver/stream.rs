@@ -43,8 +43,8 @@ impl RawStream {
     /// A blocking stream, so that C++ which launches on the default stream stays in order with it.
     pub fn create(context: &'static Context, priority: Priority) -> Result<Self> {
         let (mut lowest, mut highest) = (0, 0);
+        let _bound = context.bind()?;
         if priority != Priority::Normal {
-            context.bind()?;
             // SAFETY: writes two integers.
             unsafe {
                 call!(
@@ -70,14 +70,14 @@ impl RawStream {
     /// Another of the same priority.
     pub fn sibling(&self) -> Result<Self> {
         let (context, mut level) = (self.context, 0);
-        context.bind()?;
+        let _bound = context.bind()?;
         // SAFETY: the stream is alive, and one integer is written.
         unsafe { call!(context, cuStreamGetPriority(self.handle(), &mut level)) }?;
         Self::create_as(context, cuda::CU_STREAM_DEFAULT, level)
     }
 
     fn create_as(context: &'static Context, flags: u32, level: i32) -> Result<Self> {
-        context.bind()?;
+        let _bound = context.bind()?;
         let mut handle = ptr::null_mut();
         // SAFETY: writes one handle, which is then ours.
         unsafe {
@@ -131,6 +131,7 @@ impl RawStream {
 
     /// An event behind all that it has been given.
     pub fn record(&self, timing: Timing) -> Result<RawEvent> {
+        let _bound = self.context.bind()?;
         let event = RawEvent::of(self.context, timing)?;
         // SAFETY: the stream is alive.
         unsafe { event.record(self.handle()) }?;
@@ -138,14 +139,14 @@ impl RawStream {
     }
 
     pub fn wait(&self, event: &RawEvent) -> Result<()> {
-        self.context.bind()?;
+        let _bound = self.context.bind()?;
         // SAFETY: the stream is alive.
         unsafe { event.hold(self.handle()) }
     }
 
     pub fn synchronize(&self) -> Result<()> {
         let (context, mark) = (self.context, self.history.mark());
-        context.bind()?;
+        let _bound = context.bind()?;
         if self.handle() == PER_THREAD {
             // That handle means another stream on each thread. The legacy stream waits for them all.
             let event = RawEvent::of(context, Timing::Untimed)?;
@@ -162,7 +163,7 @@ impl RawStream {
 
     /// Whether all that it has been given has ended. Asking spoils a capture of it.
     pub fn is_idle(&self) -> Result<bool> {
-        self.context.bind()?;
+        let _bound = self.context.bind()?;
         // SAFETY: the stream is alive.
         self.context
             .has_ended(unsafe { status!(self.context, cuStreamQuery(self.handle())) })

@@ -14,6 +14,8 @@ impl fmt::Display for ErrorKind {
             Self::Graph(cause) => cause.fmt(f),
             Self::Unverified(cause) => cause.fmt(f),
             Self::Violation(cause) => cause.fmt(f),
+            #[cfg(feature = "dlpack")]
+            Self::Tensor(cause) => cause.fmt(f),
             Self::NoSuchGpu { wanted, gpus } => write!(
                 f,
                 "there is no GPU {wanted}. This process can see:\n  {}\n\
@@ -81,14 +83,32 @@ impl fmt::Display for ErrorKind {
                 written_at,
             } => {
                 writeln!(f, "the requirement `{condition}` does not hold")?;
-                values
-                    .iter()
-                    .try_for_each(|value| writeln!(f, "  {value}"))?;
+                write_values(f, values)?;
                 write!(
                     f,
                     "Nothing was launched. Pass arguments that meet it; it is written at {written_at}."
                 )
             }
+            Self::Rejected {
+                message,
+                values,
+                written_at,
+            } => {
+                writeln!(f, "{message}")?;
+                write_values(f, values)?;
+                write!(
+                    f,
+                    "Nothing was launched. The check is written at {written_at}."
+                )
+            }
+            Self::Mock => f.write_str(
+                "a mock view has no memory, so a GPU cannot use it\n\
+                 Give it to `GpuModel::dry_run`, or use the view of a buffer here.",
+            ),
+            Self::MockTooLarge { bytes } => write!(
+                f,
+                "a mock view cannot have {bytes} bytes\nGive it fewer than 2^48."
+            ),
             Self::OutOfRange { start, end, len } => {
                 write!(
                     f,
@@ -136,6 +156,10 @@ impl fmt::Display for ErrorKind {
             ),
         }
     }
+}
+
+fn write_values(f: &mut fmt::Formatter<'_>, values: &[String]) -> fmt::Result {
+    values.iter().try_for_each(|value| writeln!(f, "  {value}"))
 }
 
 fn driver_advice(code: Code) -> Option<&'static str> {

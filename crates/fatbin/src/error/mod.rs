@@ -4,12 +4,16 @@ mod graph;
 mod in_flight;
 mod message;
 mod shape;
+#[cfg(feature = "dlpack")]
+mod tensor;
 mod unverified;
 mod violation;
 
 pub use graph::GraphError;
 pub use in_flight::InFlight;
 pub use shape::ShapeError;
+#[cfg(feature = "dlpack")]
+pub use tensor::TensorError;
 pub use unverified::{CuptiUnavailable, Unverified};
 pub use violation::{Violation, ViolationKind};
 
@@ -88,6 +92,12 @@ pub enum ErrorKind {
         values: Vec<String>,
         written_at: &'static Location<'static>,
     },
+    /// A check at `written_at` failed with a `message` of its author's, and met these `values`.
+    Rejected {
+        message: String,
+        values: Vec<String>,
+        written_at: &'static Location<'static>,
+    },
     /// The launch's shape is invalid, or more than the GPU or the kernel allows.
     Shape(ShapeError),
     /// The range `start..end` is not within a view of `len` elements.
@@ -102,6 +112,13 @@ pub enum ErrorKind {
     },
     /// Memory of the GPU numbered `owner` was used on the one numbered `user`.
     WrongGpu { owner: usize, user: usize },
+    /// A [mock](crate::View::mock) view was given to work on a GPU.
+    Mock,
+    /// A mock view of so many `bytes` has no room among the addresses.
+    MockTooLarge { bytes: u128 },
+    /// A tensor cannot be traded through DLPack.
+    #[cfg(feature = "dlpack")]
+    Tensor(TensorError),
     /// Another library's stream or memory is not in the primary context of its GPU.
     ForeignContext,
     /// The CUDA runtime in `library` reported `code`: from this call, or from an `earlier` one.
@@ -117,6 +134,24 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    /// The error of a contract that refuses its arguments in its own words.
+    ///
+    /// For a condition on sizes, give [`require!`](crate::require) the message.
+    #[cold]
+    #[track_caller]
+    pub fn rejected(message: impl fmt::Display) -> Self {
+        Self::rejected_with(message, Vec::new())
+    }
+
+    #[track_caller]
+    pub(crate) fn rejected_with(message: impl fmt::Display, values: Vec<String>) -> Self {
+        Self::new(ErrorKind::Rejected {
+            message: message.to_string(),
+            values,
+            written_at: Location::caller(),
+        })
+    }
+
     #[track_caller]
     pub(crate) fn no_host_room<T>(len: usize, pinned: bool) -> Self {
         let bytes = len as u128 * size_of::<T>() as u128;

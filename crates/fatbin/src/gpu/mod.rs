@@ -16,8 +16,8 @@ use std::fmt;
 /// An open GPU. It is cheap to clone, and can be shared between threads.
 ///
 /// It uses the GPU's primary context, as the CUDA runtime and most libraries do, so memory and
-/// streams can be passed to them. Calls make that context current on the calling thread. The
-/// context stays open until the process ends.
+/// streams can be passed to them. Calls make that context current on the calling thread, and put
+/// back one that another library had made current. The context stays open until the process ends.
 #[derive(Clone)]
 pub struct Gpu {
     pub(crate) context: &'static Context,

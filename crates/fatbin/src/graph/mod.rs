@@ -48,6 +48,15 @@ impl Gpu {
     /// For several streams, [`fork`](Stream::fork) the one that is given.
     #[track_caller]
     pub fn graph<T>(&self, work: impl FnOnce(&Stream) -> Result<T>) -> Result<(T, Graph)> {
+        self.try_graph(work)
+    }
+
+    /// [`graph`](Self::graph), for a closure that fails with an error type of your own.
+    #[track_caller]
+    pub fn try_graph<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce(&Stream) -> Result<T, E>,
+    ) -> Result<(T, Graph), E> {
         let (value, raw, plan) = record(self.context, work)?;
         let graph = Graph {
             context: self.context,
@@ -60,10 +69,10 @@ impl Gpu {
 }
 
 #[track_caller]
-fn record<T>(
+fn record<T, E: From<Error>>(
     context: &'static Context,
-    work: impl FnOnce(&Stream) -> Result<T>,
-) -> Result<(T, RawGraph, Plan)> {
+    work: impl FnOnce(&Stream) -> Result<T, E>,
+) -> Result<(T, RawGraph, Plan), E> {
     let recording = tape::Recording::begin(context).at_caller()?;
     let value = work(&Stream::on(recording.queue().at_caller()?))?;
     let (graph, plan) = recording.finish()?;
@@ -76,6 +85,15 @@ impl Graph {
     /// if `work` fails.
     #[track_caller]
     pub fn update<T>(&mut self, work: impl FnOnce(&Stream) -> Result<T>) -> Result<T> {
+        self.try_update(work)
+    }
+
+    /// [`update`](Self::update), for a closure that fails with an error type of your own.
+    #[track_caller]
+    pub fn try_update<T, E: From<Error>>(
+        &mut self,
+        work: impl FnOnce(&Stream) -> Result<T, E>,
+    ) -> Result<T, E> {
         let (value, raw, plan) = record(self.context, work)?;
         let older = std::mem::replace(&mut self.executable, Err(GraphError::Ended.error()));
         // An update that the driver refuses is an error to compute-sanitizer.
@@ -160,12 +178,27 @@ impl Stream {
     /// stream, or on streams that they fork from it and join to it.
     #[track_caller]
     pub unsafe fn assume_replayable<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        // SAFETY: the caller promises it.
+        unsafe { self.try_assume_replayable(work) }
+    }
+
+    /// [`assume_replayable`](Self::assume_replayable), for a closure that fails with an error type of your own.
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    #[track_caller]
+    pub unsafe fn try_assume_replayable<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
         let Some(lane) = &self.queue.lane else {
             return work();
         };
         let section = lane.vouch().at_caller()?;
         let value = work()?;
-        section.end().at_caller().map(|()| value)
+        section.end().at_caller()?;
+        Ok(value)
     }
 }
 

@@ -7,9 +7,11 @@
 use crate::Dim;
 use fatbin_arch::ImageKind;
 use fatbin_arch::container::{Compression, Entry};
+use fatbin_arch::occupancy::Needs;
 use fatbin_arch::ptx::bounds::Manifest;
 use fatbin_arch::{cubin::Cubin, ptx::Ptx};
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Default)]
@@ -21,18 +23,25 @@ pub(crate) struct DeclaredBlock {
     pub grid_counts_clusters: bool,
 }
 
+#[derive(Clone, Copy, Default)]
+pub(crate) struct DeclaredKernel {
+    pub block: DeclaredBlock,
+    pub cluster: Option<Dim>,
+    /// PTX does not tell them.
+    pub needs: Needs,
+}
+
 /// What the driver does not tell of an image.
 #[derive(Default)]
 pub(crate) struct Declared {
-    blocks: Vec<(String, DeclaredBlock)>,
+    kernels: HashMap<String, DeclaredKernel>,
     /// It has one if it was built with bounds checks.
     pub manifest: Option<Arc<Manifest>>,
 }
 
 impl Declared {
-    pub fn block(&self, symbol: &str) -> DeclaredBlock {
-        let found = self.blocks.iter().find(|(name, _)| name == symbol);
-        found.map_or_else(DeclaredBlock::default, |&(_, block)| block)
+    pub fn kernel(&self, symbol: &str) -> Option<DeclaredKernel> {
+        self.kernels.get(symbol).copied()
     }
 
     /// Adds what is in one entry. `None` if that cannot be read.
@@ -44,38 +53,34 @@ impl Declared {
         if let Some(manifest) = Manifest::of(entry.image.kind, bytes).ok()? {
             self.manifest = Some(Arc::new(manifest));
         }
-        let mut note = |symbol: &str, required, bound, grid_counts_clusters| {
-            let dim = |threads: Option<[u32; 3]>| threads.map(|[x, y, z]| Dim { x, y, z });
-            let (required, bound) = (dim(required), dim(bound));
-            if required.or(bound).is_some() {
-                let block = DeclaredBlock {
-                    required,
-                    bound,
-                    grid_counts_clusters,
-                };
-                self.blocks.push((symbol.to_owned(), block));
-            }
+        let mut note = |symbol: &str, dims: [Option<[u32; 3]>; 3], grid_counts_clusters, needs| {
+            let [required, bound, cluster] = dims.map(|dim| dim.map(|[x, y, z]| Dim { x, y, z }));
+            let block = DeclaredBlock {
+                required,
+                bound,
+                grid_counts_clusters,
+            };
+            let kernel = DeclaredKernel {
+                block,
+                cluster,
+                needs,
+            };
+            self.kernels.insert(symbol.to_owned(), kernel);
         };
-        let declares = |text: &str| text.contains(".reqntid") || text.contains(".maxntid");
+        let directives = [".reqntid", ".maxntid", ".reqnctapercluster"];
+        let declares = |text: &str| directives.iter().any(|it| text.contains(it));
         match entry.image.kind {
             ImageKind::Sass => {
                 for it in Cubin::parse(bytes).ok()?.kernels {
-                    note(
-                        it.symbol,
-                        it.required_threads,
-                        it.max_threads,
-                        it.grid_counts_clusters,
-                    );
+                    let dims = [it.required_threads, it.max_threads, it.cluster];
+                    let needs = it.needs(entry.image.arch.capability());
+                    note(it.symbol, dims, it.grid_counts_clusters, needs);
                 }
             }
             ImageKind::Ptx if declares(&String::from_utf8_lossy(bytes)) => {
                 for it in Ptx::parse(bytes).ok()?.kernels {
-                    note(
-                        it.symbol,
-                        it.required_threads,
-                        it.max_threads,
-                        it.grid_counts_clusters,
-                    );
+                    let dims = [it.required_threads, it.max_threads, it.cluster];
+                    note(it.symbol, dims, it.grid_counts_clusters, Needs::default());
                 }
             }
             ImageKind::Ptx => {}
@@ -84,7 +89,7 @@ impl Declared {
     }
 }
 
-/// The driver has loaded this image, so the size that it claims is true.
+/// NVIDIA's tools made this image, so the size that it claims is true.
 fn unpack<'a>(entry: &Entry<'a>) -> Option<Cow<'a, [u8]>> {
     if entry.compression == Compression::None {
         return Some(entry.payload.into());

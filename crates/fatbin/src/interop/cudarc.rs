@@ -61,6 +61,15 @@ impl Stream {
     /// queued with them, on this stream or any other.
     #[track_caller]
     pub fn lend<'env, T>(&'env self, work: impl FnOnce(&Slices<'env>) -> Result<T>) -> Result<T> {
+        self.try_lend(work)
+    }
+
+    /// [`lend`](Self::lend), for a closure that fails with an error type of your own.
+    #[track_caller]
+    pub fn try_lend<'env, T, E: From<Error>>(
+        &'env self,
+        work: impl FnOnce(&Slices<'env>) -> Result<T, E>,
+    ) -> Result<T, E> {
         let mut slices = Slices {
             stream: self,
             usage: Usage::new(&self.ours.queue, 0..u64::MAX, Access::Write),
@@ -68,7 +77,7 @@ impl Stream {
         };
         let value = work(&slices);
         let returned = slices.give_back().at_caller();
-        value.and_then(|value| returned.map(|()| value))
+        value.and_then(|value| returned.map(|()| value).map_err(E::from))
     }
 }
 

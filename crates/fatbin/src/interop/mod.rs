@@ -1,7 +1,9 @@
-//! Work and memory of other libraries: C++ launchers, cudarc, and raw handles for any other.
+//! Work and memory of other libraries: C++ launchers, cudarc, DLPack, and raw handles for any other.
 
 #[cfg(feature = "cudarc")]
 pub mod cudarc;
+#[cfg(feature = "dlpack")]
+pub mod dlpack;
 mod launcher;
 mod raw;
 

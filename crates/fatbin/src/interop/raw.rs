@@ -60,7 +60,7 @@ impl<T> ViewMut<'_, T> {
     }
 }
 
-fn lend(stream: &Stream, region: Region<'_>, access: Access) -> Result<()> {
+pub(super) fn lend(stream: &Stream, region: Region<'_>, access: Access) -> Result<()> {
     let mut submit = Submit::begin(&stream.queue, Work::OpenEnded)?;
     submit.uses(region, access).map(|()| submit.end())
 }

@@ -66,16 +66,17 @@ impl Function {
                 check_has_body(expected)?;
             }
             let (symbol, mut limits) = found?;
+            let _bound = context.bind()?;
             let loaded = Loaded {
-                machine: limits.attribute(cuda::CU_FUNC_ATTRIBUTE_BINARY_VERSION)?,
-                virtual_arch: limits.attribute(cuda::CU_FUNC_ATTRIBUTE_PTX_VERSION)?,
+                machine: limits.attribute(context, cuda::CU_FUNC_ATTRIBUTE_BINARY_VERSION)?,
+                virtual_arch: limits.attribute(context, cuda::CU_FUNC_ATTRIBUTE_PTX_VERSION)?,
             };
             let (source, gpu) = (module.source(), context.index);
             let image = loaded.identify(&images, expected);
             let image = image.ok_or_else(|| Error::new(ErrorKind::NoSymbol { source, name }))?;
             check_has_body(image)?;
             let declared = module.declared(context, image)?;
-            limits.declared_block = declared.block(symbol);
+            limits.declared_block = declared.kernel(symbol).unwrap_or_default().block;
             let checks = declared
                 .manifest
                 .as_ref()

@@ -89,19 +89,22 @@ impl Module {
 
     /// What `image`, which is the one that `context` runs, says of its kernels.
     pub(crate) fn declared(&self, context: &'static Context, image: Image) -> Result<&Declared> {
-        self.declared.get_or_make(context, || {
-            let mut declared = Declared::default();
-            for entry in self.parse()?.entries.iter().filter(|it| it.image == image) {
-                let problem = Malformed {
-                    offset: entry.payload.as_ptr().addr() - self.fatbinary().as_ptr().addr(),
-                    problem: "the image for this GPU cannot be read",
-                };
-                let source = self.source;
-                let unreadable = || Error::new(ErrorKind::Malformed { source, problem });
-                declared.read(entry).ok_or_else(unreadable)?;
-            }
-            Ok(declared)
-        })
+        self.declared
+            .get_or_make(context, || self.read(Some(image)))
+    }
+
+    pub(crate) fn read(&self, image: Option<Image>) -> Result<Declared> {
+        let (mut declared, entries) = (Declared::default(), self.parse()?.entries);
+        for entry in entries.iter().filter(|it| Some(it.image) == image) {
+            let problem = Malformed {
+                offset: entry.payload.as_ptr().addr() - self.fatbinary().as_ptr().addr(),
+                problem: "the image for this GPU cannot be read",
+            };
+            let source = self.source;
+            let unreadable = || Error::new(ErrorKind::Malformed { source, problem });
+            declared.read(entry).ok_or_else(unreadable)?;
+        }
+        Ok(declared)
     }
 
     pub(crate) fn load(&self, context: &'static Context) -> Result<&RawModule> {

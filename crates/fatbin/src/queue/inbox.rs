@@ -165,6 +165,7 @@ impl Office {
     fn room(&mut self, context: &'static Context) -> Result<usize> {
         let size = size_of::<Inbox>();
         if self.unused.is_empty() {
+            let _outside = context.outside_captures()?;
             let page = Box::leak(Box::new(HostMemory::zeroed(context, (PAGE + 1) * size)?));
             let start = page
                 .start::<u8>()

@@ -140,9 +140,9 @@ impl Queue {
     fn ask_if_capturing(&self) -> Result<bool> {
         if self.lane.is_some() {
             return Ok(true);
-        } else if self.raw.is_default() {
-            self.context().bind()?;
         }
+        let bound = self.raw.is_default().then(|| self.context().bind());
+        let _bound = bound.transpose()?;
         // SAFETY: the stream is alive.
         unsafe { driver::is_capturing(self.context(), self.raw.handle()) }
     }

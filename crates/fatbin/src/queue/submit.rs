@@ -3,9 +3,9 @@
 use super::tape::{self, Contents};
 use super::usage::Receipt;
 use super::{Label, Observer, Queue, Region, Usage, observer};
-use crate::Result;
-use crate::driver::{RawStream, Status, Timing, lock};
+use crate::driver::{Bound, RawStream, Status, Timing, lock};
 use crate::order::Access;
+use crate::{Error, ErrorKind, Result};
 use std::ops::Range;
 use std::panic::Location;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -52,6 +52,7 @@ pub(crate) struct Submit<'a> {
     observer: Option<&'static dyn Observer>,
     to_mark: Mutex<Vec<Receipt>>,
     is_queued: bool,
+    _bound: Option<Bound>,
 }
 
 impl<'a> Submit<'a> {
@@ -75,10 +76,11 @@ impl<'a> Submit<'a> {
         }
         let status = call(raw);
         if !status.is_ok() {
-            return match status.is_of_another_context() {
-                true => raw.context.bind().err().map(Err),
-                false => Some(conclude(raw, Work::Kernel(kernel, caller), status)),
-            };
+            if !status.is_of_another_context() {
+                return Some(conclude(raw, Work::Kernel(kernel, caller), status));
+            }
+            raw.context.note_unbound();
+            return None;
         }
         raw.note(kernel.name, caller);
         if let Some(observer) = observer() {
@@ -92,9 +94,8 @@ impl<'a> Submit<'a> {
             tape::admit(queue, work)?;
         }
         let is_kernel = matches!(work, Work::Kernel(..));
-        if !is_kernel || !seems_bound(&queue.raw) {
-            queue.context().bind()?;
-        }
+        let can_retry = is_kernel && queue.lane.is_none() && seems_bound(&queue.raw);
+        let _bound = (!can_retry).then(|| queue.context().bind()).transpose()?;
         // A kernel's uses can draw its stream into a capture, so the observer hears of it after them.
         let observer = if is_kernel {
             None
@@ -111,6 +112,7 @@ impl<'a> Submit<'a> {
             observer,
             to_mark: Mutex::default(),
             is_queued: false,
+            _bound,
         })
     }
 
@@ -120,6 +122,7 @@ impl<'a> Submit<'a> {
         match region.usage {
             _ if region.is_at_home(self.queue) && self.queue.lane.is_none() => Ok(()),
             Some(usage) => self.order(usage, region.range(), access),
+            None if region.is_mock() => Err(Error::new(ErrorKind::Mock)),
             None if region.address == 0 => Ok(()),
             None => self.queue.admit_unchecked(),
         }
@@ -147,7 +150,7 @@ impl<'a> Submit<'a> {
             None => {
                 let mut status = call(raw);
                 if status.is_of_another_context() {
-                    raw.context.bind()?;
+                    let _bound = raw.context.bind()?;
                     status = call(raw);
                 }
                 conclude(raw, self.work, status)?;

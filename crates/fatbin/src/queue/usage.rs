@@ -215,12 +215,24 @@ pub(crate) struct Region<'a> {
 }
 
 impl Region<'_> {
+    /// Mock views have the addresses from here on, which no GPU has.
+    pub const FIRST_MOCK: u64 = 1 << 63;
+    /// Each is shorter than this, and starts at a multiple of it.
+    pub const MOCK_BYTES: u64 = 1 << 48;
+
+    #[inline(always)]
+    pub fn is_mock(self) -> bool {
+        self.address >= Self::FIRST_MOCK
+    }
+
     /// Whether a use on `queue` needs neither a wait nor a record.
     #[inline(always)]
     pub fn is_at_home(self, queue: &Arc<Queue>) -> bool {
         let user = Arc::as_ptr(queue).addr();
-        self.usage
-            .is_none_or(|it| it.sole_user.load(Relaxed) == user)
+        match self.usage {
+            Some(usage) => usage.sole_user.load(Relaxed) == user,
+            None => !self.is_mock(),
+        }
     }
 
     #[inline]

@@ -18,11 +18,12 @@ pub use wide::{Operand, Wide};
 /// The operands may be of different integer types. Each is widened before any arithmetic, so
 /// nothing wraps, in release builds too. An overflow of 127 bits, a division by zero, a cast that
 /// changes a number, or a negative size is an error. The error shows the values of both sides.
+/// A message may follow, as in `assert!`, and then stands in place of the condition's text.
 ///
 /// ```
 /// fn check(a: &[f32], bias: &[f32], m: i32, k: u32) -> fatbin::Result<()> {
 ///     fatbin::require!(a.len() >= m * k);
-///     fatbin::require!(bias.is_empty() || bias.len() == m);
+///     fatbin::require!(bias.is_empty() || bias.len() == m, "give a bias for each of the {m} rows");
 ///     fatbin::require!(k % 4 == 0 && (m * k).div_ceil(4) <= i32::MAX);
 ///     Ok(())
 /// }
@@ -70,11 +71,22 @@ pub use wide::{Operand, Wide};
 /// ```
 #[macro_export]
 macro_rules! require {
-    ($($condition:tt)+) => {{
+    ($condition:expr, $($message:tt)+) => {
+        $crate::__require!(rejection(::core::format_args!($($message)+)) unless $condition)
+    };
+    ($($condition:tt)+) => {
+        $crate::__require!(error(::core::stringify!($($condition)+)) unless $($condition)+)
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __require {
+    ($error:ident $words:tt unless $($condition:tt)+) => {{
         let trace = $crate::require::Trace::default();
         let holds: bool = $crate::require::widen!($crate trace $($condition)+);
         if !holds || trace.is_spoilt() {
-            let error = trace.error(::core::stringify!($($condition)+));
+            let error = trace.$error $words;
             return ::core::result::Result::Err(::core::convert::From::from(error));
         }
     }};

@@ -73,6 +73,21 @@ impl Trace {
     #[cold]
     #[track_caller]
     pub fn error(&self, condition: &'static str) -> Error {
+        Error::new(ErrorKind::Requirement {
+            condition,
+            values: self.values(),
+            written_at: Location::caller(),
+        })
+    }
+
+    /// The same, in the words of the condition's author.
+    #[cold]
+    #[track_caller]
+    pub fn rejection(&self, message: fmt::Arguments<'_>) -> Error {
+        Error::rejected_with(message, self.values())
+    }
+
+    fn values(&self) -> Vec<String> {
         let mut values = Vec::new();
         let sides = self.sides.get().filter(|_| !is_quiet());
         for (text, value) in sides.into_iter().flatten().flatten() {
@@ -81,11 +96,7 @@ impl Trace {
                 values.push(line);
             }
         }
-        Error::new(ErrorKind::Requirement {
-            condition,
-            values,
-            written_at: Location::caller(),
-        })
+        values
     }
 }
 

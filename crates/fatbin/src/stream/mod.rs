@@ -15,7 +15,7 @@ pub use variable::Variable;
 use crate::driver::{Priority, RawStream, Timing};
 use crate::error::Locate;
 use crate::queue::{Queue, later};
-use crate::{Gpu, Result};
+use crate::{Error, Gpu, Result};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -113,6 +113,15 @@ impl Stream {
     /// Waits for the work that `queue_work` puts on this stream, and tells how long the GPU took.
     #[track_caller]
     pub fn time<T>(&self, queue_work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
+        self.try_time(queue_work)
+    }
+
+    /// [`time`](Self::time), for a closure that fails with an error type of your own.
+    #[track_caller]
+    pub fn try_time<T, E: From<Error>>(
+        &self,
+        queue_work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<(T, Duration), E> {
         self.queue.require_running().at_caller()?;
         let start = self.record()?;
         let value = queue_work()?;

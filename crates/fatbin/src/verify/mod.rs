@@ -46,7 +46,16 @@ impl Gpu {
     /// thread's launches count, unless others join through a [`Scope`].
     #[track_caller]
     pub fn verify<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Report)> {
-        self.verifier().run(work)
+        self.try_verify(work)
+    }
+
+    /// [`verify`](Self::verify), for a closure that fails with an error type of your own.
+    #[track_caller]
+    pub fn try_verify<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<(T, Report), E> {
+        self.verifier().try_run(work)
     }
 
     /// [`verify`](Self::verify) with options.
@@ -102,15 +111,23 @@ impl Verifier {
     /// Does what [`Gpu::verify`] does, with these options.
     #[track_caller]
     pub fn run<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Report)> {
+        self.try_run(work)
+    }
+
+    /// [`run`](Self::run), for a closure that fails with an error type of your own.
+    #[track_caller]
+    pub fn try_run<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<(T, Report), E> {
         let context = self.gpu.context;
         let tracing = match self.witness {
             Some(Witness::Driver) => Err(CuptiUnavailable::NotWanted),
             _ => Tracing::start(self.extras, scope::current_sink()),
         };
         if let (Some(Witness::Cupti), Err(reason)) = (self.witness, &tracing) {
-            return Err(Error::new(ErrorKind::Unverified(Unverified::NoCupti(
-                reason.clone(),
-            ))));
+            let kind = ErrorKind::Unverified(Unverified::NoCupti(reason.clone()));
+            return Err(Error::new(kind).into());
         }
         let own_sink = tracing.as_ref().ok().map(|tracing| tracing.sink.clone());
         let mut watch = scope::Watch::begin(own_sink.or_else(scope::current_sink));

@@ -11,6 +11,7 @@ mod graphs;
 mod launchers;
 mod launches;
 mod memory;
+mod models;
 mod ordering;
 mod services;
 mod shapes;

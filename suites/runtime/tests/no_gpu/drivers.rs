@@ -117,7 +117,7 @@ If `nvidia-smi -L` lists more, CUDA_VISIBLE_DEVICES or the container hides them.
 #[test]
 fn whichever_driver_call_fails_the_error_names_it_and_the_caller() {
     // In the order of first use, so that what succeeded and was kept hides none of them.
-    let calls = "cuCtxSetCurrent cuStreamCreateWithPriority cuMemPoolCreate cuMemAllocFromPoolAsync cuMemsetD8Async cuModuleLoadData \
+    let calls = "cuCtxGetCurrent cuStreamCreateWithPriority cuMemPoolCreate cuMemAllocFromPoolAsync cuMemsetD8Async cuModuleLoadData \
                  cuModuleGetFunction cuFuncGetAttribute cuLaunchKernel cuMemcpyHtoDAsync_v2 \
                  cuStreamSynchronize cuEventCreate cuEventRecord cuStreamWaitEvent cuMemcpyDtoDAsync_v2 \
                  cuMemHostAlloc cuMemcpyDtoHAsync_v2 cuEventSynchronize cuEventElapsedTime cuCtxSynchronize";

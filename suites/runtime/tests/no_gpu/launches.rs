@@ -136,7 +136,10 @@ fn one_thread_alternates_between_gpus_and_another_library_changes_the_context() 
         first.launch(saxpy(&x, &mut y))?;
         launch_once(&second)?;
         let mut launch = || calls_of(|| first.launch(saxpy(&x, &mut y)).unwrap());
-        assert_eq!(launch(), ["cuCtxSetCurrent", "cuLaunchKernel"]);
+        assert_eq!(
+            launch(),
+            ["cuCtxGetCurrent", "cuCtxSetCurrent", "cuLaunchKernel"]
+        );
         // SAFETY: a null context unbinds the current one.
         unsafe {
             fatbin_sys::driver()
@@ -145,7 +148,12 @@ fn one_thread_alternates_between_gpus_and_another_library_changes_the_context() 
         };
         assert_eq!(
             launch(),
-            ["cuLaunchKernel", "cuCtxSetCurrent", "cuLaunchKernel"]
+            [
+                "cuLaunchKernel",
+                "cuCtxGetCurrent",
+                "cuCtxSetCurrent",
+                "cuLaunchKernel"
+            ]
         );
         Ok(())
     });

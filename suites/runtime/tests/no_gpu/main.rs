@@ -2,11 +2,13 @@
 #![cfg(target_os = "linux")]
 
 mod compiling;
+mod contracts;
 mod cost;
 mod drivers;
 mod empty;
 mod futures;
 mod graphs;
+mod guest;
 mod images;
 mod launchers;
 mod launches;

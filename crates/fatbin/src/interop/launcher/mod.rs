@@ -7,7 +7,7 @@ mod shim;
 
 pub use shim::{Notice, Observer, Source};
 
-use crate::driver::Context;
+use crate::driver::{Context, Loader, Loading};
 use crate::error::Locate;
 use crate::order::Access;
 use crate::queue::{Region, Submit, Work};
@@ -229,13 +229,24 @@ impl Stream {
         library: &'static Library,
         launcher: impl FnOnce(&Call<'a>) -> Result<T>,
     ) -> Result<T> {
+        self.try_call(library, launcher)
+    }
+
+    /// [`call`](Self::call), for a closure that fails with an error type of your own.
+    #[track_caller]
+    pub fn try_call<'a, T, E: From<Error>>(
+        &'a self,
+        library: &'static Library,
+        launcher: impl FnOnce(&Call<'a>) -> Result<T, E>,
+    ) -> Result<T, E> {
         let (queue, context) = (&self.queue, self.queue.context());
         // Asked first, because CUB and others clear the error that a launch without an image leaves.
         library.image(context).at_caller()?;
         // This may be running in another constructor, before the one that does it.
         library.attach();
         // The runtime launches in the thread's current context.
-        context.bind().at_caller()?;
+        let _bound = context.bind().at_caller()?;
+        let _loading = Loading::begin(Loader::Call);
         library.take_error(context, true).at_caller()?;
         let submit = Submit::begin(queue, Work::Call(&library.name, Location::caller()));
         let mut call = Call {

@@ -116,7 +116,7 @@ impl<'a> Order<'a> {
         if self.sides.is_empty() || !self.is_live(self.own()) {
             return Ok(());
         }
-        self.queue.context().bind()?;
+        let _bound = self.queue.context().bind()?;
         let own = self.own();
         self.sides.iter().try_for_each(|side| side.done.hold(own))
     }

@@ -62,6 +62,7 @@ impl Checks {
         let Some(kernel) = manifest.kernels.iter().find(|it| it.symbol == symbol) else {
             return Ok(None);
         };
+        let _outside = context.outside_captures()?;
         if kernel.stack_bytes > 0 {
             context.reserve_stack(kernel.stack_bytes + STACK_BYTES)?;
         }
@@ -177,6 +178,7 @@ impl Checks {
 
 /// It lasts as long as the process, since any graph may refer to it.
 fn workspace(context: &'static Context) -> Result<u64> {
+    let _bound = context.bind()?;
     let (stream, mut address) = (RawStream::create_apart(context)?, 0);
     context.check(stream.allocate(None, &mut address, size_of::<Workspace>()))?;
     // SAFETY: nothing else has the memory yet, and it is never freed.

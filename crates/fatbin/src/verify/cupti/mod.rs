@@ -19,7 +19,7 @@ pub(super) use sums::{Origin, Row, Sink};
 pub(super) use tracer::Tracer;
 
 use super::Extras;
-use crate::driver::{Handle, Uncaptured, lock, pause_loads};
+use crate::driver::{Handle, Paused, Uncaptured, lock};
 use crate::{CuptiUnavailable, Unverified};
 use fatbin_sys::cupti::*;
 use std::ffi::CStr;
@@ -75,7 +75,7 @@ impl Session {
         let _uncaptured = Uncaptured::wait(None);
         // CUPTI prepares the kernels that are loaded when it starts, and then each as it is loaded.
         // One that is loaded while it starts is missed, and would never be recorded.
-        let _no_loads = pause_loads();
+        let _no_loads = Paused::begin();
         let mut subscriber = ptr::null_mut();
         // This comes first because it is the call that fails when another tool has CUPTI.
         // SAFETY: writes one handle, and the callback needs no data.

@@ -102,6 +102,6 @@ fn check(len: usize, m: u32, k: u32, sides: &[u32]) -> Result<usize> {
     require!(len >= unsafe { m * k }); //~ with `unsafe` here
     require!(matches!(m * k, 0)); //~ `m * k` in this place
     require!(matches!(m, 0 if m * k == 0)); //~ a guard
-    require!(len >= m *); //~ ends early
+    size!(len >= m *); //~ ends early
     size!(area(m, k)) //~ the function `area`
 }

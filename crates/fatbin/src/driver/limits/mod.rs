@@ -1,7 +1,10 @@
+mod modelled;
+
 use super::{Context, Handle, call, lock};
 use crate::error::Locate;
 use crate::image::DeclaredBlock;
 use crate::{Dim, Error, ErrorKind, Result, Shape, ShapeError};
+use fatbin_arch::occupancy::{BLOCK_THREADS, Multiprocessor, Needs};
 use fatbin_sys::cuda::*;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,7 +17,7 @@ const REMEMBERED: usize = 16;
 
 /// What one GPU allows one kernel. A [`Contract`](crate::Contract) is given it.
 pub struct Limits {
-    pub(super) context: &'static Context,
+    source: Source,
     pub(crate) declared_block: DeclaredBlock,
     function: Handle<CUfunc_st>,
     max_threads: u32,
@@ -34,6 +37,13 @@ pub struct Limits {
     residents: Mutex<Vec<((u32, usize), u32)>>,
 }
 
+/// Who answers the questions that depend on a shape.
+#[derive(Clone, Copy)]
+enum Source {
+    Driver(&'static Context),
+    Model(Multiprocessor, Needs),
+}
+
 impl Limits {
     pub(super) fn query(context: &'static Context, function: CUfunction) -> Result<Self> {
         let of_gpu = |attribute| context.attribute(attribute);
@@ -50,7 +60,7 @@ impl Limits {
         let declared_cluster =
             has_clusters.then(|| dim(&of_kernel, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH));
         Ok(Self {
-            context,
+            source: Source::Driver(context),
             declared_block: DeclaredBlock::default(),
             function: Handle(function),
             max_threads: of_kernel(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
@@ -126,12 +136,16 @@ impl Limits {
         if let Some(block) = self.required_threads().or(self.best_block.get().copied()) {
             return Ok(block);
         }
-        self.context.bind().at_caller()?;
+        let context = match self.source {
+            Source::Driver(context) => context,
+            Source::Model(each, needs) => return Ok(each.best_block(needs, self.max_threads)),
+        };
+        let _bound = context.bind().at_caller()?;
         let (mut grid, mut block) = (0, 0);
         // SAFETY: the function is loaded, and two integers are written.
         unsafe {
             call!(
-                self.context,
+                context,
                 cuOccupancyMaxPotentialBlockSize(&mut grid, &mut block, self.handle(), None, 0, 0)
             )
         }
@@ -146,16 +160,23 @@ impl Limits {
         let block = block.into();
         self.admit_block(block, shared_bytes).at_caller()?;
         let question = (block.volume() as u32, shared_bytes);
+        let context = match self.source {
+            Source::Driver(context) => context,
+            Source::Model(each, needs) => {
+                let occupancy = each.occupancy(needs, question.0, shared_bytes as u64);
+                return Ok(occupancy.blocks * self.multiprocessors);
+            }
+        };
         let mut residents = lock(&self.residents);
         if let Some(&(_, blocks)) = residents.iter().find(|(asked, _)| *asked == question) {
             return Ok(blocks);
         }
-        self.context.bind().at_caller()?;
+        let _bound = context.bind().at_caller()?;
         let (threads, mut each) = (question.0.cast_signed(), 0);
         // SAFETY: the function is loaded, and one integer is written.
         unsafe {
             call!(
-                self.context,
+                context,
                 cuOccupancyMaxActiveBlocksPerMultiprocessor(
                     &mut each,
                     self.handle(),
@@ -176,8 +197,13 @@ impl Limits {
         self.function.0
     }
 
-    pub(crate) fn attribute(&self, attribute: CUfunction_attribute) -> Result<u32> {
-        function_attribute(self.context, self.handle(), attribute)
+    /// `context` must be the one that loaded the kernel.
+    pub(crate) fn attribute(
+        &self,
+        context: &Context,
+        attribute: CUfunction_attribute,
+    ) -> Result<u32> {
+        function_attribute(context, self.handle(), attribute)
     }
 
     /// Checks a shape that has blocks, opts the kernel in to what it needs, and leaves the grid
@@ -243,9 +269,12 @@ impl Limits {
 
     #[cold]
     fn refuse_threads(&self, block: Dim) -> Result<()> {
-        let gpu_limit = self
-            .context
-            .attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        let gpu_limit = match self.source {
+            Source::Driver(context) => {
+                context.attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?
+            }
+            Source::Model(..) => BLOCK_THREADS,
+        };
         refuse(ShapeError::Threads {
             block,
             limit: self.max_threads,
@@ -294,15 +323,10 @@ impl Limits {
     }
 
     fn opt_in(&self, done: &AtomicBool, attribute: CUfunction_attribute, value: i32) -> Result<()> {
-        if !done.load(Ordering::Acquire) {
-            self.context.bind()?;
+        if let (false, Source::Driver(context)) = (done.load(Ordering::Acquire), self.source) {
+            let _bound = context.bind()?;
             // SAFETY: the function is loaded.
-            unsafe {
-                call!(
-                    self.context,
-                    cuFuncSetAttribute(self.handle(), attribute, value)
-                )
-            }?;
+            unsafe { call!(context, cuFuncSetAttribute(self.handle(), attribute, value)) }?;
             done.store(true, Ordering::Release);
         }
         Ok(())

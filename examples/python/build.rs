@@ -1,0 +1,3 @@
+fn main() {
+    fatbin_build::Build::new().dir("cuda").compile("kernels");
+}
