@@ -44,6 +44,7 @@ fn compiler_flags(context: &Context<'_>) -> Result<Vec<String>> {
         let compiler = shell::path(&context.toolchain.host.path)?;
         chosen.extend(["-ccbin".to_owned(), compiler]);
     }
+    chosen.extend(flags::only(&given, Purpose::Installation));
     let forwarded = flags::for_the_host(&given).into_iter();
     let of_text = ["-D", "-U", "-std", "/D", "/U", "/std"];
     let forwarded = forwarded.filter(|flag| !of_text.iter().any(|it| flag.starts_with(it)));

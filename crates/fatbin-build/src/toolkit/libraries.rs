@@ -1,9 +1,10 @@
-//! Finding the toolkit's libraries in any layout.
+//! Finding libraries: the toolkit's in any layout, and those of the user and the system.
 
 use super::toolchain::Toolchain;
 use crate::{
     Result,
     config::{Environment, Platform},
+    engine::answer,
     error, paths,
 };
 use fatbin_sys::toolkit::library_folders;
@@ -12,6 +13,9 @@ use std::{
     io::Read,
     path::{Path, PathBuf},
 };
+
+const ARCHIVE: &[u8] = b"!<arch>\n";
+const MEMBER_HEADER: usize = 60;
 
 /// Beside the headers or under the top folder; then where Debian keeps them.
 fn folders(toolchain: &Toolchain, environment: &Environment) -> Result<Vec<PathBuf>> {
@@ -82,14 +86,12 @@ impl Processor {
             Some(bytes)
         };
         let start = take(8)?;
-        if start != b"!<arch>\n" {
+        if start != ARCHIVE {
             return Self::of(&[start, take(12)?].concat());
         }
         // The first members are tables of symbols and of names.
         loop {
-            let header = take(60)?;
-            let size = str::from_utf8(header.get(48..58)?).ok()?.trim();
-            let size = size.parse::<u64>().ok()?.next_multiple_of(2);
+            let size = member_size(&take(MEMBER_HEADER as u64)?)?.next_multiple_of(2) as u64;
             if let Some(processor) = Self::of(&take(size.min(20))?) {
                 return Some(processor);
             }
@@ -98,15 +100,34 @@ impl Processor {
     }
 }
 
-/// The file of library `name`, but never one for another than `processor`. Wheels have only the
-/// versioned name of a shared one.
-pub(crate) fn find_library(
-    toolchain: &Toolchain,
-    environment: &Environment,
-    name: &str,
-    processor: Option<Processor>,
-) -> Result<PathBuf> {
-    let (folders, platform) = (folders(toolchain, environment)?, Platform::of(environment));
+fn member_size(header: &[u8]) -> Option<usize> {
+    str::from_utf8(header.get(48..58)?)
+        .ok()?
+        .trim()
+        .parse()
+        .ok()
+}
+
+/// The members of a static library, among which are its tables of symbols and of names.
+pub(crate) fn archived_objects(library: &Path) -> Result<Vec<Vec<u8>>> {
+    let bytes = paths::read(library)?;
+    let members = || {
+        let (mut rest, mut members) = (bytes.strip_prefix(ARCHIVE)?, Vec::new());
+        while !rest.is_empty() {
+            let end = MEMBER_HEADER + member_size(rest)?;
+            members.push(rest.get(MEMBER_HEADER..end)?.to_vec());
+            rest = rest.get(end.next_multiple_of(2)..).unwrap_or_default();
+        }
+        Some(members)
+    };
+    members().ok_or_else(|| {
+        error!(Toolkit, "{} is not a whole archive", library.display())
+            .help("reinstall the toolkit")
+    })
+}
+
+/// The file of library `name` in `folder`. Wheels have only the versioned name of a shared one.
+fn library_in(folder: &Path, name: &str, platform: &Platform) -> Option<PathBuf> {
     let rank = |file: &Path| {
         let file = paths::name(file);
         let ending = file
@@ -118,12 +139,62 @@ pub(crate) fn find_library(
             _ => ending.starts_with(".so.").then_some(ending.len()),
         }
     };
-    let best_in = |folder: &PathBuf| {
-        let ranked = paths::children(folder)
-            .into_iter()
-            .filter_map(|file| Some((rank(&file)?, file)));
-        ranked.min().map(|(_, file)| file)
-    };
+    let files = paths::children(folder).into_iter();
+    let ranked = files.filter_map(|file| Some((rank(&file)?, file)));
+    ranked.min().map(|(_, file)| file)
+}
+
+impl Toolchain {
+    /// The file of library `name` in the `given` folders or else in the toolkit. `None` if the linker
+    /// finds it by itself.
+    pub fn any_library(
+        &self,
+        environment: &Environment,
+        given: &[PathBuf],
+        name: &str,
+        processor: Option<Processor>,
+    ) -> Result<Option<PathBuf>> {
+        let platform = Platform::of(environment);
+        let among = |folders: &[PathBuf]| {
+            folders
+                .iter()
+                .find_map(|it| library_in(it, name, &platform))
+        };
+        if let Some(file) = among(given) {
+            return Ok(Some(file));
+        }
+        let lack = match find_library(self, environment, name, processor) {
+            Ok(file) => return Ok(Some(file)),
+            Err(lack) => lack,
+        };
+        let compiler_has = |ending| {
+            let mut asking = environment.command(&self.host.path);
+            let said = answer(asking.arg(format!("-print-file-name=lib{name}{ending}")));
+            said.is_ok_and(|path| Path::new(path.trim()).is_absolute())
+        };
+        let is_the_systems = match platform.is_msvc() {
+            // cl.exe cannot be asked, so all but NVIDIA's names are left to the linker.
+            true => !["cu", "nv", "npp"].iter().any(|it| name.starts_with(it)),
+            false => [".so", ".a"].into_iter().any(compiler_has),
+        };
+        match is_the_systems || among(&given_to_rustc(environment)?).is_some() {
+        true => Ok(None),
+        false => Err(lack.help(
+            "the system has none either; if it lies elsewhere, add its folder: flag(\"-LFOLDER\")",
+        )),
+    }
+    }
+}
+
+/// The toolkit's file of library `name`, but never one for another than `processor`.
+pub(crate) fn find_library(
+    toolchain: &Toolchain,
+    environment: &Environment,
+    name: &str,
+    processor: Option<Processor>,
+) -> Result<PathBuf> {
+    let (folders, platform) = (folders(toolchain, environment)?, Platform::of(environment));
+    let best_in = |folder: &PathBuf| library_in(folder, name, &platform);
     let fits = |file: &PathBuf| {
         processor.is_none_or(|ours| Processor::of_library(file).is_none_or(|its| its == ours))
     };

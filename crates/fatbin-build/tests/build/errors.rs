@@ -83,7 +83,7 @@ fn flags_that_would_replace_the_output_are_refused() {
         project.set("NVCC_APPEND_FLAGS", flags);
         assert_says(
             &project.refusal(&project.build()),
-            &["NVCC_APPEND_FLAGS", "not be what was planned"],
+            &["NVCC_APPEND_FLAGS", ") would "],
         );
     }
     let project = Project::with_a_kernel();

@@ -51,19 +51,18 @@ fn flags_from_other_build_scripts_work() {
     let mut project = Project::new(&[("cuda/k.cpp", KERNEL)]);
     project.set("NVCC_APPEND_FLAGS", "--threads 4");
     let mut build = project.build();
-    for flag in "-x cu -t0 -std=c++17 -O3 -Xcompiler -fPIC --verbose -U__CUDA_NO_HALF_OPERATORS__"
-        .split(' ')
-    {
+    let flags = "-x cu -t0 -std=c++17 -O3 -Xcompiler -fPIC -U__CUDA_NO_HALF_OPERATORS__ \
+                 -Xcicc -O3 -dopt=on -Werror all-warnings -Xfatbin=-compress=false -maxrregcount 64 \
+                 -forward-unknown-to-host-compiler -Wall --restrict -lineinfo -src-in-ptx";
+    for flag in flags.split(' ') {
         build.flag(flag);
     }
-    assert_eq!(
-        build
-            .file("cuda/k.cpp")
-            .try_compile("kernels")
-            .unwrap()
-            .warnings,
-        [""; 0]
-    );
+    if TOOLKIT.version().major >= 13 {
+        build.flag("-Ofc=min");
+    }
+    let outcome = build.file("cuda/k.cpp").try_compile("kernels").unwrap();
+    assert_eq!(outcome.warnings, [""; 0]);
+    assert_says(&project.read("target/out/kernels.rs"), &["pub out: "]);
     project.write("cuda/k.cpp", "__global__ void edited(int* x) { *x = 2; }");
     assert!(holds(
         &project.try_images(&build).unwrap().files[0],
