@@ -1,7 +1,7 @@
 //! Linking a library of launchers, and what it needs of the toolkit.
 
 use super::directive::Directive;
-use crate::{Error, Result, nvcc::Context, paths, pipeline::StaticLibrary, toolkit::find_library};
+use crate::{Error, Result, nvcc::Context, paths, pipeline::StaticLibrary};
 #[cfg(unix)]
 use std::os::unix::fs::symlink;
 #[cfg(windows)]
@@ -30,10 +30,13 @@ pub(super) fn directives(context: &Context<'_>, library: &StaticLibrary) -> Resu
         Directive::Search(links.clone()),
     ];
     for name in names {
-        let file = find_library(&context.toolchain, context.environment, name, processor)?;
+        directives.push(Directive::Link(name.to_owned()));
+        let file = context
+            .toolchain
+            .any_library(context.environment, &[], name, processor)?;
+        let Some(file) = file else { continue };
         let folder = file.parent().unwrap_or(&file);
         directives.push(Directive::Search(folder.to_owned()));
-        directives.push(Directive::Link(name.to_owned()));
         if paths::name(&file).contains(".so") && !folder.ends_with("stubs") {
             link_shared(name, &file, &links)?;
             if platform.foreign_target().is_none() {
