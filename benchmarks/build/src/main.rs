@@ -5,6 +5,7 @@
 
 mod edits;
 mod package;
+mod prebuilt;
 mod templates;
 mod toolkit;
 
@@ -23,7 +24,15 @@ const CONTENDERS: [Contender; 6] = [
     Contender::BindgenCuda,
     Contender::Cudaforge,
 ];
-const STUDIES: [&str; 6] = ["small-edit", "large-edit", "gemm", "cute", "flash", "scale"];
+const STUDIES: [&str; 7] = [
+    "small-edit",
+    "large-edit",
+    "gemm",
+    "cute",
+    "flash",
+    "prebuilt",
+    "scale",
+];
 const NEW_KERNEL: &str = "\nextern \"C\" __global__ void added(int* x) { *x = 1; }\n";
 
 fn main() -> Result<()> {
@@ -127,6 +136,9 @@ fn main() -> Result<()> {
     }
     for study in templates::STUDIES.iter().filter(|it| runs_long(it.name)) {
         study.run(&place(study.name), &toolkit)?;
+    }
+    if runs("prebuilt") {
+        prebuilt::run(place("prebuilt"), &files, &toolkit)?;
     }
     if runs("scale") {
         let files = if quick { eleven_small(files) } else { files };

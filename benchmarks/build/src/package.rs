@@ -144,6 +144,7 @@ impl<'a> Package<'a> {
             "FATBIN_ARCHS",
             "CUDAARCHS",
             "FATBIN_INCREMENTAL",
+            "FATBIN_PREBUILT",
             "FATBIN_WRAPPER",
             "CARGO_TARGET_DIR",
             "RUSTC_WRAPPER",

@@ -208,31 +208,35 @@ impl Build {
         self
     }
 
-    /// Finds the toolkit and chooses the images, without compiling anything.
+    /// Finds the toolkit and chooses the images, without compiling anything. Where the crate's
+    /// prebuilt images would be used, this is the plan that they were built by.
     pub fn plan(&self) -> Result<Plan> {
-        Plan::of(&self.settings)
+        cargo::or_watch(&self.settings, cargo::plan(&self.settings))
     }
 
     /// Compiles the kernels and generates their bindings, for `fatbin::include_kernels!(name)`.
     /// On failure it prints the error and ends the build script.
     pub fn compile(&self, name: &str) {
-        cargo::or_exit(self.try_compile(name));
+        cargo::or_exit(cargo::build(&self.settings, name, Goal::Kernels));
     }
 
-    /// [`Build::compile`], returning the error.
+    /// [`Build::compile`], returning the error. If the script goes on without a toolkit, it runs
+    /// again once there is one.
     pub fn try_compile(&self, name: &str) -> Result<Outcome> {
-        cargo::build(&self.settings, name, Goal::Kernels)
+        let built = cargo::build(&self.settings, name, Goal::Kernels);
+        cargo::or_watch(&self.settings, built)
     }
 
     /// Compiles host launchers and their kernels into a static library, and links it.
     /// On failure it prints the error and ends the build script.
     pub fn library(&self, name: &str) {
-        cargo::or_exit(self.try_library(name));
+        cargo::or_exit(cargo::build(&self.settings, name, Goal::Library));
     }
 
     /// [`Build::library`], returning the error.
     pub fn try_library(&self, name: &str) -> Result<Outcome> {
-        cargo::build(&self.settings, name, Goal::Library)
+        let built = cargo::build(&self.settings, name, Goal::Library);
+        cargo::or_watch(&self.settings, built)
     }
 
     /// Writes a fatbinary for each file into `folder`. It needs no cargo, and prints nothing.
@@ -245,7 +249,6 @@ impl Build {
             goal: Goal::Fatbinaries,
             name: "",
             out: folder.as_ref(),
-            wants_placeholder: false,
         };
         Ok(pipeline::run(&self.settings, order, &mut progress)?.outcome)
     }

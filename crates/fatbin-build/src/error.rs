@@ -29,6 +29,8 @@ pub enum ErrorKind {
     Bindings,
     /// A file could not be read or written.
     Io,
+    /// The crate's prebuilt images are out of date or damaged, or are not what was asked for.
+    Prebuilt,
 }
 
 /// Why a build failed, and what to do about it.

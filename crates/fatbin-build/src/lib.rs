@@ -11,6 +11,7 @@
 
 mod bindings;
 mod builder;
+mod bundle;
 mod cargo;
 mod config;
 mod engine;
@@ -22,6 +23,7 @@ mod outcome;
 mod paths;
 mod pipeline;
 mod plan;
+mod prebuilt;
 mod scan;
 mod steps;
 mod toolkit;

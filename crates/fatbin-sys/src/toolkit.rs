@@ -28,6 +28,8 @@ pub enum ToolkitOrigin {
     System,
     /// `cargo fatbin setup` installed it.
     Setup,
+    /// It made the crate's prebuilt images, and is not on this machine.
+    Prebuilt,
 }
 
 impl fmt::Display for ToolkitOrigin {
@@ -39,11 +41,12 @@ impl fmt::Display for ToolkitOrigin {
             Self::Python => f.write_str("in the active Python environment"),
             Self::System => f.write_str("in a system folder"),
             Self::Setup => f.write_str("installed by `cargo fatbin setup`"),
+            Self::Prebuilt => f.write_str("which made the prebuilt images"),
         }
     }
 }
 
-/// Every origin, in the order of preference.
+/// Every origin that is searched, in the order of preference.
 pub const ORIGINS: [ToolkitOrigin; 9] = [
     ToolkitOrigin::Variable("NVCC"),
     ToolkitOrigin::Variable("CUDACXX"),
@@ -69,6 +72,7 @@ pub fn prefixes(origin: ToolkitOrigin, variable: Variables<'_>) -> Vec<PathBuf> 
         ToolkitOrigin::Python => site_packages(variable),
         ToolkitOrigin::System => system_folders(variable),
         ToolkitOrigin::Setup => installed(variable),
+        ToolkitOrigin::Prebuilt => Vec::new(),
     }
 }
 

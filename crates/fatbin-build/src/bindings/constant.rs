@@ -1,6 +1,6 @@
 //! The constants that the build script names, with the compiler's types and values.
 
-use super::read::{Replies, kernel_of_constant};
+use super::read::{Entry, Replies, kernel_of_constant};
 use super::types::{Lowering, Number, Registry, Type};
 use crate::{Result, error};
 use fatbin_arch::Arch;
@@ -30,8 +30,19 @@ impl Value {
         lowering: &mut Lowering<'_>,
         types: &mut Registry,
     ) -> Option<Self> {
+        let entry = lowering.dwarf.describes(&kernel_of_constant(position))?;
+        Self::described(entry, replies.constant(position)?, lowering, types)
+    }
+
+    /// `entry` is that of the kernel which takes the constant's type.
+    pub fn described<'a>(
+        entry: &Entry<'a>,
+        bytes: &[u8],
+        lowering: &mut Lowering<'a>,
+        types: &mut Registry,
+    ) -> Option<Self> {
         let dwarf = lowering.dwarf;
-        let mut parameters = dwarf.children(dwarf.describes(&kernel_of_constant(position))?);
+        let mut parameters = dwarf.children(entry);
         let mut next = || lowering.lower(parameters.next()?.of, "constant", types);
         let (number, written) = (next()?, next());
         // Only the type as it was written can be `size_t`. A name in parentheses is a reference.
@@ -39,7 +50,6 @@ impl Value {
             Some(size @ Type::Number(Number::Usize | Number::Isize)) => size,
             _ => &number,
         };
-        let bytes = replies.constant(position)?;
         (bytes.len() as u64 == ty.bytes()).then(|| Self::of(ty, bytes))?
     }
 

@@ -24,12 +24,14 @@ mod types;
 mod wishes;
 
 pub(crate) use allowed_empty::AllowedEmpty;
-pub(crate) use emit::library;
+pub(crate) use emit::{library, placeholder};
 pub(crate) use read::{Description, Dialect, Questions, Reach, Section};
-pub(crate) use request::{File, Part, Request, Unit, Units};
+pub(crate) use request::{Evidence, File, Part, Request, Unit, Units};
 
-use crate::Result;
+use crate::{Result, bundle::Interface, error};
 use inventory::Inventory;
+use signature::BoundFile;
+use types::Registry;
 
 /// The generated Rust, and what the user should know about it.
 pub(crate) struct Bindings {
@@ -38,20 +40,12 @@ pub(crate) struct Bindings {
 }
 
 pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings> {
-    let mut types = types::Registry::new(request.c_char_is_signed);
+    let mut types = Registry::new(request.c_char_is_signed);
     let mut warnings = Vec::new();
     let mut files = Vec::new();
     for file in request.files {
-        let units = file.code.read()?;
-        let mut inventory = Inventory::read(file.source, &units)?;
-        inventory.allow_empty(request.allowed_empty);
-        files.push(signature::bind(
-            file,
-            &units,
-            &inventory,
-            &mut types,
-            &mut warnings,
-        )?);
+        let allowed = request.allowed_empty;
+        files.push(bind(file, allowed, &mut types, &mut warnings, None)?);
     }
     let types = types.lay_out();
     let mut uses = Vec::new();
@@ -69,4 +63,41 @@ pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings> {
     let symbols = Vec::from_iter(kernels.flat_map(|kernel| &kernel.symbols));
     request.allowed_empty.check(&symbols)?;
     Ok(Bindings { rust, warnings })
+}
+
+/// All that is needed to generate a compiled file's bindings again, with no compiler.
+pub(crate) fn interface(file: &File<'_>, allowed_empty: AllowedEmpty<'_>) -> Result<Interface> {
+    let (mut interface, types) = (Interface::default(), &mut Registry::new(true));
+    bind(
+        file,
+        allowed_empty,
+        types,
+        &mut Vec::new(),
+        Some(&mut interface),
+    )?;
+    Ok(interface)
+}
+
+fn bind<'a>(
+    file: &'a File<'a>,
+    allowed_empty: AllowedEmpty<'_>,
+    types: &mut Registry,
+    warnings: &mut Vec<String>,
+    interface: Option<&mut Interface>,
+) -> Result<BoundFile<'a>> {
+    match file.code {
+        Evidence::Compiled(code) => {
+            let units = code.read()?;
+            let mut inventory = Inventory::read(file.source, &units)?;
+            inventory.allow_empty(allowed_empty);
+            signature::bind(file, &units, &inventory, types, warnings, interface)
+        }
+        Evidence::Stored(stored) => signature::restore(file, stored, types).ok_or_else(|| {
+            let source = file.source;
+            error!(
+                Prebuilt,
+                "the prebuilt description of {source} contradicts itself"
+            )
+        }),
+    }
 }

@@ -1,7 +1,7 @@
 //! What the generator is given.
 
 use super::{AllowedEmpty, read::Description};
-use crate::{Result, config::Family};
+use crate::{Result, bundle::Interface, config::Family};
 use fatbin_arch::{Arch, CudaVersion, Image};
 
 /// Everything that one call of `Build::compile` made.
@@ -17,9 +17,6 @@ pub(crate) struct Request<'a> {
     pub c_char_is_signed: bool,
     /// The size of C++'s `long` there.
     pub long_bytes: u64,
-    /// Generate the types alone, for documentation. The text is then the same on every machine,
-    /// compiles only where `DOCS_RS` is set, and cannot be launched.
-    pub placeholder: bool,
 }
 
 /// One source file, or the whole program after a device link.
@@ -30,8 +27,15 @@ pub(crate) struct File<'a> {
     pub module: &'a [String],
     /// Relative to `OUT_DIR`.
     pub fatbinary: String,
-    pub code: &'a dyn Units,
+    pub code: Evidence<'a>,
     pub families: Vec<&'a Family>,
+}
+
+/// What a file's kernels are known from.
+#[derive(Clone, Copy)]
+pub(crate) enum Evidence<'a> {
+    Compiled(&'a dyn Units),
+    Stored(&'a Interface),
 }
 
 /// A file's code is large, so it is read only when it is that file's turn.

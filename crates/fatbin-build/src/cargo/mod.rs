@@ -6,18 +6,21 @@ mod link;
 mod watch;
 
 use crate::{
-    ErrorKind, Result,
-    config::Settings,
+    Error, ErrorKind, Result,
+    config::{Environment, Prebuilt, Settings},
     error,
-    nvcc::{Context, folder_of},
+    nvcc::folder_of,
     outcome::{Outcome, Progress},
     pipeline::{self, Finished, Goal, Order},
     plan::Plan,
+    prebuilt::{self, Shelf},
 };
 use directive::{Cfg, Directive};
-use docs::Snapshot;
 use fatbin_arch::Capability;
 use std::collections::BTreeSet;
+
+const GET_A_TOOLKIT: &str =
+    "to compile the kernels instead, run `cargo fatbin setup` for a toolkit";
 
 pub(crate) fn build(settings: &Settings, name: &str, goal: Goal) -> Result<Outcome> {
     let environment = &settings.environment;
@@ -42,32 +45,93 @@ pub(crate) fn build(settings: &Settings, name: &str, goal: Goal) -> Result<Outco
         Progress::Step { report, .. } if logging => show(&report.to_string()),
         _ => {}
     };
-    let snapshot = Snapshot::of(environment, name)?;
     let order = Order {
         goal,
         name,
         out: &out,
-        wants_placeholder: snapshot.is_some(),
     };
-    let (mut outcome, mut directives) = match pipeline::run(settings, order, &mut log) {
-        Err(error) if for_docs && error.kind() == ErrorKind::NoToolkit => {
-            docs::stand_in(environment, order)?
-        }
-        finished => conclude(finished?, snapshot)?,
+    let (mode, shelf) = (Prebuilt::of(environment)?, Shelf::of(settings, name)?);
+    let can_open = goal == Goal::Kernels && mode != Prebuilt::Write && shelf.has_bundle();
+    let must_open = match mode {
+        Prebuilt::Check => goal == Goal::Kernels,
+        Prebuilt::Use => can_open,
+        _ => false,
     };
-    directives.extend(
-        environment
-            .watched()
-            .into_iter()
-            .map(Directive::WatchVariable),
-    );
-    directives.extend(Cfg::ALL.map(Directive::Declare));
-    outcome.directives = directives.iter().map(ToString::to_string).collect();
-    for directive in &outcome.directives {
-        println!("cargo::{directive}");
+    if mode == Prebuilt::Write && goal == Goal::Kernels {
+        shelf.prepare_to_write()?;
     }
+    let (mut outcome, directives) = if must_open {
+        open(settings, order, &mut log)
+            .map_err(|it| it.help("to compile the kernels instead, unset FATBIN_PREBUILT"))?
+    } else {
+        match pipeline::run(settings, order, &mut log).map_err(|it| (it.kind(), it)) {
+            Ok(finished) => conclude(finished, order, mode)?,
+            Err((ErrorKind::NoToolkit, _)) if can_open => {
+                let (outcome, mut directives) =
+                    open(settings, order, &mut log).map_err(|it| it.help(GET_A_TOOLKIT))?;
+                let awaited = watch::toolkits(environment, &out)?;
+                directives.extend(awaited.into_iter().map(Directive::WatchPath));
+                (outcome, directives)
+            }
+            Err((ErrorKind::NoToolkit, _)) if for_docs => docs::stand_in(settings, order)?,
+            Err((ErrorKind::Toolkit | ErrorKind::HostCompiler, error)) if can_open => {
+                return Err(error.help("FATBIN_PREBUILT=use takes this crate's prebuilt images"));
+            }
+            Err((_, error)) => return Err(error),
+        }
+    };
+    outcome.directives = tell(environment, directives);
     outcome.warnings.iter().for_each(|warning| show(warning));
     Ok(outcome)
+}
+
+/// The plan of the images that [`build`] would give.
+pub(crate) fn plan(settings: &Settings) -> Result<Plan> {
+    let environment = &settings.environment;
+    let mode = Prebuilt::of(environment)?;
+    if matches!(mode, Prebuilt::Use | Prebuilt::Check) {
+        return prebuilt::plan(settings)?.map_or_else(|| Plan::of(settings), Ok);
+    }
+    let may_fall_back = mode != Prebuilt::Write && environment.in_build_script();
+    match Plan::of(settings) {
+        Err(error) if error.kind() == ErrorKind::NoToolkit && may_fall_back => {
+            prebuilt::plan(settings)?.ok_or(error)
+        }
+        planned => planned,
+    }
+}
+
+/// A script may go on after an error, as with a fallback to the CPU. If the cause is outside the
+/// package, cargo is told what could remove it.
+pub(crate) fn or_watch<T>(settings: &Settings, result: Result<T>) -> Result<T> {
+    use ErrorKind::{HostCompiler, NoToolkit, Targets, Toolkit};
+    let environment = &settings.environment;
+    let out = environment.ambient_path("OUT_DIR");
+    let Some(out) = out.filter(|_| environment.in_build_script()) else {
+        return result;
+    };
+    let always = || vec![out.join("never-written")];
+    let paths = match result.as_ref().map_err(Error::kind) {
+        // Windows has no way to wait for a path.
+        Err(NoToolkit | Toolkit | HostCompiler | Targets) if cfg!(unix) => {
+            watch::toolkits(environment, &out).unwrap_or_else(|_| always())
+        }
+        Err(NoToolkit | ErrorKind::Prebuilt) => always(),
+        _ => return result,
+    };
+    let paths = paths.into_iter().map(Directive::WatchPath);
+    tell(environment, paths.collect());
+    result
+}
+
+/// Prints these and the directives that every build has, and returns them.
+fn tell(environment: &Environment, mut directives: Vec<Directive>) -> Vec<String> {
+    let variables = environment.watched().into_iter();
+    directives.extend(variables.map(Directive::WatchVariable));
+    directives.extend(Cfg::ALL.map(Directive::Declare));
+    let lines = Vec::from_iter(directives.iter().map(ToString::to_string));
+    lines.iter().for_each(|line| println!("cargo::{line}"));
+    lines
 }
 
 /// Cargo shows nothing else from a script that succeeds, and only one line at a time.
@@ -84,21 +148,56 @@ pub(crate) fn or_exit(result: Result<Outcome>) {
     }
 }
 
-fn conclude(
-    finished: Finished<'_>,
-    snapshot: Option<Snapshot>,
+fn open(
+    settings: &Settings,
+    order: Order<'_>,
+    log: &mut dyn FnMut(Progress<'_>),
 ) -> Result<(Outcome, Vec<Directive>)> {
-    let (mut directives, mut warnings) = (Vec::new(), Vec::new());
+    let shelf = Shelf::of(settings, order.name)?;
+    let mut opened = shelf.open(order)?;
+    log(Progress::Planned(&opened.plan));
+    let mut directives = cfgs(&opened.plan);
+    opened.consulted.sought.insert(shelf.bundle());
+    let (watched, warnings) = watch::without_tools(settings, order, &opened.consulted)?;
+    directives.extend(watched.into_iter().map(Directive::WatchPath));
+    directives.extend(header_export(settings));
+    let outcome = Outcome {
+        files: opened.files,
+        warnings,
+        ..Outcome::default()
+    };
+    Ok((outcome, directives))
+}
+
+fn conclude(
+    mut finished: Finished<'_>,
+    order: Order<'_>,
+    mode: Prebuilt,
+) -> Result<(Outcome, Vec<Directive>)> {
+    let (settings, mut directives) = (finished.context.settings, Vec::new());
+    let (shelf, mut warnings) = (Shelf::of(settings, order.name)?, Vec::new());
     if let Some(library) = &finished.library {
         directives = link::directives(&finished.context, library)?;
+        warnings.extend(docs::keep(&shelf, mode, &library.declarations)?);
+    } else if let Some(modules) = finished.modules.take() {
+        warnings = shelf.write(order, &finished, modules)?;
+    } else {
+        warnings.extend(shelf.objection().map(|it| it.to_string()));
     }
-    if let Some((snapshot, current)) = snapshot.zip(finished.placeholder.as_ref()) {
-        warnings.extend(snapshot.keep(current)?);
+    if mode == Prebuilt::LeaveAlone {
+        warnings.push(
+            "FATBIN_PREBUILT=write leaves this package alone: .cargo-ok, .cargo-checksum.json or \
+             Cargo.toml.orig marks it as cargo's copy"
+                .to_owned(),
+        );
+    }
+    if mode == Prebuilt::Use || shelf.has_bundle() {
+        finished.consulted.sought.insert(shelf.bundle());
     }
     directives.extend(cfgs(&finished.plan));
     let (watched, of_links) = watch::paths(&finished)?;
     directives.extend(watched.into_iter().map(Directive::WatchPath));
-    directives.extend(header_export(&finished.context));
+    directives.extend(header_export(settings));
     let mut outcome = finished.outcome;
     outcome
         .warnings
@@ -125,25 +224,20 @@ fn cfgs(plan: &Plan) -> Vec<Directive> {
 }
 
 /// A package with a `links` key hands its header folders to those that depend on it.
-fn header_export(context: &Context<'_>) -> Option<Directive> {
-    let settings = context.settings;
-    context.environment.ambient("CARGO_MANIFEST_LINKS")?;
+fn header_export(settings: &Settings) -> Option<Directive> {
+    settings.environment.ambient("CARGO_MANIFEST_LINKS")?;
+    let root = settings.environment.root().ok()?;
     let of_headers = settings
         .headers
         .iter()
         .map(|header| folder_of(&header.to_string_lossy()).into());
-    let folders = [
-        &settings.options.includes,
-        &settings.folders,
-        &context.includes,
-    ]
-    .into_iter()
-    .flatten()
-    .cloned();
+    let inherited = settings.dependency_headers().ok()?;
+    let folders = [&settings.options.includes, &settings.folders, &inherited]
+        .into_iter()
+        .flatten()
+        .cloned();
     let mut seen = BTreeSet::new();
-    let folders = folders
-        .chain(of_headers)
-        .map(|folder| context.root.join(folder));
+    let folders = folders.chain(of_headers).map(|folder| root.join(folder));
     let joined = std::env::join_paths(folders.filter(|folder| seen.insert(folder.clone()))).ok()?;
     Some(Directive::ExportHeaders(joined.into_string().ok()?))
 }

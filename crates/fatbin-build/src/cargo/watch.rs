@@ -6,12 +6,15 @@
 
 use crate::{
     Result,
-    engine::way,
+    config::{Environment, Settings},
+    engine::{Files, way},
     lean::Gather,
-    nvcc::{Context, folder_of},
+    nvcc::folder_of,
     paths,
-    pipeline::Finished,
+    pipeline::{Consulted, Finished, Order},
+    toolkit::{Toolchain, Toolkit},
 };
+use fatbin_sys::toolkit::{ToolkitOrigin, prefixes};
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
@@ -20,9 +23,17 @@ use std::{
 /// What the kernel makes up has the time of each look at it.
 const MADE_UP: [&str; 3] = ["/proc", "/sys", "/dev"];
 
-struct Watch<'a> {
-    context: &'a Context<'a>,
+/// Where a build takes place. The folders are resolved.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    root: &'a Path,
     out: &'a Path,
+    state: &'a Path,
+    files: &'a Files,
+}
+
+struct Watch<'a> {
+    site: Site<'a>,
     paths: BTreeSet<PathBuf>,
     /// The folders among them, resolved.
     folders: BTreeSet<PathBuf>,
@@ -35,17 +46,60 @@ struct Watch<'a> {
 /// Files for edits; folders for a new source, a new header or a link that is turned.
 /// Also returns warnings.
 pub(super) fn paths(finished: &Finished<'_>) -> Result<(BTreeSet<PathBuf>, Vec<String>)> {
-    let (context, consulted) = (&finished.context, &finished.consulted);
-    let toolchain = &context.toolchain;
-    let mut watch = Watch {
-        context,
+    let context = &finished.context;
+    let site = Site {
+        root: &context.root,
         out: &finished.out,
+        state: &context.state,
+        files: &context.files,
+    };
+    let toolchain = Some(&context.toolchain);
+    gather(site, context.settings, &finished.consulted, toolchain)
+}
+
+/// The same for a build from a bundle.
+pub(super) fn without_tools(
+    settings: &Settings,
+    order: Order<'_>,
+    consulted: &Consulted,
+) -> Result<(BTreeSet<PathBuf>, Vec<String>)> {
+    let (root, out) = (&settings.environment.root()?, &paths::resolve(order.out)?);
+    let state = &Order { out, ..order }.state();
+    let files = &Files::new(root, vec![state.clone()], |_| false);
+    let site = Site {
+        root,
+        out,
+        state,
+        files,
+    };
+    gather(site, settings, consulted, None)
+}
+
+/// What changes when a toolkit is installed, by `cargo fatbin setup` or in a usual system folder.
+pub(super) fn toolkits(environment: &Environment, out: &Path) -> Result<Vec<PathBuf>> {
+    let installs = Toolkit::install_root(environment);
+    let usual = prefixes(ToolkitOrigin::System, &|_| None);
+    let missing = usual.into_iter().chain(installs.clone());
+    let missing = missing.filter(|it| !it.exists()).gather();
+    let mut paths = Vec::from_iter(installs.filter(|it| it.exists()));
+    paths.extend(lookout(&out.join("fatbin").join(".toolkits"), &missing)?);
+    Ok(paths)
+}
+
+fn gather(
+    site: Site<'_>,
+    settings: &Settings,
+    consulted: &Consulted,
+    toolchain: Option<&Toolchain>,
+) -> Result<(BTreeSet<PathBuf>, Vec<String>)> {
+    let mut watch = Watch {
+        site,
         paths: BTreeSet::new(),
         folders: BTreeSet::new(),
         links: BTreeSet::new(),
         missing: BTreeSet::new(),
     };
-    for folder in &context.settings.folders {
+    for folder in &settings.folders {
         // The package's root changes with every commit, so it is watched only when it was added.
         watch.folder(folder, true);
     }
@@ -61,18 +115,18 @@ pub(super) fn paths(finished: &Finished<'_>) -> Result<(BTreeSet<PathBuf>, Vec<S
     for (path, own) in &consulted.read {
         watch.file(Path::new(path), *own);
     }
-    for program in &toolchain.programs {
+    for program in toolchain.iter().flat_map(|it| &it.programs) {
         watch.file(program, false);
     }
-    for path in &toolchain.named {
+    for path in toolchain.iter().flat_map(|it| &it.named) {
         watch.file(Path::new(path), true);
     }
     let sought = consulted
         .sought
         .iter()
-        .filter(|it| !toolchain.provides(it, true));
+        .filter(|path| !toolchain.is_some_and(|it| it.provides(path, true)));
     for path in sought.filter(|it| !MADE_UP.iter().any(|top| Path::new(it).starts_with(top))) {
-        match context.files.identity(path) {
+        match site.files.identity(path) {
             Some(found) if found.is_file => watch.file(Path::new(path), true),
             Some(_) => {}
             None => watch.expect(Path::new(path)),
@@ -81,10 +135,9 @@ pub(super) fn paths(finished: &Finished<'_>) -> Result<(BTreeSet<PathBuf>, Vec<S
 
     let unseen = Vec::from_iter(watch.links.clone().into_iter().filter(|it| !watch.link(it)));
     let mut paths = watch.paths;
-    #[cfg(unix)]
-    paths.insert(lookout(&context.state.join("missing"), &watch.missing)?);
+    paths.extend(lookout(&site.state.join("missing"), &watch.missing)?);
     if !unseen.is_empty() || consulted.is_incomplete {
-        paths.insert(context.state.join("never-written"));
+        paths.insert(site.state.join("never-written"));
     }
     let warning = |link: PathBuf| {
         format!(
@@ -98,11 +151,11 @@ pub(super) fn paths(finished: &Finished<'_>) -> Result<(BTreeSet<PathBuf>, Vec<S
 
 impl Watch<'_> {
     fn root(&self) -> &Path {
-        &self.context.root
+        self.site.root
     }
 
     fn is_output(&self, resolved: &Path) -> bool {
-        resolved.starts_with(self.out)
+        resolved.starts_with(self.site.out)
     }
 
     fn follow(&mut self, path: &Path) {
@@ -143,7 +196,7 @@ impl Watch<'_> {
             return self.expect(path);
         };
         let holds = |inner: &Path| inner.starts_with(&resolved);
-        let is_apart = !(holds(self.root()) || holds(self.out) || self.is_output(&resolved));
+        let is_apart = !(holds(self.root()) || holds(self.site.out) || self.is_output(&resolved));
         if !self.take(&absolute, be_it_the_root) && is_apart {
             // A link in it leads to the output. The folders beside that link can be watched.
             let below = paths::children(&resolved).into_iter();
@@ -155,11 +208,11 @@ impl Watch<'_> {
 
     /// Watches a folder, if that can be done.
     fn take(&mut self, absolute: &Path, be_it_the_root: bool) -> bool {
-        let context = self.context;
+        let Site { files, state, .. } = self.site;
         let possible = |resolved: &PathBuf| match be_it_the_root {
             _ if self.is_output(resolved) || !resolved.is_dir() => false,
-            true => !context.files.leads_to(resolved, &context.state),
-            false => self.covers(resolved) || context.can_watch(resolved),
+            true => !files.leads_to(resolved, state),
+            false => self.covers(resolved) || files.is_apart(resolved, state),
         };
         let Some(resolved) = paths::resolve(absolute).ok().filter(possible) else {
             return false;
@@ -190,7 +243,7 @@ impl Watch<'_> {
 /// Fills `folder` with a link to each missing path. Cargo passes over a link that leads nowhere,
 /// and finds it newer than the last run as soon as it leads somewhere.
 #[cfg(unix)]
-fn lookout(folder: &Path, missing: &BTreeSet<PathBuf>) -> Result<PathBuf> {
+fn lookout(folder: &Path, missing: &BTreeSet<PathBuf>) -> Result<Option<PathBuf>> {
     use std::{fs, time::UNIX_EPOCH};
     drop(fs::remove_dir_all(folder));
     paths::create_folder(folder)?;
@@ -204,5 +257,10 @@ fn lookout(folder: &Path, missing: &BTreeSet<PathBuf>) -> Result<PathBuf> {
     fs::File::open(folder)
         .and_then(|it| it.set_modified(UNIX_EPOCH))
         .map_err(crate::Error::io("set the time of", folder))?;
-    Ok(folder.to_owned())
+    Ok(Some(folder.to_owned()))
+}
+
+#[cfg(not(unix))]
+fn lookout(_: &Path, _: &BTreeSet<PathBuf>) -> Result<Option<PathBuf>> {
+    Ok(None)
 }

@@ -33,6 +33,16 @@ impl Platform {
         self.target_is("msvc", cfg!(windows))
     }
 
+    /// Whether Rust's `c_char` is signed there.
+    pub fn c_char_is_signed(&self) -> bool {
+        !self.is_arm() || self.is_msvc()
+    }
+
+    /// The size of C++'s `long`.
+    pub fn long_bytes(&self) -> u64 {
+        if self.is_msvc() { 4 } else { 8 }
+    }
+
     /// The target triple, if the program cannot run on this machine.
     pub fn foreign_target(&self) -> Option<&str> {
         let machine = |triple: &str| {

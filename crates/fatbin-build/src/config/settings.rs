@@ -1,6 +1,6 @@
 //! All that a build script asked for, and the variables that stand beside it.
 
-use super::{environment::Environment, options::FileOptions};
+use super::{environment::Environment, options::FileOptions, prebuilt::Prebuilt};
 use crate::{Result, error, paths};
 use std::path::PathBuf;
 
@@ -29,6 +29,12 @@ pub(crate) struct Debugging {
     pub checks_bounds: bool,
     has_lines: bool,
     is_full: bool,
+}
+
+impl Debugging {
+    pub fn is_on(self) -> bool {
+        self.has_lines || self.is_full
+    }
 }
 
 impl Settings {
@@ -72,10 +78,15 @@ impl Settings {
         Ok(debugging)
     }
 
+    pub fn writes_bundle(&self) -> Result<bool> {
+        Ok(Prebuilt::of(&self.environment)? == Prebuilt::Write)
+    }
+
     pub fn is_incremental(&self) -> Result<bool> {
         match self.environment.text("FATBIN_INCREMENTAL").as_deref() {
             None | Some("0") => Ok(false),
-            Some("1") => Ok(true),
+            // A bundle has the machine code of plain nvcc.
+            Some("1") => Ok(!self.writes_bundle()?),
             Some(other) => Err(error!(Setting, "FATBIN_INCREMENTAL is {other:?}")
                 .help("set it to 1 to compile files in pieces, or to 0")),
         }

@@ -21,6 +21,9 @@ pub(crate) enum Language {
 }
 
 impl Language {
+    /// Those that `compile` takes.
+    pub const OF_KERNELS: [Self; 2] = [Self::Cuda, Self::Ptx];
+
     fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()? {
             "C" => Some(Self::Cpp),

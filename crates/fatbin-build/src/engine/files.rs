@@ -115,6 +115,11 @@ impl Files {
         inner.starts_with(folder) || self.tree(folder).is_some_and(through)
     }
 
+    /// Whether a resolved folder holds neither the root nor a way to `output`.
+    pub fn is_apart(&self, folder: &Path, output: &Path) -> bool {
+        !self.root.starts_with(folder) && !self.leads_to(folder, output)
+    }
+
     /// Whether, since the build began, a file was written or a path came to lead elsewhere.
     pub fn changed(&self, path: &str) -> bool {
         let now = self.metadata(path);

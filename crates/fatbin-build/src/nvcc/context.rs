@@ -156,7 +156,7 @@ impl<'a> Context<'a> {
         self.mentions(path).map(drop)
     }
 
-    pub(super) fn mentions(&self, path: &str) -> Result<Arc<Mentions>> {
+    pub fn mentions(&self, path: &str) -> Result<Arc<Mentions>> {
         self.mentions.get(path, || {
             let absolute = self.root.join(path);
             let size = fs::metadata(&absolute)
@@ -178,7 +178,7 @@ impl<'a> Context<'a> {
     /// Whether cargo can watch all of a resolved folder. The package changes with every commit,
     /// and the output with every build.
     pub fn can_watch(&self, folder: &Path) -> bool {
-        !self.root.starts_with(folder) && !self.files.leads_to(folder, &self.state)
+        self.files.is_apart(folder, &self.state)
     }
 
     /// Writes a file for nvcc to read. Its content is in its path, so it is never stale.

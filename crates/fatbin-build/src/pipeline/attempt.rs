@@ -1,6 +1,7 @@
 //! What a pipeline is given, and what it returns.
 
 use crate::{
+    bundle,
     config::Source,
     nvcc::{Context, Recipe},
     plan::{Images, Plan},
@@ -25,11 +26,17 @@ pub(crate) struct Order<'a> {
     pub name: &'a str,
     /// The folder for the output.
     pub out: &'a Path,
-    /// Whether to generate the Rust for documentation builds too.
-    pub wants_placeholder: bool,
 }
 
 impl Order<'_> {
+    /// The folder for files that outlast the build.
+    pub fn state(&self) -> PathBuf {
+        match self.goal {
+            Goal::Fatbinaries => self.out.join(".fatbin"),
+            Goal::Kernels | Goal::Library => self.out.join("fatbin").join(self.name),
+        }
+    }
+
     /// What the runtime's macros include.
     pub fn rust_file(&self) -> PathBuf {
         self.out.join(format!("{}.rs", self.name))
@@ -50,13 +57,16 @@ pub(super) struct Built {
     pub files: Vec<PathBuf>,
     pub warnings: Vec<String>,
     pub rust: Option<String>,
-    pub placeholder: Option<String>,
+    /// If a bundle is to be written.
+    pub modules: Option<Vec<bundle::Module>>,
     pub library: Option<StaticLibrary>,
 }
 
-/// What the linker must be told of a library.
+/// What cargo must be told of a library.
 pub(crate) struct StaticLibrary {
     pub folder: PathBuf,
     pub name: String,
     pub processor: Option<Processor>,
+    /// The Rust of its headers.
+    pub declarations: String,
 }

@@ -1,9 +1,14 @@
 //! Hands the compiled modules to the binding generator, unless the cache has its answer.
 
-use super::{attempt::Attempt, module::Module, runner::Runner};
+use super::{
+    attempt::Attempt,
+    module::{Module, embedded_file},
+    runner::Runner,
+};
 use crate::{
     Result,
     bindings::{self, AllowedEmpty, Bindings, Description},
+    bundle::Interface,
     engine::{Key, Stored, record},
     error,
     nvcc::Context,
@@ -50,11 +55,7 @@ pub(super) fn describe<'a>(
     Ok(described)
 }
 
-pub(super) fn generate(
-    attempt: &Attempt<'_>,
-    modules: &[Described<'_>],
-    placeholder: bool,
-) -> Result<Bindings> {
+pub(super) fn generate(attempt: &Attempt<'_>, modules: &[Described<'_>]) -> Result<Bindings> {
     let Context {
         cache,
         platform,
@@ -63,12 +64,11 @@ pub(super) fn generate(
     } = attempt.context;
     let (name, toolkit) = (attempt.order.name, attempt.plan.toolkit.version());
     let images = Vec::from_iter(attempt.plan.images.iter());
-    let c_char_is_signed = !platform.is_arm() || platform.is_msvc();
-    let long_bytes = if platform.is_msvc() { 4 } else { 8 };
+    let (c_char_is_signed, long_bytes) = (platform.c_char_is_signed(), platform.long_bytes());
     // A version number would not do: a git or path dependency changes without one.
     let key = Key::new("bindings").part(env!("FATBIN_BUILD_SOURCES"));
     let key = key.part(format!(
-        "{name} {toolkit} {images:?} {c_char_is_signed} {long_bytes} {placeholder}"
+        "{name} {toolkit} {images:?} {c_char_is_signed} {long_bytes}"
     ));
     let key = key.parts(&settings.allowed_empty);
     let key = modules.iter().fold(key, |key, it| it.add_to(key)).finish();
@@ -83,13 +83,17 @@ pub(super) fn generate(
         allowed_empty: AllowedEmpty(&settings.allowed_empty),
         c_char_is_signed,
         long_bytes,
-        placeholder,
     })?;
     cache.put(key, &made);
     Ok(made)
 }
 
 impl Described<'_> {
+    pub fn interface(&self, attempt: &Attempt<'_>) -> Result<Interface> {
+        let allowed_empty = AllowedEmpty(&attempt.context.settings.allowed_empty);
+        bindings::interface(&self.file(attempt.order.name), allowed_empty)
+    }
+
     fn add_to(&self, key: Key) -> Key {
         let module = self.module;
         let sources = module.recipes.iter().map(|it| it.module.join("/"));
@@ -111,8 +115,8 @@ impl Described<'_> {
         bindings::File {
             source: module.name,
             module: &module.path,
-            fatbinary: format!("fatbin/{build}/images/{}", module.file_name()),
-            code: self,
+            fatbinary: embedded_file(build, &module.path),
+            code: bindings::Evidence::Compiled(self),
             families: module.recipes.iter().flat_map(|it| &it.families).collect(),
         }
     }

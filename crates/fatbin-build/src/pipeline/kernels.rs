@@ -4,12 +4,13 @@ use super::{
     attempt::{Attempt, Built, Goal},
     bind,
     images::{self, Wanted},
-    module::{Module, Target},
+    module::{Module, Target, embedded_file, file_name},
     runner::Runner,
 };
 use crate::{
     Result,
     bindings::Bindings,
+    bundle::{self, Blob},
     config::Language,
     error,
     nvcc::{Context, Recipe},
@@ -19,7 +20,7 @@ use crate::{
 use fatbin_arch::Image;
 use std::collections::{BTreeMap, HashMap};
 
-const LINKED: &str = "the linked device code";
+pub(crate) const LINKED: &str = "the linked device code";
 
 pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Built> {
     let (context, order) = (attempt.context, attempt.order);
@@ -36,27 +37,33 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
         add_checks(context, runner, &mut modules)?;
     }
 
+    let is_kept = order.goal == Goal::Kernels && context.settings.writes_bundle()?;
     let packing = modules
         .iter()
-        .map(|it| fatbinary::task(context, it.packing()));
+        .map(|it| fatbinary::task(context, it.packing(is_kept)));
     let fatbinaries = runner.run(packing.collect())?;
-    let folder = match order.goal {
-        Goal::Kernels => &context.state.join("images"),
-        _ => order.out,
-    };
     let mut built = Built::default();
-    for (module, fatbinary) in modules.iter().zip(fatbinaries) {
-        let path = folder.join(module.file_name());
+    for (module, fatbinary) in modules.iter().zip(&fatbinaries) {
+        let path = order.out.join(match order.goal {
+            Goal::Kernels => embedded_file(order.name, &module.path),
+            _ => file_name(&module.path),
+        });
         paths::write(&path, &fatbinary.read()?.0)?;
         built.files.push(path);
     }
     if order.goal == Goal::Kernels {
         let described = bind::describe(context, runner, &modules)?;
-        let Bindings { rust, warnings } = bind::generate(attempt, &described, false)?;
+        let Bindings { rust, warnings } = bind::generate(attempt, &described)?;
         (built.rust, built.warnings) = (Some(rust), warnings);
-        if order.wants_placeholder {
-            built.placeholder = Some(bind::generate(attempt, &described, true)?.rust);
-        }
+        let kept = modules.iter().zip(&fatbinaries).zip(&described);
+        let kept = kept.map(|((module, fatbinary), described)| {
+            Ok(bundle::Module {
+                path: module.path.clone(),
+                fatbinary: Blob(fatbinary.read()?.0),
+                interface: described.interface(attempt)?,
+            })
+        });
+        built.modules = is_kept.then(|| kept.collect()).transpose()?;
     }
     Ok(Built { recipes, ..built })
 }

@@ -8,7 +8,7 @@ use super::{
 use crate::launchers::Headers;
 use crate::{
     Result,
-    bindings::{self, AllowedEmpty, library::Library},
+    bindings::{AllowedEmpty, library::Library},
     config::{Environment, Language, Source},
     engine::{Key, Stored},
     launchers::{Contents, Declarations, Shim, device_files},
@@ -66,6 +66,7 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
         // rustc unpacks the libraries of all crates into one folder, where names must differ.
         name: format!("{name}_{owner}"),
         processor: Processor::of(shim_object),
+        declarations: declarations.rust.clone(),
     };
     let objects = objects.iter().chain(&linked).map(|it| &it.bytes[..]);
     let objects = Vec::from_iter(objects.chain([&shim_object[..]]));
@@ -81,11 +82,10 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
         attach: &shim.attach_symbol(),
         declarations: &declarations.rust,
     };
-    let placeholder = || bindings::library::placeholder(name, &declarations.rust);
     Ok(Built {
         files: vec![archive],
         rust: Some(description.rust()),
-        placeholder: attempt.order.wants_placeholder.then(placeholder),
+        modules: None,
         library: Some(library),
         recipes,
         warnings,

@@ -9,11 +9,13 @@ mod module;
 mod runner;
 
 pub(crate) use attempt::{Goal, Order, StaticLibrary};
+pub(crate) use kernels::LINKED;
+pub(crate) use module::embedded_file;
 pub(crate) use runner::Consulted;
 
 use crate::{
-    Result,
-    config::{Language, Settings, sources},
+    Result, bundle,
+    config::{Language, Settings, Source, sources},
     error,
     nvcc::Context,
     outcome::{Outcome, Progress},
@@ -39,7 +41,9 @@ pub(crate) struct Finished<'a> {
     /// The order's folder, resolved.
     pub out: PathBuf,
     pub consulted: Consulted,
-    pub placeholder: Option<String>,
+    pub sources: Vec<Source>,
+    /// If a bundle is to be written.
+    pub modules: Option<Vec<bundle::Module>>,
     pub library: Option<StaticLibrary>,
 }
 
@@ -61,14 +65,11 @@ pub(crate) fn run<'a>(
         )
         .help("end the build with `library` in place of `compile`, or remove them"));
     }
-    let state = if order.goal == Goal::Fatbinaries {
-        out.join(".fatbin")
-    } else {
-        let state = out.join("fatbin").join(order.name);
+    let state = order.state();
+    if order.goal != Goal::Fatbinaries {
         // Cargo gives this folder to one script at a time, so these are from a killed build.
         Scratch::remove_all(&state);
-        state
-    };
+    }
 
     let mut restless = None;
     for _ in 0..ATTEMPTS {
@@ -102,7 +103,7 @@ fn attempt<'a>(
     let (context, of_cache) = Context::new(settings, &plan.toolkit, state)?;
     let languages: &[_] = match order.goal {
         Goal::Library => &[Language::Cuda, Language::C, Language::Cpp],
-        Goal::Kernels | Goal::Fatbinaries => &[Language::Cuda, Language::Ptx],
+        Goal::Kernels | Goal::Fatbinaries => &Language::OF_KERNELS,
     };
     let (found, of_search) = sources::collect(settings, &context.root, languages)?;
     let (mut sources, mut warnings) = (Vec::new(), plan.warnings().to_vec());
@@ -154,7 +155,8 @@ fn attempt<'a>(
         context,
         out: order.out.to_owned(),
         consulted,
-        placeholder: built.placeholder,
+        sources: sources.into_iter().map(|(source, _)| source).collect(),
+        modules: built.modules,
         library: built.library,
     })))
 }

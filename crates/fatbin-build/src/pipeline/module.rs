@@ -29,11 +29,16 @@ pub(super) struct Target {
     pub checked: Option<Stored<Code>>,
 }
 
-impl Module<'_> {
-    pub fn file_name(&self) -> String {
-        format!("{}.fatbin", self.path.join("/"))
-    }
+pub(super) fn file_name(module: &[String]) -> String {
+    format!("{}.fatbin", module.join("/"))
+}
 
+/// Where generated code finds a module's fatbinary, from `OUT_DIR`.
+pub(crate) fn embedded_file(build: &str, module: &[String]) -> String {
+    format!("fatbin/{build}/images/{}", file_name(module))
+}
+
+impl Module<'_> {
     /// Each source, with what it was compiled to for `target`.
     pub fn parts<'a>(
         &'a self,
@@ -55,7 +60,7 @@ impl Module<'_> {
         }
     }
 
-    pub fn packing(&self) -> Packing<'_> {
+    pub fn packing(&self, is_compact: bool) -> Packing<'_> {
         let images = self.targets.iter().flat_map(|target| {
             let code = target.checked.as_ref().unwrap_or(&target.code.product);
             target.shipped.iter().map(move |&image| (image, code))
@@ -64,6 +69,7 @@ impl Module<'_> {
             name: self.name,
             sample: (&self.recipes[0], self.targets[0].arch),
             images: images.collect(),
+            is_compact,
         }
     }
 }

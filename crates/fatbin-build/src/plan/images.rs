@@ -26,6 +26,8 @@ pub enum Reason {
     Covers(Capability),
     /// It is what GPUs newer than every target run.
     NewerGpus,
+    /// The crate has it prebuilt.
+    Prebuilt,
 }
 
 impl fmt::Display for Reason {
@@ -38,6 +40,7 @@ impl fmt::Display for Reason {
             Self::MinArch => f.write_str("it is the lowest that min_arch allows"),
             Self::Covers(gpu) => write!(f, "a GPU of capability {gpu} would have no image"),
             Self::NewerGpus => f.write_str("newer GPUs fall back to it"),
+            Self::Prebuilt => f.write_str("the crate has it prebuilt"),
         }
     }
 }

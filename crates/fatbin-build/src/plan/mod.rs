@@ -3,6 +3,7 @@
 mod fallback;
 mod images;
 mod request;
+mod stored;
 mod targets;
 #[cfg(test)]
 mod tests;
@@ -13,7 +14,7 @@ pub use request::Setting;
 
 use crate::{
     Result,
-    config::{Platform, Settings},
+    config::{Platform, Prebuilt, Settings},
     error,
     toolkit::{Probe, Toolkit, first_toolkit},
 };
@@ -66,7 +67,10 @@ impl Plan {
     }
 
     pub(crate) fn of(settings: &Settings) -> Result<Self> {
-        let request = Request::first(&settings.environment, settings.archs.as_deref())?;
+        let mut request = Request::first(&settings.environment, settings.archs.as_deref())?;
+        if request.is_none() && settings.writes_bundle()? {
+            request = Request::parse("portable", Setting::Variable(Prebuilt::VARIABLE))?;
+        }
         let toolkit = first_toolkit(&settings.environment, &requirement(settings)?)?;
         let mut warnings = Vec::new();
         if toolkit.version().major < 12 {

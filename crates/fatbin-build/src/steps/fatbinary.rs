@@ -18,6 +18,8 @@ pub(crate) struct Packing<'a> {
     /// A source and a target of the module, to ask nvcc about.
     pub sample: (&'a Recipe, Arch),
     pub images: Vec<(Image, &'a Stored<Code>)>,
+    /// Whether to compress machine code too, and not only PTX.
+    pub is_compact: bool,
 }
 
 pub(crate) struct Packed(pub Vec<u8>);
@@ -26,6 +28,7 @@ record!(Packed: 0);
 pub(crate) fn task<'a>(context: &Context<'_>, packing: Packing<'a>) -> Task<'a, Stored<Packed>> {
     let key = Key::new("fatbinary")
         .part(packing.name)
+        .part([u8::from(packing.is_compact)])
         .parts(&packing.sample.0.flags)
         .parts(packing.images.iter().map(|(_, code)| code.digest))
         .parts(packing.images.iter().map(|(image, _)| image.to_string()));
@@ -40,6 +43,7 @@ fn pack(workshop: &Workshop<'_>, packing: &Packing<'_>) -> Result<(Packed, Strin
     let mut command = workshop.command(&workshop.context.toolchain.fatbinary);
     command.arg("--create=unit.fatbin");
     command.args(options(workshop, packing.sample, &doing)?);
+    command.args(packing.is_compact.then_some("-compress-all"));
     // The tool splits an image's description at commas, which the way to the folder may have.
     command.current_dir(workshop.folder());
     for (Image { kind, arch }, code) in &packing.images {

@@ -30,7 +30,7 @@ pub struct Toolkit {
 }
 
 impl Toolkit {
-    /// The path of nvcc, with links followed.
+    /// The path of nvcc, with links followed. It is empty for [`ToolkitOrigin::Prebuilt`].
     pub fn nvcc(&self) -> &Path {
         &self.nvcc
     }
@@ -48,6 +48,22 @@ impl Toolkit {
     /// Every architecture that it compiles for, in ascending order.
     pub fn archs(&self) -> &[Arch] {
         &self.archs
+    }
+
+    pub(crate) fn release(&self) -> &Version {
+        &self.release
+    }
+
+    /// The one that wrote a bundle, on another machine.
+    pub(crate) fn of_bundle(release: Version, archs: Vec<Arch>) -> Self {
+        Self {
+            nvcc: PathBuf::new(),
+            found_at: PathBuf::new(),
+            origin: ToolkitOrigin::Prebuilt,
+            release,
+            archs,
+            takes_a_seed: false,
+        }
     }
 
     pub(super) fn query(
@@ -100,13 +116,11 @@ impl Toolkit {
 
 impl fmt::Display for Toolkit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "CUDA {} at {} ({})",
-            self.release,
-            self.nvcc.display(),
-            self.origin
-        )
+        let (release, origin) = (&self.release, self.origin);
+        match origin {
+            ToolkitOrigin::Prebuilt => write!(f, "CUDA {release} ({origin})"),
+            _ => write!(f, "CUDA {release} at {} ({origin})", self.nvcc.display()),
+        }
     }
 }
 

@@ -188,3 +188,30 @@ fn the_script_runs_when_a_link_is_turned_or_a_missing_header_appears() {
     fs::rename(old, new).unwrap();
     assert!(runs() && !runs());
 }
+
+#[test]
+fn a_script_that_went_on_without_a_toolkit_runs_again_after_an_install() {
+    let mut workspace = Workspace::new(&[
+        ("crates/patient/src/lib.rs", ""),
+        ("crates/patient/cuda/k.cu", KERNEL),
+    ]);
+    // No toolkit is new enough, wherever this machine may have one.
+    let fallback = r#".require_toolkit(">=99").try_compile("kernels").unwrap_err()"#;
+    workspace.package("patient", "", Some(fallback));
+    let data = workspace.project.root.join("data");
+    let unset = ["NVCC", "CUDACXX", "CUDA_PATH", "CUDA_HOME"].map(|it| (it, String::new()));
+    workspace.variables.extend(unset);
+    let home = ("XDG_DATA_HOME", data.display().to_string());
+    workspace.variables.push(home);
+    let runs = || {
+        workspace
+            .succeed(&["build", "-v"])
+            .contains("build-script-build`")
+    };
+    assert!(runs() && !runs());
+    for release in ["12.9", "13.0"] {
+        fs::create_dir_all(data.join("fatbin/toolkits").join(release)).unwrap();
+        assert!(runs(), "{release} was not noticed");
+        assert!(!runs(), "after {release}, the script runs every time");
+    }
+}

@@ -12,6 +12,7 @@ mod images;
 mod incremental;
 mod library;
 mod never_stale;
+mod prebuilt;
 mod project;
 mod rebuilds;
 #[cfg(feature = "sccache-tests")]

@@ -36,6 +36,7 @@ impl Project {
             "CUDA_COMPUTE_CAP",
             "FATBIN_DEBUG",
             "FATBIN_INCREMENTAL",
+            "FATBIN_PREBUILT",
             "FATBIN_WRAPPER",
             "DOCS_RS",
             "NUM_JOBS",

@@ -2,7 +2,7 @@
 
 use crate::project::*;
 use fatbin_build::{Environment, ErrorKind, Probe, Toolkit, ToolkitOrigin};
-use std::{fs, os::unix::fs::symlink, path::PathBuf};
+use std::{os::unix::fs::symlink, path::PathBuf};
 
 /// Answers the questions that choosing a toolkit asks, and compiles nothing.
 fn imitation(project: &Project, folder: &str, release: &str) -> PathBuf {
@@ -14,7 +14,7 @@ fn imitation(project: &Project, folder: &str, release: &str) -> PathBuf {
     project.root.join(folder)
 }
 
-fn bare(project: &Project) -> Environment {
+pub fn bare(project: &Project) -> Environment {
     let names = [
         "NVCC",
         "CUDACXX",
@@ -232,23 +232,7 @@ fn the_arguments_of_a_targets_compiler_arrive_and_are_watched() {
 #[test]
 fn without_a_toolkit_only_documentation_builds_and_does_not_stick() {
     let mut project = Project::with_a_kernel();
-    project
-        .set("FATBIN_DOCS", "write")
-        .build()
-        .try_compile("kernels")
-        .unwrap();
-    let snapshot = project.read("fatbin-docs/kernels.rs");
-    assert_says(&snapshot, &["struct Fill"]);
-    project
-        .unset("FATBIN_DOCS")
-        .write("cuda/k.cu", "__global__ void fill(float*) {}");
-    assert_says(
-        &project.build().try_compile("kernels").unwrap().warnings[0],
-        &["out of date", "FATBIN_DOCS=write"],
-    );
-
     // No toolkit is new enough, wherever this machine may have one.
-    fs::remove_dir_all(project.root.join("target")).unwrap();
     project.environment = bare(&project);
     let build = |project: &Project| {
         project
@@ -259,7 +243,10 @@ fn without_a_toolkit_only_documentation_builds_and_does_not_stick() {
     assert_says(&build(&project).unwrap_err().to_string(), &["help: "]);
     assert!(!project.root.join("target/out/kernels.rs").exists());
     let outcome = build(project.set("DOCS_RS", "1")).unwrap();
-    assert_eq!(project.read("target/out/kernels.rs"), snapshot);
+    assert_says(
+        &outcome.warnings[0],
+        &["no kernels", "FATBIN_PREBUILT=write"],
+    );
     assert_says(
         &outcome.directives.join("\n"),
         &["never-written", "rerun-if-env-changed=DOCS_RS"],

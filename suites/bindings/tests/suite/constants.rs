@@ -19,21 +19,18 @@ fn constants_have_the_types_and_values_of_cpp() {
 
 fn build(project: &Project, targets: &str, value: &str, name: &str) -> Result<String, String> {
     let mut build = Build::new();
-    let environment = project.environment(targets).with("FATBIN_DOCS", "write");
+    let environment = project.environment(targets);
     build.environment(environment).define("UNUSED", value);
     let built = project.build_with(build.constants("cuda/k.cu", [name]))?;
     Ok(built.rust)
 }
 
 #[test]
-fn a_macro_that_no_code_uses_is_never_stale_and_is_in_the_snapshot() {
+fn a_macro_that_no_code_uses_is_never_stale() {
     let project = Project::new(&[("k.cu", "__global__ void k() {}")]);
     for (value, expected) in [("1", "UNUSED: i32 = 1;"), ("2u", "UNUSED: u32 = 2;")] {
         let rust = build(&project, "75", value, "UNUSED").unwrap();
-        let snapshot = project.out_dir().join("../fatbin-docs/kernels.rs");
-        for text in [rust, std::fs::read_to_string(snapshot).unwrap()] {
-            assert!(text.contains(expected), "{text}");
-        }
+        assert!(rust.contains(expected), "{rust}");
     }
 }
 

@@ -27,7 +27,7 @@ impl Writer<'_> {
             display += &format!("({})", kernel.name.parameters.join(", "));
         }
         let is_everywhere = kernel.images == file.bound.images;
-        let images = match self.request.placeholder || is_everywhere && !file.path.is_empty() {
+        let images = match is_everywhere && !file.path.is_empty() {
             true => self.path_to(file, "IMAGES"),
             false => self.images(&kernel.images),
         };
@@ -43,10 +43,8 @@ impl Writer<'_> {
             "module: {}, images: {images},",
             self.path_to(file, "MODULE")
         ));
-        self.out.line(format!(
-            "name: {display:?}, symbols: {},",
-            self.symbols(&kernel.symbols)
-        ));
+        self.out
+            .line(format!("name: {display:?}, symbols: {:?},", kernel.symbols));
         self.out.line(format!(
             "parameters: {}, bytes: {end},",
             kernel.parameters.len()
@@ -57,7 +55,7 @@ impl Writer<'_> {
             .doc(format!("The arguments of the kernel {}.", code(&display)));
         self.out.doc("");
         self.signature(kernel);
-        if !is_everywhere && !self.request.placeholder {
+        if !is_everywhere {
             let images: Vec<_> = kernel.images.iter().map(ToString::to_string).collect();
             self.out.doc("");
             self.out.doc(match images.is_empty() {
@@ -139,9 +137,9 @@ impl Writer<'_> {
         self.out.gap();
         self.out.open("::fatbin::__variable!");
         self.out.line(format!(
-            "unsafe {{ module: {}, name: {display:?}, symbols: {}, size: {} }}",
+            "unsafe {{ module: {}, name: {display:?}, symbols: {:?}, size: {} }}",
             self.path_to(file, "MODULE"),
-            self.symbols(&variable.symbols),
+            variable.symbols,
             variable.ty.bytes()
         ));
         self.out.doc(code(&format!(

@@ -28,6 +28,35 @@ pub(super) fn kernels(request: &Request<'_>, tree: &Tree<'_>, types: &Types) -> 
     writer.out.finish()
 }
 
+/// For documentation: a build with no kernels, which compiles only where `DOCS_RS` is set.
+pub(crate) fn placeholder(name: &str) -> String {
+    let mut out = Text::generated(name);
+    out.placeholder();
+    build(&mut out, CudaVersion::new(0, 0), "[]", &[], &[]);
+    out.finish()
+}
+
+fn build(
+    out: &mut Text,
+    toolkit: CudaVersion,
+    images: &str,
+    modules: &[String],
+    kernels: &[String],
+) {
+    out.gap();
+    out.open("::fatbin::__build!");
+    out.line(format!("toolkit: ({}, {}),", toolkit.major, toolkit.minor));
+    out.line(format!("images: {images},"));
+    for (label, paths) in [("modules", modules), ("kernels", kernels)] {
+        out.line(format!("{label}: ["));
+        paths
+            .iter()
+            .for_each(|path| out.line(format!("    {path},")));
+        out.line("],");
+    }
+    out.close();
+}
+
 struct Writer<'a> {
     out: Text,
     /// Of the module being written.
@@ -39,32 +68,11 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn preamble(&mut self) {
-        let request = self.request;
-        let toolkit = if request.placeholder {
-            CudaVersion::new(0, 0)
-        } else {
-            request.toolkit
-        };
         let files = self.tree.files.iter();
         let modules: Vec<_> = files.map(|file| self.path_to(file, "MODULE")).collect();
         let kernels = kernel_paths(&self.tree.root);
-        let images = self.images(request.images);
-        let out = &mut self.out;
-        if request.placeholder {
-            out.placeholder();
-        }
-        out.gap();
-        out.open("::fatbin::__build!");
-        out.line(format!("toolkit: ({}, {}),", toolkit.major, toolkit.minor));
-        out.line(format!("images: {images},"));
-        for (label, paths) in [("modules", modules), ("kernels", kernels)] {
-            out.line(format!("{label}: ["));
-            paths
-                .iter()
-                .for_each(|path| out.line(format!("    {path},")));
-            out.line("],");
-        }
-        out.close();
+        let (toolkit, images) = (self.request.toolkit, self.images(self.request.images));
+        build(&mut self.out, toolkit, &images, &modules, &kernels);
     }
 
     fn module(&mut self, module: &Module<'_>) {
@@ -110,9 +118,7 @@ impl Writer<'_> {
         self.out.gap();
         self.out.open("::fatbin::__module!");
         self.out.line(format!("unsafe {:?},", file.source));
-        if !self.request.placeholder {
-            self.out.line(format!("fatbinary: {:?},", file.fatbinary));
-        }
+        self.out.line(format!("fatbinary: {:?},", file.fatbinary));
         // At the top, the build's own `IMAGES` has the name.
         if !self.path.is_empty() {
             self.out
@@ -170,31 +176,16 @@ impl Writer<'_> {
         up + &down.collect::<String>() + item
     }
 
-    /// A placeholder has no images, whatever machine wrote it.
     fn images(&self, images: &[Image]) -> String {
-        let shown = images
-            .iter()
-            .filter(|_| !self.request.placeholder)
-            .map(|image| {
-                let kind = text::kind(image.kind);
-                format!(
-                    "{kind} {} {:?}",
-                    image.arch.capability().number(),
-                    image.arch.suffix()
-                )
-            });
+        let shown = images.iter().map(|image| {
+            let kind = text::kind(image.kind);
+            format!(
+                "{kind} {} {:?}",
+                image.arch.capability().number(),
+                image.arch.suffix()
+            )
+        });
         format!("[{}]", shown.collect::<Vec<_>>().join(", "))
-    }
-
-    fn symbols(&self, symbols: &[String]) -> String {
-        format!(
-            "{:?}",
-            if self.request.placeholder {
-                &[]
-            } else {
-                symbols
-            }
-        )
     }
 
     /// The Rust type of a value inside a struct, or in memory.

@@ -13,7 +13,7 @@ type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 
 /// Where an entry is in `.debug_info`, which is how others refer to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(in crate::bindings) struct EntryId(usize);
+pub(in crate::bindings) struct EntryId(pub(super) usize);
 
 /// A type, a member, a kernel, a parameter or a variable.
 #[derive(Debug)]
@@ -30,7 +30,7 @@ pub(in crate::bindings) struct Entry<'a> {
     /// Whether nvcc's code has another size for it, or another offset in it, than nvcc says.
     pub(super) is_miscompiled: bool,
     symbol: Option<&'a [u8]>,
-    recorded_name: Option<&'a [u8]>,
+    pub(super) recorded_name: Option<&'a [u8]>,
     name: OnceCell<Option<String>>,
 }
 
@@ -52,6 +52,21 @@ pub(in crate::bindings) struct Facts {
 }
 
 impl Entry<'_> {
+    pub(super) fn new(tag: DwTag) -> Self {
+        Self {
+            tag,
+            of: None,
+            children: Vec::new(),
+            facts: Facts::default(),
+            answer: None,
+            identity: None,
+            is_miscompiled: false,
+            symbol: None,
+            recorded_name: None,
+            name: OnceCell::new(),
+        }
+    }
+
     /// Its name in the source, without a namespace.
     pub fn name(&self) -> Option<&str> {
         let plain = || cpp_name::plain(&String::from_utf8_lossy(self.recorded_name?));
@@ -247,18 +262,7 @@ impl<'a> Reader<'a> {
             };
             let parent = parents.last().copied().unwrap_or(Parent::File);
             let as_parent = if is_wanted(shape.tag(), parent) {
-                let mut entry = Entry {
-                    tag: shape.tag(),
-                    of: None,
-                    children: Vec::new(),
-                    facts: Facts::default(),
-                    answer: None,
-                    identity: None,
-                    is_miscompiled: false,
-                    symbol: None,
-                    recorded_name: None,
-                    name: OnceCell::new(),
-                };
+                let mut entry = Entry::new(shape.tag());
                 for &attribute in shape.attributes() {
                     self.note(&mut entry, &entries.read_attribute(attribute)?, start);
                 }

@@ -95,6 +95,14 @@ pub(crate) fn macros(flags: &[String]) -> Vec<String> {
     values(&all, Purpose::Define).map(str::to_owned).collect()
 }
 
+/// The flags apart from those that only suit a build to its machine. Bundles store these.
+pub(crate) fn for_any_machine(flags: &[String]) -> Vec<String> {
+    use Purpose::{AnyHostCompiler, HostCompiler, LibraryFolder, Threads};
+    those(flags, &|it| {
+        !matches!(it, HostCompiler | AnyHostCompiler | Threads | LibraryFolder)
+    })
+}
+
 /// The flags that can name a file, a folder or a program.
 pub(crate) fn without_macros(flags: &[String]) -> Vec<String> {
     those(flags, &|it| {

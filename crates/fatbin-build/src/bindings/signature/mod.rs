@@ -1,5 +1,9 @@
 //! Gives each kernel and variable of the images the names and types of the debug information.
 
+mod stored;
+
+pub(super) use stored::restore;
+
 use super::constant::{Constant, Value};
 use super::cpp_name::CppName;
 use super::identifier::Scope;
@@ -9,6 +13,7 @@ use super::refusals::{self, unusable};
 use super::types::{Difference, Lowering, Number, Registry, Type, declaration};
 use super::{File, Part, Unit};
 use crate::Error;
+use crate::bundle::Interface;
 use crate::lean::Arrange;
 use fatbin_arch::code::Space;
 use fatbin_arch::cubin::Cubin;
@@ -23,6 +28,18 @@ pub(super) struct BoundFile<'a> {
     pub kernels: Vec<Kernel>,
     pub variables: Vec<Variable>,
     pub constants: Vec<Constant>,
+}
+
+impl BoundFile<'_> {
+    /// The inventory's order of namesakes depends on where the sources lie.
+    fn arranged(mut self) -> Self {
+        let Self {
+            kernels, variables, ..
+        } = &mut self;
+        kernels.arrange_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
+        variables.arrange_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
+        self
+    }
 }
 
 pub(super) struct Kernel {
@@ -97,12 +114,14 @@ pub(super) struct Variable {
     pub cpp: Option<String>,
 }
 
+/// Fills in `interface`, if there is one.
 pub(super) fn bind<'a>(
     file: &'a File<'a>,
     units: &[Unit<'_>],
     inventory: &Inventory<'_>,
     types: &mut Registry,
     warnings: &mut Vec<String>,
+    interface: Option<&mut Interface>,
 ) -> Result<BoundFile<'a>, Error> {
     let source = file.source;
     let mut read = Vec::new();
@@ -130,28 +149,29 @@ pub(super) fn bind<'a>(
         warnings,
     };
     let kernels = inventory.kernels.iter().map(|kernel| binder.kernel(kernel));
-    let mut kernels = kernels.collect::<Result<Vec<_>, _>>()?;
+    let kernels = kernels.collect::<Result<Vec<_>, _>>()?;
     let variables = inventory.variables.iter().map(|it| binder.variable(it));
     let variables = variables.filter_map(Result::transpose);
-    let mut variables = variables.collect::<Result<Vec<_>, _>>()?;
+    let variables = variables.collect::<Result<Vec<_>, _>>()?;
     let constants = binder.constants()?;
-    // The inventory's order of namesakes depends on where the sources lie.
-    kernels.arrange_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
-    variables.arrange_by(|a, b| (&a.name, &a.origin).cmp(&(&b.name, &b.origin)));
     if kernels.is_empty() && constants.is_empty() {
-        warnings.push(format!(
+        binder.warnings.push(format!(
             "{source} has no kernel for any target.\n\
              A template needs an instantiation, in the file or through `Build::instantiate`; \
              a file that others include should be left out with `Build::exclude`."
         ));
     }
-    Ok(BoundFile {
+    let bound = BoundFile {
         file,
         images: inventory::images_of(units.iter()),
         kernels,
         variables,
         constants,
-    })
+    };
+    if let Some(interface) = interface {
+        *interface = binder.store(inventory, &bound);
+    }
+    Ok(bound.arranged())
 }
 
 fn symbols(cubin: &[u8]) -> HashSet<&str> {
@@ -173,7 +193,12 @@ struct Pass<'a> {
     lowering: Lowering<'a>,
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
+    /// What tells its constants from those of the sources that it was linked with.
+    fn module(&self) -> &'a [String] {
+        self.linked.as_ref().map_or(&[], |_| self.part.module)
+    }
+
     fn defines<T>(&self, build: &Built<'_, T>) -> bool {
         let linked = self.linked.as_ref();
         self.arch == build.unit.arch && linked.is_none_or(|it| it.contains(build.symbol))
@@ -254,7 +279,9 @@ impl<'a> Binder<'a> {
 
     fn kernel(&mut self, kernel: &Item<'_, ptx::Kernel<'_>>) -> Result<Kernel, Error> {
         let name = kernel.name.qualified();
-        let readings = self.readings(kernel, parameters)?;
+        let readings = self.readings(kernel, |built, entry, lowering, types| {
+            parameters(&built.parameters, entry, lowering, types)
+        })?;
         let by_images = inventory::check_targets_agree(self.source, kernel);
         self.check_readings_agree(&name, &readings, &by_images)?;
         by_images?;
@@ -287,7 +314,7 @@ impl<'a> Binder<'a> {
     fn constants(&mut self) -> Result<Vec<Constant>, Error> {
         let mut readings = BTreeMap::<_, Vec<_>>::new();
         for pass in &mut self.passes {
-            let module = pass.linked.as_ref().map_or(&[][..], |_| pass.part.module);
+            let module = pass.module();
             for (position, name) in pass.part.constants.iter().enumerate() {
                 let value = Value::read(position, &pass.replies, &mut pass.lowering, self.types);
                 let targets = readings.entry((name, module)).or_default();
@@ -365,10 +392,7 @@ impl<'a> Binder<'a> {
             if !lowering.dwarf.is_answered(entry.of) {
                 return Some(Err(Unbound::Unnameable));
             }
-            let ty = lowering.lower(entry.of, &format!("type_of_{name}"), types);
-            let ty = ty.unwrap_or_else(|| Type::byte_array(declared.bytes));
-            let cpp = declaration(lowering.dwarf, entry.of, name);
-            (ty.bytes() == declared.bytes).then_some(Ok((ty, cpp)))
+            variable_type(name, declared, entry, lowering, types).map(Ok)
         })?;
         let readings = Result::<Vec<_>, _>::from_iter(readings.into_iter().map(|it| it.1));
         let readings = readings.and_then(|readings| {
@@ -400,6 +424,19 @@ impl<'a> Binder<'a> {
     }
 }
 
+/// A variable's type and its declaration by its entry, unless that contradicts the image.
+fn variable_type(
+    name: &str,
+    declared: &Declaration<'_>,
+    entry: &Entry<'_>,
+    lowering: &mut Lowering<'_>,
+    types: &mut Registry,
+) -> Option<(Type, String)> {
+    let ty = lowering.lower(entry.of, &format!("type_of_{name}"), types);
+    let ty = ty.unwrap_or_else(|| Type::byte_array(declared.bytes));
+    (ty.bytes() == declared.bytes).then(|| (ty, declaration(lowering.dwarf, entry.of, name)))
+}
+
 fn from_ptx(declared: &[Declaration<'_>]) -> Vec<Parameter> {
     let parameter = |(declared, offset)| Parameter {
         offset,
@@ -415,12 +452,12 @@ fn from_ptx(declared: &[Declaration<'_>]) -> Vec<Parameter> {
 
 /// A kernel's parameters by its entry, unless that contradicts the image.
 fn parameters<'a>(
-    built: &ptx::Kernel<'_>,
+    declared: &[Declaration<'_>],
     entry: &'a Entry<'a>,
     lowering: &mut Lowering<'a>,
     types: &mut Registry,
 ) -> Option<Vec<Parameter>> {
-    let (dwarf, declared) = (lowering.dwarf, &built.parameters);
+    let dwarf = lowering.dwarf;
     (entry.children.len() == declared.len()).then_some(())?;
     let each = dwarf.children(entry).zip(declared);
     let parameter = |((entry, declared), offset): ((&Entry<'_>, &Declaration<'_>), _)| {

@@ -1,0 +1,1 @@
+// No source includes this.
