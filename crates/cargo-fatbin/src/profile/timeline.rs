@@ -42,6 +42,8 @@ pub fn run(args: &Args, session: &Session) -> Result {
         "--trace=cuda,nvtx",
         "--sample=none",
         "--cpuctxsw=none",
+        // By default a graph is one item, and the summary lacks its kernels.
+        "--cuda-graph-trace=node",
     ])
     .arg("--output")
     .arg(super::without_macros(&report)?);

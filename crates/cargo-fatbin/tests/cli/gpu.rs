@@ -89,6 +89,31 @@ fn a_program_for_another_gpu_is_diagnosed_and_the_flag_cures_it() {
 }
 
 #[test]
+fn a_timeline_lists_the_kernels_of_a_graph() {
+    let folder = Folder::new();
+    folder.write(
+        "graph.cu",
+        "__global__ void replayed(int* out) { *out = 1; }
+         int main() {
+             int* out; cudaGraph_t graph; cudaGraphExec_t ready;
+             cudaMalloc(&out, 4);
+             cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal);
+             replayed<<<1, 1, 0, cudaStreamPerThread>>>(out);
+             cudaStreamEndCapture(cudaStreamPerThread, &graph);
+             cudaGraphInstantiate(&ready, graph, 0);
+             for (int i = 0; i < 3; i++) cudaGraphLaunch(ready, cudaStreamPerThread);
+             return cudaDeviceSynchronize();
+         }",
+    );
+    folder.nvcc(&format!("-arch=sm_{} graph.cu -o graph", arch(&folder)));
+    let _alone = alone();
+    let mut profile = folder.fatbin("profile --timeline --json -- ./graph");
+    let kernel = &profile.exits(0).json()["kernels"][0];
+    assert_eq!(kernel["name"], "replayed(int *)");
+    assert_eq!(kernel["launches"], 3);
+}
+
+#[test]
 fn profile_measures_every_metric_and_tells_failures_apart() {
     let folder = Folder::new();
     folder.nvcc(&format!("-arch=sm_{} program.cu -o program", arch(&folder)));

@@ -220,7 +220,8 @@ fn a_timeline_has_a_summary_and_advice() {
         "81.1% 7.26 us 2 3.63 us 2.24 us 5.02 us aos(int, P *)",
         "GPU Gaps",
     ]);
-    assert!(folder.path("kept.nsys-rep").exists());
+    let asked = std::fs::read_to_string(folder.path("kept.nsys-rep")).unwrap();
+    assert!(asked.contains("--cuda-graph-trace=node"), "{asked}");
 }
 
 #[test]

@@ -275,9 +275,22 @@ fn uuid(driver: &Driver, device: CUdevice) -> Result<String, Code> {
     let mut uuid = CUuuid { bytes: [0; 16] };
     // SAFETY: writes one `CUuuid`.
     Code::check(unsafe { driver.cuDeviceGetUuid_v2(&mut uuid, device) })?;
-    let hex = uuid.bytes.map(|byte| format!("{byte:02x}"));
+    Ok(lasting_name(
+        &driver.summary(device)?.name,
+        uuid.bytes.map(|it| it as u8),
+    ))
+}
+
+/// The driver names a slice of a GPU after the whole and its profile: "NVIDIA H200 MIG 1g.18gb".
+fn lasting_name(product: &str, uuid: [u8; 16]) -> String {
+    let hex = uuid.map(|byte| format!("{byte:02x}"));
     let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex[group].concat());
-    Ok(format!("GPU-{}", groups.join("-")))
+    let kind = if product.contains(" MIG ") {
+        "MIG"
+    } else {
+        "GPU"
+    };
+    format!("{kind}-{}", groups.join("-"))
 }
 
 fn peers(driver: &Driver, device: CUdevice) -> Result<Vec<usize>, Code> {
@@ -316,5 +329,21 @@ impl fmt::Display for PciAddress {
             "{:08X}:{:02X}:{:02X}.0",
             self.domain, self.bus, self.device
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::lasting_name;
+
+    #[test]
+    fn a_slice_of_a_gpu_is_named_as_nvidia_smi_names_it() {
+        let digits = "abababab-abab-abab-abab-abababababab";
+        for (product, kind) in [("NVIDIA H200", "GPU"), ("NVIDIA H200 MIG 1g.18gb", "MIG")] {
+            assert_eq!(
+                lasting_name(product, [0xAB; 16]),
+                format!("{kind}-{digits}")
+            );
+        }
     }
 }

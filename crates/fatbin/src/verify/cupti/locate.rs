@@ -70,13 +70,36 @@ fn file_name(major: u32) -> String {
 
 fn files(folder: &Path, major: u32) -> Vec<PathBuf> {
     let mut files = vec![folder.join(file_name(major))];
-    if cfg!(windows) && major == *MAJORS.start() {
-        // Windows toolkits name it by its date instead, as in cupti64_2024.1.1.dll.
+    if cfg!(windows) {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let dated =
-            entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(b"cupti64_20"));
+            entries.filter(|it| it.file_name().to_str().and_then(major_by_date) == Some(major));
         files.extend(dated.map(|entry| entry.path()).max());
     }
     files.retain(|file| file.is_file());
     files
+}
+
+/// Windows toolkits name the library by its date, as CUDA 13.0 does with cupti64_2025.3.1.dll.
+fn major_by_date(file: &str) -> Option<u32> {
+    let date = file.strip_prefix("cupti64_")?.strip_suffix(".dll")?;
+    let mut numbers = date.split('.').map(str::parse::<u32>);
+    match (numbers.next()?.ok()?, numbers.next()?.ok()?) {
+        (2022, 4..) | (2023..=2024, _) | (2025, ..=2) => Some(12),
+        // A later one may be of a release whose records we cannot read.
+        (2025..=2026, _) => Some(13),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_dated_library_counts_only_for_its_own_release() {
+        let dates = [
+            "2022.3.0", "2022.4.0", "2025.2.1", "2025.3.1", "2031.1.0", "13",
+        ];
+        let majors = dates.map(|date| super::major_by_date(&format!("cupti64_{date}.dll")));
+        assert_eq!(majors, [None, Some(12), Some(12), Some(13), None, None]);
+    }
 }
