@@ -93,8 +93,9 @@ pub(crate) use error;
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.cause.trim_end())?;
-        self.help
-            .iter()
+        let names_the_tool = self.help.iter().any(|it| it.contains("`cargo fatbin"));
+        let help = self.help.iter().map(String::as_str);
+        help.chain(names_the_tool.then_some(fatbin_sys::HOW_TO_INSTALL))
             .try_for_each(|next_step| write!(f, "\nhelp: {next_step}"))
     }
 }

@@ -12,6 +12,7 @@
 //! ```
 
 mod code;
+mod component;
 mod library;
 pub mod nvtx;
 mod open;
@@ -28,6 +29,7 @@ mod generated {
 }
 
 pub use code::Code;
+pub use component::{Component, HOW_TO_INSTALL};
 pub use library::graphs;
 pub use open::driver;
 pub use open_error::OpenError;

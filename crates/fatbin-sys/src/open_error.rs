@@ -12,6 +12,11 @@ pub enum OpenError {
         /// What the loader said.
         reason: String,
     },
+    /// The program is built for musl, and the driver's library, which is for glibc, did not load.
+    Musl {
+        /// What the loader said.
+        reason: String,
+    },
     /// The driver lacks an entry point of CUDA 12.0.
     TooOld {
         /// What the loader said.
@@ -34,7 +39,14 @@ pub enum OpenError {
 
 impl OpenError {
     pub(crate) fn from_loader(error: &Unloadable) -> Self {
+        Self::unloadable(error, cfg!(target_env = "musl"))
+    }
+
+    fn unloadable(error: &Unloadable, is_musl: bool) -> Self {
         match error {
+            Unloadable::Missing(reason) if is_musl => Self::Musl {
+                reason: reason.clone(),
+            },
             Unloadable::Missing(reason) => Self::NoLibrary {
                 reason: reason.clone(),
             },
@@ -82,6 +94,9 @@ impl OpenError {
     pub fn summary(&self) -> String {
         match self {
             Self::NoLibrary { reason } => format!("the NVIDIA driver was not found ({reason})"),
+            Self::Musl { reason } => {
+                format!("a program for musl cannot load the NVIDIA driver ({reason})")
+            }
             Self::TooOld { reason } => {
                 format!("the NVIDIA driver is older than CUDA 12.0 ({reason})")
             }
@@ -104,6 +119,10 @@ impl OpenError {
                  Install the driver, and check that `nvidia-smi` lists the GPU.\n\
                  Start a container with `--gpus all` (Docker) or `--device nvidia.com/gpu=all` (Podman).\n\
                  Under WSL, install the driver in Windows, not in Linux."
+            }
+            Self::Musl { .. } => {
+                "The driver is a shared library for glibc, and exists in no other form.\n\
+                 Build for a `-linux-gnu` target, and run it on a system with glibc, unlike Alpine."
             }
             Self::TooOld { .. } => "Update the driver to version 525 or later.",
             Self::Stub => {
@@ -177,6 +196,14 @@ mod tests {
         assert!(!plug_in("network", "0x020000\n", "0x8086\n"));
         assert!(plug_in("integrated", "0x030000\n", "0x8086\n"));
         assert!(!plug_in("discrete", "0x030200\n", "0x10de\n"));
+    }
+
+    #[test]
+    fn a_program_for_musl_is_not_told_to_install_the_driver() {
+        let missing = Unloadable::Missing("Dynamic loading not supported".into());
+        let said = |is_musl| OpenError::unloadable(&missing, is_musl).to_string();
+        assert!(said(true).contains("-linux-gnu") && !said(true).contains("Install"));
+        assert!(said(false).contains("Install the driver"));
     }
 
     #[test]

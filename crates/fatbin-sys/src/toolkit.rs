@@ -61,7 +61,10 @@ pub const ORIGINS: [ToolkitOrigin; 9] = [
 
 /// The folders that `origin` stands for, best first. They need not exist.
 pub fn prefixes(origin: ToolkitOrigin, variable: Variables<'_>) -> Vec<PathBuf> {
-    let above_bin = |nvcc: PathBuf| Some(fs::canonicalize(nvcc).ok()?.ancestors().nth(2)?.into());
+    let above_bin = |nvcc: PathBuf| {
+        tree_of_links(&nvcc)
+            .or_else(|| Some(fs::canonicalize(nvcc).ok()?.ancestors().nth(2)?.into()))
+    };
     match origin {
         ToolkitOrigin::Variable(name @ ("NVCC" | "CUDACXX")) => {
             Vec::from_iter(path_in(name, variable).and_then(above_bin))
@@ -76,6 +79,28 @@ pub fn prefixes(origin: ToolkitOrigin, variable: Variables<'_>) -> Vec<PathBuf> 
     }
 }
 
+/// The folder of links that joins the packages of a toolkit, as Nix makes one, if `nvcc` is in one
+/// or leads into one. The package that the links end in has the compiler alone.
+pub fn tree_of_links(nvcc: &Path) -> Option<PathBuf> {
+    let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    let package = fs::canonicalize(nvcc).ok()?;
+    let tree = |link: PathBuf| {
+        let top = fs::canonicalize(link.ancestors().nth(2)?).ok()?;
+        let has = |file| top.join(file).is_file();
+        (has("bin/nvcc.profile") && has("include/cuda_runtime.h") && !package.starts_with(&top))
+            .then_some(top)
+    };
+    std::iter::successors(Some(nvcc.to_owned()), next).find_map(tree)
+}
+
+/// Where the HPC SDK keeps cuBLAS and its kin for the toolkit in `prefix`, which is `cuda/RELEASE`.
+/// The folder above it holds those of the default release, which may be another.
+pub fn math_libraries(prefix: &Path) -> Option<PathBuf> {
+    let (release, cuda) = (prefix.file_name()?, prefix.parent()?);
+    let folder = cuda.with_file_name("math_libs").join(release);
+    (cuda.ends_with("cuda") && folder.is_dir()).then_some(folder)
+}
+
 /// The program `name` in a toolkit's folder, a conda environment, or a folder of wheels.
 pub fn program(prefix: &Path, name: &str) -> Option<PathBuf> {
     let file = |top: PathBuf| top.join("bin").join(format!("{name}{EXE_SUFFIX}"));
@@ -88,10 +113,16 @@ pub fn library_folders(prefix: &Path) -> Vec<PathBuf> {
     let below = ["lib64", "lib/x64", "lib", "extras/CUPTI/lib64"].map(Some);
     let below = below.into_iter().chain(shared).flatten();
     let tops = tops(prefix).chain([prefix.join("nvidia/cuda_cupti")]);
-    let folders = tops.flat_map(|top| below.clone().map(move |below| top.join(below)));
-    // The HPC SDK keeps cuBLAS and its kin apart.
-    folders
-        .chain([prefix.join("../../math_libs/lib64")])
+    tops.flat_map(|top| below.clone().map(move |below| top.join(below)))
+        .collect()
+}
+
+/// Where the headers under `prefix` may be. They need not exist.
+pub fn include_folders(prefix: &Path) -> Vec<PathBuf> {
+    let targets = children(&prefix.join("targets")).map(|(_, folder)| folder);
+    let below = ["include", "include/cccl", "extras/CUPTI/include"];
+    let tops = tops(prefix).chain(targets);
+    tops.flat_map(|top| below.map(|below| top.join(below)))
         .collect()
 }
 
@@ -110,6 +141,7 @@ fn tops(prefix: &Path) -> impl Iterator<Item = PathBuf> {
     [prefix.to_owned(), prefix.join("Library")]
         .into_iter()
         .chain(wheels)
+        .chain(math_libraries(prefix))
 }
 
 fn path_in(name: &'static str, variable: Variables<'_>) -> Option<PathBuf> {

@@ -43,6 +43,12 @@ impl Platform {
         if self.is_msvc() { 4 } else { 8 }
     }
 
+    /// Whether the program is for musl, while this machine's compilers are not.
+    pub fn is_foreign_musl(&self) -> bool {
+        let triples = self.triples.as_ref();
+        triples.is_some_and(|(target, host)| target.contains("musl") && !host.contains("musl"))
+    }
+
     /// The target triple, if the program cannot run on this machine.
     pub fn foreign_target(&self) -> Option<&str> {
         let machine = |triple: &str| {

@@ -1,6 +1,6 @@
 //! Making the compilers' words fit to show.
 
-use crate::{Error, ErrorKind, engine::Exit, error};
+use crate::{Error, ErrorKind, engine::Exit, error, toolkit::advice_on_header};
 use std::{fs, path::Path};
 
 /// The first errors are the ones to fix; templates can add thousands of lines after them.
@@ -102,7 +102,10 @@ pub(super) fn failure(doing: &str, exit: &Exit, said: &str, scratch: &Path) -> E
             let first_lines = lines[..lines.len().min(4)].join("\n");
             Error::new(*kind, format!("cannot {doing}:\n{first_lines}")).help(*next_step)
         }
-        None => error!(Compile, "cannot {doing}:\n{text}"),
+        None => match advice_on_header(said) {
+            Some(next_step) => error!(Toolkit, "cannot {doing}:\n{text}").help(next_step),
+            None => error!(Compile, "cannot {doing}:\n{text}"),
+        },
     }
 }
 
@@ -111,14 +114,14 @@ const KNOWN: [(&[&str], ErrorKind, &str); 5] = [
     (
         &["exception specification is incompatible", "mathcalls.h"],
         ErrorKind::Toolkit,
-        "this toolkit's math headers clash with a newer glibc (2.41 added cospi and sinpi); use a \
-         later toolkit (`cargo fatbin setup`), or build in a container with an older glibc",
+        "this toolkit's math headers clash with a newer glibc; `cargo fatbin setup` installs one \
+         that suits this glibc and driver, or says what to do if none does",
     ),
     (
         &["host_config.h", "unsupported"],
         ErrorKind::HostCompiler,
-        "the C++ compiler is too new for this toolkit; set NVCC_CCBIN to an older one, or use a \
-         later toolkit (`cargo fatbin setup`)",
+        "the C++ compiler is too new for this toolkit; set NVCC_CCBIN to an older one, or try \
+         the latest toolkit (`cargo fatbin setup newest`)",
     ),
     (
         &["cc1plus", "cannot execute"],

@@ -21,6 +21,8 @@ pub(crate) enum Phase {
     /// The one phase that preprocesses for the host and for every target.
     Dependencies,
     Ptx,
+    /// The same as ccache takes it: with `-c`, and no files kept in a folder whose name changes.
+    PtxAlone,
     Cubin,
     Object,
 }
@@ -96,18 +98,21 @@ impl<'a> Invocation<'a> {
         let (flag, output) = match phase {
             Phase::Text => ("-E", "unit.ii"),
             Phase::Dependencies => ("-M", "unit.d"),
-            Phase::Ptx => ("-ptx", "unit.ptx"),
+            Phase::Ptx | Phase::PtxAlone => ("-ptx", "unit.ptx"),
             Phase::Cubin => ("-cubin", "unit.cubin"),
             Phase::Object => ("-c", "unit.o"),
         };
-        let kind = if phase == Phase::Ptx {
+        let kind = if flag == "-ptx" {
             Image::ptx
         } else {
             Image::sass
         };
         command.arg(flag).args(self.arch.map(kind).map(gencode));
         command.args(&self.flags).args(&self.recipe.text_arguments);
-        command.args(["--keep", "--keep-dir", &workshop.argument("")?]);
+        match phase {
+            Phase::PtxAlone => command.arg("-c"),
+            _ => command.args(["--keep", "--keep-dir", &workshop.argument("")?]),
+        };
         command.args([&self.recipe.input, "-o", &workshop.argument(output)?]);
         workshop.run(&mut command, &self.doing())
     }

@@ -4,7 +4,7 @@ use super::{context::Context, diagnostics, products};
 use crate::{
     Error, Result,
     config::{FLAG_VARIABLES, shell},
-    engine::{Grant, process},
+    engine::{Digest, Grant, process},
     error,
     paths::{self, Scratch},
     plan::gencode,
@@ -82,9 +82,21 @@ impl<'a> Workshop<'a> {
     pub fn wrapped_nvcc(&self) -> Command {
         // Its own cache would not see an edit to a file of options.
         let is_safe = self.context.toolchain.named.is_empty();
-        let Some(wrapper) = self.context.wrapper.as_ref().filter(|_| is_safe) else {
-            return self.nvcc();
-        };
+        match self.context.wrapper.as_ref() {
+            Some(wrapper) if is_safe && !is_ccache(wrapper) => self.behind(wrapper),
+            _ => self.nvcc(),
+        }
+    }
+
+    /// nvcc behind the user's launcher if that is ccache, which stores one file of a compile and
+    /// none that is kept beside it. It knows nothing of nvcc's tools, so it is told our `key`.
+    pub fn nvcc_behind_ccache(&self, key: Digest) -> Option<Command> {
+        let mut command = self.behind(self.context.wrapper.as_ref().filter(|it| is_ccache(it))?);
+        command.env("CCACHE_COMPILERCHECK", format!("string:{key}"));
+        Some(command)
+    }
+
+    fn behind(&self, wrapper: &Path) -> Command {
         // A launcher may start a server that outlives this folder, so it keeps the user's TMPDIR.
         let mut command = self.context.environment.command(wrapper);
         command
@@ -209,4 +221,8 @@ impl<'a> Workshop<'a> {
             None => format!("check the build's flags, {}", FLAG_VARIABLES.join(" and ")),
         })
     }
+}
+
+fn is_ccache(wrapper: &Path) -> bool {
+    wrapper.file_stem().is_some_and(|it| it == "ccache")
 }

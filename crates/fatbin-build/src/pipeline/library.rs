@@ -31,6 +31,14 @@ struct Objects {
 
 pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Built> {
     let (context, plan, name) = (attempt.context, attempt.plan, attempt.order.name);
+    if context.platform.is_foreign_musl() {
+        return Err(crate::error!(
+            Setting,
+            "the library {name} cannot be built for musl: the CUDA runtime and the driver exist \
+             only for glibc"
+        )
+        .help("build for a `-linux-gnu` target"));
+    }
     let Objects {
         recipes,
         products,

@@ -156,8 +156,9 @@ impl Planner<'_> {
         if driver.major < self.toolkit.major {
             warnings.push(format!(
                 "this machine's driver supports CUDA {driver}, so it cannot run code from CUDA {}; \
-                 update the driver, or run `cargo fatbin setup` for a toolkit that fits it",
-                self.toolkit
+                 update the driver, or run `cargo fatbin setup` for a toolkit that fits it ({})",
+                self.toolkit,
+                fatbin_sys::HOW_TO_INSTALL
             ));
         }
         let mut targets = Vec::new();

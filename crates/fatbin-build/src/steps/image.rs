@@ -43,17 +43,21 @@ fn compile(
 ) -> Result<Fresh<Code>> {
     let (context, invocation) = (workshop.context, &unit.invocation);
     let doing = invocation.doing();
-    let in_one_go = earlier.is_none() || unit.records_lines || context.wrapper.is_some();
-    let said = match earlier.zip(unit.origin.as_ref()) {
-        Some((text, origin)) => {
+    let ccache = earlier.filter(|_| !unit.records_lines && context.wrapper.is_some());
+    let ccache = ccache.and_then(|text| workshop.nvcc_behind_ccache(unit.key_here(context, text)));
+    let is_wrapped = context.wrapper.is_some() && ccache.is_none();
+    let in_one_go = earlier.is_none() || unit.records_lines || is_wrapped;
+    let said = match (ccache, earlier.zip(unit.origin.as_ref())) {
+        (Some(ccache), _) => invocation.run(workshop, ccache, Phase::PtxAlone)?,
+        (_, Some((text, origin))) => {
             let source = [&*invocation.recipe.input, origin];
             workshop.run(
                 &mut invocation.of_text(workshop, &text.bytes, source)?,
                 &doing,
             )?
         }
-        None if in_one_go => invocation.run(workshop, workshop.wrapped_nvcc(), Phase::Cubin)?,
-        None => invocation.run(workshop, workshop.nvcc(), Phase::Ptx)?,
+        _ if in_one_go => invocation.run(workshop, workshop.wrapped_nvcc(), Phase::Cubin)?,
+        _ => invocation.run(workshop, workshop.nvcc(), Phase::Ptx)?,
     };
     let cubin = in_one_go.then(|| workshop.take("unit.cubin", &doing));
     let (cubin, ptx) = (cubin.transpose()?, take_ptx(workshop, arch, &doing)?);

@@ -169,6 +169,11 @@ impl<'a> Unit<'a> {
         headers.chain([(&self.recipe.name, true)])
     }
 
+    /// Of all that can decide what is made of `text`.
+    pub fn key_here(&self, context: &Context<'_>, text: &Preprocessed) -> Digest {
+        self.text_keys(context, text)[1]
+    }
+
     pub fn ptx_key(&self, ptx: &[u8]) -> Digest {
         self.compiler.clone().part("ptx").part(ptx).finish()
     }

@@ -7,6 +7,7 @@ use crate::{
     engine::answer,
     error, paths,
 };
+use fatbin_sys::toolkit::{include_folders, math_libraries, tree_of_links};
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
@@ -23,12 +24,49 @@ pub(super) struct DryRun {
     pub root: PathBuf,
     search_path: OsString,
     pub device_library: Option<PathBuf>,
+    /// The flags for those of the toolkit's headers that nvcc does not know of.
+    pub completion: Vec<String>,
     said: String,
 }
 
 impl DryRun {
     /// Goes through every tool: with `rdc`, as far as the device linker.
     pub fn of(
+        toolkit: &Toolkit,
+        environment: &Environment,
+        flags: &[String],
+        rdc: bool,
+    ) -> Result<Self> {
+        let plain = Self::ask(toolkit, environment, flags, rdc)?;
+        let unknown = plain.unknown_includes(toolkit);
+        if unknown.is_empty() {
+            return Ok(plain);
+        }
+        let mut completion = Vec::new();
+        for folder in &unknown {
+            completion.extend(["-isystem".to_owned(), shell::listed_path(folder)?]);
+        }
+        let mut whole = Self::ask(toolkit, environment, &[&completion, flags].concat(), rdc)?;
+        whole.includes.extend(unknown);
+        whole.completion = completion;
+        Ok(whole)
+    }
+
+    /// Nix's nvcc may know only its own package, and the HPC SDK's nothing of the math libraries.
+    fn unknown_includes(&self, toolkit: &Toolkit) -> Vec<PathBuf> {
+        let known = Vec::from_iter(self.includes.iter().flat_map(|it| paths::resolve(it)));
+        let tops = [tree_of_links(&toolkit.nvcc), math_libraries(&self.top)];
+        let folders = tops.iter().flatten().flat_map(|top| include_folders(top));
+        let mut unknown = Vec::new();
+        for folder in folders.flat_map(|it| paths::resolve(&it)) {
+            if !known.contains(&folder) && !unknown.contains(&folder) {
+                unknown.push(folder);
+            }
+        }
+        unknown
+    }
+
+    fn ask(
         toolkit: &Toolkit,
         environment: &Environment,
         flags: &[String],
@@ -93,6 +131,7 @@ impl DryRun {
                 .map(OsString::from)
                 .unwrap_or_else(|| environment.ambient("PATH").unwrap_or_default().to_owned()),
             device_library: value("NVVMIR_LIBRARY_DIR").map(PathBuf::from),
+            completion: Vec::new(),
             said,
         })
     }

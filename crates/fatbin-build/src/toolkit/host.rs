@@ -100,7 +100,7 @@ pub(super) fn choose(
             .help(format!(
                 "install g++-{limit}; it is found on PATH, or by NVCC_CCBIN"
             ))
-            .help("or use a newer toolkit: `cargo fatbin setup` installs one"));
+            .help(toolkit_for_gcc(found)));
         };
         dry_run = rehearse(Some(&older))?;
         choice = Choice::OlderThan(found);
@@ -134,6 +134,14 @@ fn preferred(
     }
     for variable in ["NVCC_CCBIN", "CUDAHOSTCXX"] {
         if let Some(compiler) = environment.text(variable) {
+            let is_folder = environment.root()?.join(&compiler).is_dir();
+            if compiler.contains(' ') && !is_folder && environment.which(&compiler).is_none() {
+                return Err(error!(
+                    HostCompiler,
+                    "{variable} is {compiler:?}, which is not the path of a C++ compiler"
+                )
+                .help("name one program; a launcher belongs in FATBIN_WRAPPER, and a flag in NVCC_APPEND_FLAGS"));
+            }
             return Ok((Choice::Variable(variable.to_owned()), Some(compiler.into())));
         }
     }
@@ -157,6 +165,16 @@ fn ccbin(compiler: &Path) -> Result<Vec<String>> {
     // nvcc quotes the compiler's folder, but not its name.
     flags::check_text(&paths::name(compiler), "the name of the C++ compiler")?;
     Ok(vec!["-ccbin".to_owned(), shell::path(compiler)?])
+}
+
+fn toolkit_for_gcc(gcc: u32) -> String {
+    let release = match gcc {
+        ..=14 => "12.9",
+        15 => "13.0",
+        16 => "13.5",
+        _ => return format!("no CUDA release that fatbin knows of works with gcc {gcc}"),
+    };
+    format!("or use CUDA {release} or later: `cargo fatbin setup {release}`")
 }
 
 /// The toolkit states its own limit, as `#if __GNUC__ > 13`.

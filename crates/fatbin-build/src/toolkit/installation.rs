@@ -9,7 +9,7 @@ use crate::{
     paths,
 };
 use fatbin_arch::{Arch, CudaVersion};
-use fatbin_sys::toolkit::ToolkitOrigin;
+use fatbin_sys::toolkit::{ToolkitOrigin, program, tree_of_links};
 use semver::Version;
 use std::{
     collections::BTreeSet,
@@ -30,7 +30,8 @@ pub struct Toolkit {
 }
 
 impl Toolkit {
-    /// The path of nvcc, with links followed. It is empty for [`ToolkitOrigin::Prebuilt`].
+    /// The path of nvcc, with links followed, but for those that join a toolkit's packages.
+    /// It is empty for [`ToolkitOrigin::Prebuilt`].
     pub fn nvcc(&self) -> &Path {
         &self.nvcc
     }
@@ -74,10 +75,11 @@ impl Toolkit {
         // nvcc looks for its headers beside the path that it was started by. A link to a
         // launcher such as ccache is the exception: that goes by the name it was called with.
         let resolved = paths::resolve(&found_at)?;
-        let nvcc = if paths::name(&resolved).contains("nvcc") {
-            resolved
-        } else {
-            found_at.clone()
+        let tree = tree_of_links(&found_at).and_then(|it| paths::resolve(&it).ok());
+        let nvcc = match tree.and_then(|tree| program(&tree, "nvcc")) {
+            Some(in_the_tree) => in_the_tree,
+            None if paths::name(&resolved).contains("nvcc") => resolved,
+            None => found_at.clone(),
         };
         shell::path(&nvcc)?;
         let broken = |problem: &str| {

@@ -1,6 +1,6 @@
 //! Finding libraries: the toolkit's in any layout, and those of the user and the system.
 
-use super::toolchain::Toolchain;
+use super::{missing::advice_on_library, toolchain::Toolchain};
 use crate::{
     Result,
     config::{Environment, Platform},
@@ -187,9 +187,10 @@ pub(crate) fn find_library(
     let searched = error::list(folders.iter().map(|folder| folder.display()));
     let lack = format!("the toolkit has no library {name:?}");
     let Some(other) = found.next() else {
-        return Err(error!(Toolkit, "{lack} (searched: {searched})")
-            .help("give the name without `lib` or an ending, as in link(\"cublas\")")
-            .help("install it into the same toolkit; conda and the wheels have a package for each library"));
+        let next_step = advice_on_library(name).unwrap_or_else(|| {
+            "give the name without `lib` or an ending, as in link(\"cublas\")".to_owned()
+        });
+        return Err(error!(Toolkit, "{lack} (searched: {searched})").help(next_step));
     };
     let target = platform.foreign_target().unwrap_or("this machine");
     let other = format!("{} is for another processor", other.display());

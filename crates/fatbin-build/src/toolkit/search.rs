@@ -107,8 +107,25 @@ fn named_by(variable: &'static str, environment: &Environment) -> Option<Result<
         ),
     };
     Some(nvcc.ok_or_else(|| {
-        error!(Toolkit, "{variable} is {value:?}, which is not {should_be}").help(format!(
-            "correct {variable}, or unset it to let fatbin search"
-        ))
+        let next_step = taken_apart(variable, &value, environment)
+            .unwrap_or_else(|| format!("correct {variable}, or unset it to let fatbin search"));
+        error!(Toolkit, "{variable} is {value:?}, which is not {should_be}").help(next_step)
     }))
+}
+
+/// The variables that say what a whole `command` does, such as `ccache nvcc -O3`.
+fn taken_apart(variable: &str, command: &str, environment: &Environment) -> Option<String> {
+    let words = Vec::from_iter(command.split_whitespace());
+    let is_nvcc = |word: &&str| Path::new(word).file_stem().is_some_and(|it| it == "nvcc");
+    let (launcher, rest) = words.split_at(words.iter().position(is_nvcc)?);
+    environment.which(words[0]).filter(|_| words.len() > 1)?;
+    let mut settings = vec![format!("{variable}={}", rest[0])];
+    settings.extend(launcher.first().map(|it| format!("FATBIN_WRAPPER={it}")));
+    if rest.len() > 1 {
+        settings.push(format!("NVCC_APPEND_FLAGS={:?}", rest[1..].join(" ")));
+    }
+    Some(format!(
+        "it names one program; set {}",
+        settings.join(" and ")
+    ))
 }

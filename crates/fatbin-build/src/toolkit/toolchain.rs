@@ -120,7 +120,7 @@ impl Toolchain {
             .iter()
             .filter_map(|it| paths::resolve(it).ok())
             .collect();
-        let mut arguments = host.arguments()?;
+        let mut arguments = [host.arguments()?, dry_run.completion.clone()].concat();
         // The plan chose the targets; 12.8 and later would call the older ones deprecated.
         arguments.push("-Wno-deprecated-gpu-targets".to_owned());
         if platform.is_msvc() {

@@ -6,10 +6,13 @@ mod bounds;
 mod bytes;
 mod cache;
 mod cargo;
+#[cfg(feature = "ccache-tests")]
+mod ccache;
 mod consumed;
 mod errors;
 mod images;
 mod incremental;
+mod layouts;
 mod library;
 mod never_stale;
 mod prebuilt;

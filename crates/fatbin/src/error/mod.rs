@@ -262,7 +262,12 @@ impl<T> Locate for Result<T> {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n  ", self.kind())?;
+        let described = self.kind().to_string();
+        writeln!(f, "{described}")?;
+        if described.contains("`cargo fatbin") {
+            writeln!(f, "{}.", fatbin_sys::HOW_TO_INSTALL)?;
+        }
+        f.write_str("  ")?;
         if let Some(kernel) = self.kernel() {
             write!(f, "for kernel `{kernel}`, ")?;
         }
@@ -277,3 +282,16 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn advice_that_names_the_command_line_says_how_to_install_it() {
+        let said =
+            |cause| Error::new(ErrorKind::Unverified(Unverified::NoCupti(cause))).to_string();
+        assert!(said(CuptiUnavailable::NotFound).contains("cargo install"));
+        assert!(!said(CuptiUnavailable::Held).contains("cargo install"));
+    }
+}

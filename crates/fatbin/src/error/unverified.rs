@@ -125,7 +125,7 @@ impl CuptiUnavailable {
         match self {
             Self::NotWanted => "Do not demand `Witness::Driver`.",
             Self::NotFound => {
-                "Run `cargo fatbin setup`, or set CUDA_HOME to a toolkit that has CUPTI."
+                "Run `cargo fatbin setup --with cupti`, or set CUDA_HOME to a toolkit that has CUPTI."
             }
             Self::Held => "Run without the other tool.",
             Self::Failed { .. } => {

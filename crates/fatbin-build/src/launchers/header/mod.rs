@@ -247,8 +247,11 @@ fn arguments(
 }
 
 fn unreadable(problem: impl std::fmt::Display) -> Error {
+    let next_step = crate::toolkit::advice_on_header(&problem.to_string());
     error!(Bindings, "libclang cannot read the header: {problem}").help(
-        "keep it to what a C++ compiler reads without CUDA: launchers, and the types they take",
+        next_step.as_deref().unwrap_or(
+            "keep it to what a C++ compiler reads without CUDA: launchers, and the types they take",
+        ),
     )
 }
 
