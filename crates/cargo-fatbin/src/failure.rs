@@ -1,5 +1,6 @@
 //! Why a command did not succeed, and the exit code that says so.
 
+use fatbin_sys::HOW_TO_INSTALL;
 use std::fmt::Display;
 
 /// The exit codes. Scripts rely on these numbers.
@@ -33,9 +34,12 @@ pub const EXIT_CODES: &str = "Exit codes:
 
 impl Exit {
     pub fn because(self, message: impl Display) -> Failure {
+        // Whoever reads this has it installed.
+        let message = message.to_string();
+        let lines = message.lines().filter(|it| !it.contains(HOW_TO_INSTALL));
         Failure {
             exit: self,
-            message: message.to_string(),
+            message: Vec::from_iter(lines).join("\n"),
         }
     }
 }

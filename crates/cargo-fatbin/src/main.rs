@@ -11,6 +11,7 @@ mod misfit;
 mod new;
 mod output;
 mod profile;
+mod sample;
 mod setup;
 mod tools;
 

@@ -76,9 +76,7 @@ impl Profiler {
                  or nsight-compute from conda-forge)"
             }
             Self::Systems => "install Nsight Systems (developer.nvidia.com/nsight-systems)",
-            Self::Sanitizer => {
-                "install the full CUDA toolkit, or cuda-sanitizer-api from conda-forge"
-            }
+            Self::Sanitizer => "run `cargo fatbin setup --with sanitizer`",
         }
     }
 }

@@ -1,12 +1,11 @@
 //! The last of the checks: compile a kernel, run it, and look at what it wrote.
 
-use crate::failure::{Context, Exit, Result};
+use crate::failure::{Exit, Result};
+use crate::sample::{self, MULTIPLIER, SOURCE};
 use fatbin::{DynamicKernel, Gpu, Shape};
-use fatbin_build::{Build, Environment};
+use fatbin_build::Environment;
 use std::hash::{BuildHasher, RandomState};
 
-const SOURCE: &str = "check.cu";
-const MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;
 const THREADS: u32 = 64;
 
 /// A kernel that the chosen toolkit has just compiled.
@@ -14,16 +13,7 @@ pub struct Trial(DynamicKernel);
 
 impl Trial {
     pub fn compile(environment: &Environment) -> Result<Self> {
-        let folder = tempfile::tempdir().cannot("make a temporary folder")?;
-        let source = folder.path().join(SOURCE);
-        std::fs::write(&source, include_str!("check.cu")).cannot("write the kernel")?;
-        // A result from the cache would say nothing of the compilers.
-        let outcome = Build::new()
-            .environment(environment.clone().with("FATBIN_CACHE", "off"))
-            .file(&source)
-            .define("MULTIPLIER", format!("{MULTIPLIER}ull").as_str())
-            .fatbinaries(folder.path(), |_| {})?;
-        let bytes = std::fs::read(&outcome.files[0]).cannot("read the compiled kernel")?;
+        let bytes = sample::compile(environment)??;
         // SAFETY: nvcc has just made these bytes.
         Ok(Self(unsafe {
             DynamicKernel::new(SOURCE, &bytes, "scramble")
@@ -38,7 +28,7 @@ impl Trial {
         let mut out = stream.zeros::<u64>(THREADS as usize)?;
         let seed = RandomState::new().hash_one(index);
         let shape = Shape::new(1, THREADS);
-        // SAFETY: these are the parameters of check.cu, whose threads each write one element.
+        // SAFETY: these are the parameters of sample.cu, whose threads each write one element.
         let launch = || unsafe { stream.launch_dynamic(&self.0, shape, &[&seed, &out.view_mut()]) };
         let ((), report) = gpu.verify(launch)?;
 

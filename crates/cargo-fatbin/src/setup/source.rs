@@ -2,7 +2,8 @@
 
 use crate::failure::{Exit, Result};
 use fatbin_arch::CudaVersion;
-use std::{fmt, path::Path, process::Command, process::Stdio, str::FromStr};
+use fatbin_sys::Component;
+use std::{fmt, fs, path::Path, process::Command, process::Stdio, str::FromStr};
 
 /// What `setup` installs unless told otherwise. Any driver for CUDA 13 can compile its PTX.
 pub const PINNED: CudaVersion = CudaVersion::new(13, 0);
@@ -12,10 +13,20 @@ pub const FOR_OLDER_MACHINES: CudaVersion = CudaVersion::new(12, 9);
 
 /// Earlier wheels have no nvcc.
 const FIRST_WITH_WHEELS: CudaVersion = CudaVersion::new(13, 0);
-/// Earlier releases have no wheel of cuobjdump, and borrow a later one.
-const FIRST_WITH_CUOBJDUMP: CudaVersion = CudaVersion::new(13, 2);
-const BORROWED_CUOBJDUMP: &str = "nvidia-cuda-cuobjdump==13.5.76";
-const WHEEL_PARTS: &str = "nvcc,cudart,cccl,crt,nvvm,cupti";
+/// Earlier releases have no wheels of these, and borrow later ones.
+const BORROWED: [&str; 2] = ["cuobjdump", "nvdisasm"];
+const FIRST_WITH_BORROWED: CudaVersion = CudaVersion::new(13, 2);
+const LENDER: &str = "13.5.76";
+const WHEEL_PARTS: [&str; 8] = [
+    "nvcc",
+    "cudart",
+    "cccl",
+    "crt",
+    "nvvm",
+    "cupti",
+    "cuobjdump",
+    "nvdisasm",
+];
 
 const CONDA_CLIENTS: [&str; 3] = ["micromamba", "mamba", "conda"];
 const CONDA_PACKAGES: [&str; 6] = [
@@ -62,7 +73,7 @@ impl fmt::Display for Release {
 }
 
 impl Release {
-    fn conda_version(self) -> Option<CudaVersion> {
+    pub fn conda_version(self) -> Option<CudaVersion> {
         match self {
             Self::Exactly(version) if version < FIRST_WITH_WHEELS => Some(version),
             _ => None,
@@ -72,29 +83,65 @@ impl Release {
     /// The command that installs this release into `folder`, which must not exist yet.
     pub fn installer(self, folder: &Path) -> Result<Command> {
         match self.conda_version() {
-            Some(version) => conda(version, folder),
-            None => pip(&self.wheels(), folder),
+            Some(version) => conda(&version.to_string(), &CONDA_PACKAGES, folder),
+            None => pip(&self.wheels().of(&WHEEL_PARTS), folder),
         }
     }
 
-    fn wheels(self) -> Vec<String> {
-        let version = match self {
-            Self::Newest => return vec![format!("cuda-toolkit[{WHEEL_PARTS},cuobjdump]")],
-            Self::Exactly(version) => version,
-        };
-        let pin = match version {
-            PINNED => PINNED_WHEELS.to_owned(),
-            _ => format!("{version}.*"),
-        };
-        if version >= FIRST_WITH_CUOBJDUMP {
-            return vec![format!("cuda-toolkit[{WHEEL_PARTS},cuobjdump]=={pin}")];
+    fn wheels(self) -> Wheels {
+        Wheels {
+            pin: match self {
+                Self::Newest => String::new(),
+                Self::Exactly(PINNED) => format!("=={PINNED_WHEELS}"),
+                Self::Exactly(version) => format!("=={version}.*"),
+            },
+            borrows: matches!(self, Self::Exactly(version) if version < FIRST_WITH_BORROWED),
         }
-        let toolkit = format!("cuda-toolkit[{WHEEL_PARTS}]=={pin}");
-        vec![toolkit, BORROWED_CUOBJDUMP.to_owned()]
     }
 }
 
-fn pip(wheels: &[String], folder: &Path) -> Result<Command> {
+/// One release of the wheel `cuda-toolkit`, whose extras name the parts that belong together.
+pub struct Wheels {
+    pin: String,
+    borrows: bool,
+}
+
+/// The very update of `version` that is in `folder`.
+pub fn installed_wheels(version: CudaVersion, folder: &Path) -> Wheels {
+    let usual = Release::Exactly(version).wheels();
+    let pin_of = |entry: fs::DirEntry| {
+        let name = entry.file_name().into_string().ok()?;
+        let update = name
+            .strip_prefix("cuda_toolkit-")?
+            .strip_suffix(".dist-info")?;
+        Some(format!("=={update}"))
+    };
+    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    Wheels {
+        pin: entries.find_map(pin_of).unwrap_or(usual.pin),
+        ..usual
+    }
+}
+
+impl Wheels {
+    pub fn of_components(&self, components: &[Component]) -> Vec<String> {
+        let with_needs = |it: &Component| [&[it.name], it.needs].concat();
+        self.of(&Vec::from_iter(components.iter().flat_map(with_needs)))
+    }
+
+    /// What pip is asked for.
+    fn of(&self, parts: &[&str]) -> Vec<String> {
+        let is_borrowed = |part: &&str| self.borrows && BORROWED.contains(part);
+        let (borrowed, own): (Vec<&str>, Vec<_>) = parts.iter().copied().partition(is_borrowed);
+        let own = (!own.is_empty()).then(|| format!("cuda-toolkit[{}]{}", own.join(","), self.pin));
+        let borrowed = borrowed
+            .iter()
+            .map(|it| format!("nvidia-cuda-{it}=={LENDER}"));
+        own.into_iter().chain(borrowed).collect()
+    }
+}
+
+pub fn pip(wheels: &[String], folder: &Path) -> Result<Command> {
     let pip_of = |python: &str| {
         let mut pip = Command::new(python);
         // `-m` would run a pip.py in the user's current folder.
@@ -137,13 +184,9 @@ fn pip(wheels: &[String], folder: &Path) -> Result<Command> {
     Ok(pip)
 }
 
-fn conda(version: CudaVersion, folder: &Path) -> Result<Command> {
-    let create = [
-        "create",
-        "--yes",
-        "--override-channels",
-        "--channel=conda-forge",
-    ];
+/// Makes an environment in `folder`, or adds to the one that is there.
+pub fn conda(version: &str, packages: &[&str], folder: &Path) -> Result<Command> {
+    let options = ["--yes", "--override-channels", "--channel=conda-forge"];
     let pin = format!("cuda-version={version}");
     // Shell hooks make these functions, not programs, and set a variable to the program.
     let named = ["MAMBA_EXE", "CONDA_EXE"]
@@ -152,12 +195,13 @@ fn conda(version: CudaVersion, folder: &Path) -> Result<Command> {
     let mut clients = CONDA_CLIENTS.map(Into::into).into_iter().chain(named);
     let Some(client) = clients.find_map(|client| which::which(client).ok()) else {
         return Err(Exit::ToolMissing.because(format!(
-            "CUDA {version} comes from conda-forge, and none of {} was found\n\
+            "{} for CUDA {version} comes from conda-forge, and none of {} was found\n\
              help: install micromamba (mamba.readthedocs.io) and run this command again, or run\n  \
-             micromamba {} --name cuda{version} {pin} {}\n  micromamba activate cuda{version}",
+             micromamba create {} --name cuda{version} {pin} {}\n  micromamba activate cuda{version}",
+            packages[0],
             CONDA_CLIENTS.join(", "),
-            create.join(" "),
-            CONDA_PACKAGES.join(" "),
+            options.join(" "),
+            packages.join(" "),
         )));
     };
     let mut conda = Command::new(client);
@@ -165,8 +209,12 @@ fn conda(version: CudaVersion, folder: &Path) -> Result<Command> {
     conda
         .env("CONDA_REGISTER_ENVS", "false")
         .env("MAMBA_REGISTER_ENVS", "false");
-    conda.args(create).arg("--prefix").arg(folder);
-    conda.arg(pin).args(CONDA_PACKAGES);
+    match folder.join("conda-meta").is_dir() {
+        true => conda.args(["install", "--freeze-installed"]),
+        false => conda.arg("create"),
+    };
+    conda.args(options).arg("--prefix").arg(folder);
+    conda.arg(pin).args(packages);
     Ok(conda)
 }
 
@@ -175,18 +223,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_set_of_wheels_has_cuobjdump_and_cupti() {
-        let wheels = |release: &str| release.parse::<Release>().unwrap().wheels().join(" ");
+    fn every_set_of_wheels_has_the_binary_tools_and_cupti() {
+        let wheels = |release: &str| {
+            let wheels = release.parse::<Release>().unwrap().wheels();
+            wheels.of(&WHEEL_PARTS).join(" ")
+        };
         let parts = "cuda-toolkit[nvcc,cudart,cccl,crt,nvvm,cupti";
+        let borrowed = format!("nvidia-cuda-cuobjdump=={LENDER} nvidia-cuda-nvdisasm=={LENDER}");
+        assert_eq!(wheels("13.0"), format!("{parts}]==13.0.2 {borrowed}"));
+        assert_eq!(wheels("13.1"), format!("{parts}]==13.1.* {borrowed}"));
         assert_eq!(
-            wheels("13.0"),
-            format!("{parts}]==13.0.2 {BORROWED_CUOBJDUMP}")
+            wheels("13.2"),
+            format!("{parts},cuobjdump,nvdisasm]==13.2.*")
         );
-        assert_eq!(
-            wheels("13.1"),
-            format!("{parts}]==13.1.* {BORROWED_CUOBJDUMP}")
-        );
-        assert_eq!(wheels("13.2"), format!("{parts},cuobjdump]==13.2.*"));
-        assert_eq!(wheels("newest"), format!("{parts},cuobjdump]"));
+        assert_eq!(wheels("newest"), format!("{parts},cuobjdump,nvdisasm]"));
     }
 }

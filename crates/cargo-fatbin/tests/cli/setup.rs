@@ -106,3 +106,77 @@ fn no_pip_and_no_such_version_are_explained() {
         .says(&["python3-pip"]);
     setup(&folder, "11.8").exits(2).says(&["from 12.0 on"]);
 }
+
+/// `PATH` with a program of this name and text in front.
+fn path_with(folder: &Folder, name: &str, script: &str) -> String {
+    folder.write("script", format!("#!/bin/sh\n{script}\n"));
+    folder.run("install", &format!("-D script bin/{name}"));
+    format!("{}:{}", folder.path("bin").display(), path_with_fakes())
+}
+
+#[test]
+fn libraries_join_the_installed_release_whole_and_once() {
+    let folder = Folder::new();
+    let include = folder.path("data/fatbin/toolkits/13.0/nvidia/cu13/include");
+    setup(&folder, "13.0").exits(0);
+    let before = std::fs::read(include.join("shared.h")).unwrap();
+    let with = |names: &str| setup(&folder, &format!("13.0 --with {names}"));
+    with("cublas").env("FAKE_PIP", "fail").exits(1);
+    assert!(!include.join("cublas_v2.h").exists());
+
+    let added = with("cuSOLVER").exits(0);
+    added.says(&["cuda-toolkit[cusolver,cublas,cusparse,nvjitlink]==13.0.7"]);
+    assert!(include.join("cusolverDn.h").exists());
+    assert_eq!(std::fs::read(include.join("shared.h")).unwrap(), before);
+    with("cublas,cusolver").env("FAKE_PIP", "fail").exits(0);
+    with("cufile").exits(1).says(&["have no cufile"]);
+    with("cudnn").exits(2).says(&["cublas", "cuda-gdb"]);
+}
+
+#[test]
+fn conda_forge_gives_the_debugger_and_the_libraries_of_cuda_12() {
+    let folder = Folder::new();
+    let conda = format!(
+        r#"echo "conda $*"; for it; do [ "$last" = --prefix ] && top=$it; last=$it; done
+        mkdir -p $top/bin $top/conda-meta $top/targets/x86_64-linux/include
+        case $last in
+        cuda-gdb) touch $top/bin/cuda-gdb ;;
+        libcurand-dev) touch $top/targets/x86_64-linux/include/curand.h ;;
+        *) sed s/13.0/12.9/g {} >$top/bin/nvcc; chmod +x $top/bin/nvcc ;;
+        esac"#,
+        data("fakes/nvcc-13.0").display()
+    );
+    let path = path_with(&folder, "micromamba", &conda);
+    let run = |arguments| setup(&folder, arguments).env("PATH", &path).exits(0);
+    run("12.9 --with curand").says(&["conda install", "cuda-version=12.9 libcurand-dev"]);
+    run("13.0 --with cuda-gdb").says(&["cuda-version=13 cuda-gdb"]);
+    let beside_nvcc = folder.path("data/fatbin/toolkits/13.0/nvidia/cu13/bin/cuda-gdb");
+    assert!(beside_nvcc.is_file());
+}
+
+#[test]
+fn the_release_suits_glibc_and_the_driver_or_none_is_installed() {
+    let folder = Folder::new();
+    let on = |glibc: &str, driver, arguments| {
+        let path = path_with(&folder, "getconf", &format!("echo glibc {glibc}"));
+        let mut setup = folder.fatbin_on(hopper().version(driver), arguments);
+        setup.env("NVCC", data("fakes/nvcc-13.0")).env("PATH", path);
+        setup
+    };
+    let none = on("2.41", 12080, "setup").exits(3);
+    none.says(&[
+        "no CUDA release works",
+        "glibc 2.41",
+        "only CUDA 12.8",
+        "container",
+    ]);
+    assert!(!folder.path("data").exists());
+    // The toolkit that is found compiles nothing, and neither does the one that is installed.
+    let mut newer = on("2.43", 13000, "setup");
+    let newer = newer.env("FAKE_PIP", "fail").exits(1);
+    newer.says(&["Passing over CUDA 13.0", "glibc 2.43", "==13.2.*"]);
+    let usual = on("2.41", 13000, "setup").exits(3);
+    usual.says(&["==13.0.2", "does not work here"]);
+    let named = on("2.43", 13000, "setup 13.0").exits(0);
+    named.says(&["clash with glibc 2.43", "setup 13.2"]);
+}
