@@ -1,5 +1,6 @@
 //! Making the compilers' words fit to show.
 
+use super::reports;
 use crate::{Error, ErrorKind, engine::Exit, error, toolkit::advice_on_header};
 use std::{fs, path::Path};
 
@@ -11,10 +12,7 @@ pub(crate) fn messages(said: &str) -> Vec<String> {
     let mut messages = Vec::<String>::new();
     let mut leads_in = false;
     for line in said.lines().map(str::trim_end) {
-        if line.is_empty()
-            || line.starts_with("#$ ")
-            || line.starts_with("Remark: The warnings can be suppressed")
-        {
+        if line.is_empty() || line.starts_with("Remark: The warnings can be suppressed") {
             continue;
         }
         let continues = leads_in || line.starts_with(' ') || line.contains(": note");
@@ -22,7 +20,10 @@ pub(crate) fn messages(said: &str) -> Vec<String> {
             Some(message) => message.extend(["\n", line]),
             None => messages.push(line.to_owned()),
         }
-        leads_in = line.ends_with([':', ',']) && !line.contains(" | ") && (!continues || leads_in);
+        leads_in = !reports::is_information(line)
+            && line.ends_with([':', ','])
+            && !line.contains(" | ")
+            && (!continues || leads_in);
     }
     messages
 }
@@ -64,8 +65,9 @@ pub(super) fn was_killed(exit: &Exit) -> bool {
 }
 
 pub(super) fn failure(doing: &str, exit: &Exit, said: &str, scratch: &Path) -> Error {
-    let (errors, rest): (Vec<_>, Vec<_>) =
-        messages(said).into_iter().partition(|it| !is_warning(it));
+    let all = messages(said).into_iter();
+    let (asked_for, all): (Vec<_>, Vec<_>) = all.partition(|it| reports::is_information(it));
+    let (errors, rest): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| !is_warning(it));
     let mut shown = if errors.is_empty() { rest } else { errors };
     shown.retain(|message| !message.contains("detected in the compilation of"));
     let shown: Vec<_> = shown
@@ -77,8 +79,13 @@ pub(super) fn failure(doing: &str, exit: &Exit, said: &str, scratch: &Path) -> E
         .flat_map(|it| it.lines())
         .map(str::to_owned)
         .collect();
-    if lines.len() > MOST_LINES {
-        let more = lines.split_off(MOST_LINES).len();
+    // The length of one error is for `-ftemplate-backtrace-limit` to decide.
+    let most = shown
+        .first()
+        .map_or(0, |it| it.lines().count())
+        .max(MOST_LINES);
+    if lines.len() > most {
+        let more = lines.split_off(most).len();
         lines.push(format!("... and {more} more lines"));
     }
     if lines.is_empty() {
@@ -87,7 +94,7 @@ pub(super) fn failure(doing: &str, exit: &Exit, said: &str, scratch: &Path) -> E
             exit.status
         ));
     }
-    let text = lines.join("\n");
+    let text = [&lines[..], &asked_for].concat().join("\n");
     let known = KNOWN
         .iter()
         .find(|(signs, ..)| signs.iter().all(|sign| said.contains(sign)));

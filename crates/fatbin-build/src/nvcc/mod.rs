@@ -9,6 +9,7 @@ mod invocation;
 mod kept;
 pub(crate) mod products;
 mod recipe;
+pub(crate) mod reports;
 mod text;
 mod workshop;
 

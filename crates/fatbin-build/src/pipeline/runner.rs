@@ -3,7 +3,7 @@
 use crate::{
     Result,
     engine::Scheduler,
-    nvcc::{Context, Workshop},
+    nvcc::{Context, Workshop, reports},
     outcome::{Progress, Step, StepReport, Why},
     steps::{Account, Lookup, Read, Task},
 };
@@ -135,16 +135,17 @@ impl<'a> Runner<'a> {
                 finish(index, account, Some(why), elapsed);
             },
         )?;
-        for account in accounts.into_iter().flatten() {
-            self.journal.add(account);
+        for (account, (source, step)) in accounts.into_iter().flatten().zip(subjects) {
+            self.journal.add(&format!("{source} [{step}]"), account);
         }
         Ok(())
     }
 }
 
 impl Journal {
-    fn add(&mut self, account: Account) {
-        self.warnings.extend(account.warnings);
+    fn add(&mut self, heading: &str, account: Account) {
+        self.warnings
+            .extend(reports::gathered(heading, account.warnings));
         match account.read {
             Read::Files(inputs) => {
                 let (consulted, inputs) = (&mut self.consulted, *inputs);
