@@ -31,4 +31,10 @@ fn main() {
         })
         .library("streams");
     Build::new().dir("cuda/linked").rdc(true).library("linked");
+    // With `link("cuda")`, a program may not start where there is no driver.
+    if cfg!(feature = "gpu") {
+        Build::new().dir("cuda/second").rdc(true).library("second");
+        Build::new().dir("cuda/exported").library("exported");
+        Build::new().dir("cuda/user").link("cuda").library("user");
+    }
 }

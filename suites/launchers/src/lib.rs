@@ -39,7 +39,7 @@ pub type Launcher =
 macro_rules! launchers {
     ($($name:ident)*) => {
         unsafe extern "C" {$(
-            /// A [`Launcher`].
+            /// A [`Launcher`](crate::Launcher).
             pub fn $name(values: *mut i32, value: i32, count: i32, stream: *mut c_void);
         )*}
     };
@@ -62,4 +62,27 @@ unsafe extern "C" {
     pub safe fn status_of_guarded() -> i32;
     /// A new stream that is not in order with the legacy default stream.
     pub safe fn non_blocking_stream() -> *mut c_void;
+}
+
+/// Libraries that are linked with others.
+#[cfg(feature = "gpu")]
+pub mod together {
+    use std::ffi::c_void;
+
+    /// Like `linked`, it has a `launch.cu` whose kernel launches another.
+    pub mod second {
+        fatbin::include_kernels!("second");
+    }
+
+    /// A template and a class for other C++.
+    pub mod exported {
+        fatbin::include_kernels!("exported");
+    }
+
+    /// Uses `exported` and the driver.
+    pub mod user {
+        fatbin::include_kernels!("user");
+    }
+
+    launchers! { add_from_the_gpu add_with_another_library fill_by_the_driver }
 }

@@ -177,7 +177,7 @@ fn conclude(
     let (settings, mut directives) = (finished.context.settings, Vec::new());
     let (shelf, mut warnings) = (Shelf::of(settings, order.name)?, Vec::new());
     if let Some(library) = &finished.library {
-        directives = link::directives(&finished.context, library)?;
+        directives = link::directives(&finished.context, library, &finished.out)?;
         warnings.extend(docs::keep(&shelf, mode, &library.declarations)?);
     } else if let Some(modules) = finished.modules.take() {
         warnings = shelf.write(order, &finished, modules)?;

@@ -1,6 +1,11 @@
 //! All that a build script asked for, and the variables that stand beside it.
 
-use super::{environment::Environment, options::FileOptions, prebuilt::Prebuilt};
+use super::{
+    environment::Environment,
+    flags::{self, Purpose},
+    options::FileOptions,
+    prebuilt::Prebuilt,
+};
 use crate::{Result, error, paths};
 use std::path::PathBuf;
 
@@ -55,6 +60,25 @@ impl Settings {
             rdc: false,
             allowed_empty: Vec::new(),
         }
+    }
+
+    /// For a build without host code, where they would do nothing.
+    pub fn refuse_host_settings(&self) -> Result<()> {
+        // The device link takes libraries too.
+        let purposes = [Purpose::Runtime, Purpose::Library, Purpose::LibraryFolder];
+        let purposes = &purposes[..if self.rdc { 1 } else { 3 }];
+        let all = self.files.iter().map(|it| &it.1).chain([&self.options]);
+        let mut of_linking =
+            all.flat_map(|options| purposes.iter().map(|&it| flags::only(&options.flags, it)));
+        let culprits = match of_linking.find(|it| !it.is_empty()) {
+            Some(flags) => format!("`{}` is", flags.join(" ")),
+            None if self.headers.is_empty() && self.libraries.is_empty() => return Ok(()),
+            None => "`header` and `link` are".to_owned(),
+        };
+        Err(
+            error!(Setting, "{culprits} for host code, and this build has none")
+                .help("remove that, or end the build with `library` in place of `compile`"),
+        )
     }
 
     pub fn debugging(&self) -> Result<Debugging> {

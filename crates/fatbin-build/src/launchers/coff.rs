@@ -1,9 +1,9 @@
-//! Renaming symbols in the objects of Visual Studio, which has no objcopy.
+//! Renaming symbols in the objects of Visual Studio.
 
 use std::collections::BTreeMap;
 
 /// Gives the symbols in `renames` their new names. `None` if this is not a whole COFF object.
-pub(crate) fn rename(object: &[u8], renames: &BTreeMap<&str, String>) -> Option<Vec<u8>> {
+pub(super) fn rename(object: &[u8], renames: &BTreeMap<&str, String>) -> Option<Vec<u8>> {
     let number = |at: usize| Some(u32::from_le_bytes(*object.get(at..)?.first_chunk()?) as usize);
     // `/bigobj` has a longer header, and longer symbols.
     let (header, size) = match object.starts_with(&[0, 0, 0xFF, 0xFF]) {

@@ -43,7 +43,7 @@ impl Contents {
                 Output,
                 "the object of {} is not what was planned: {problem}", recipe.name
             )
-            .help("check the build's flags, and FATBIN_WRAPPER")
+            .help("check the build's flags, CXXFLAGS and FATBIN_WRAPPER")
         })
     }
 
@@ -51,6 +51,13 @@ impl Contents {
         file: &impl object::Object<'a>,
         recipe: &Recipe,
     ) -> std::result::Result<Self, String> {
+        // The linker would compile that text anew, with the names that it had before we changed them.
+        let mut sections = file.sections();
+        if sections.any(|it| it.name().is_ok_and(|name| name.starts_with(".gnu.lto_"))) {
+            return Err(
+                "the host compiler was given -flto, so its launches cannot be checked".into(),
+            );
+        }
         let imported = file.symbols().filter(|symbol| symbol.is_undefined());
         let mut object = Self {
             imported: names(imported),

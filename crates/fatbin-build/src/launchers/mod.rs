@@ -1,11 +1,13 @@
 //! What a library of C++ launchers needs beside its objects: its headers in Rust, a survey of its
 //! kernels, and the launch shim.
 
-pub(crate) mod coff;
+mod coff;
 mod contents;
 mod declared;
+mod elf;
 #[cfg(feature = "bindgen")]
 mod header;
+mod members;
 mod shim;
 mod survey;
 
@@ -13,5 +15,6 @@ pub(crate) use contents::Contents;
 pub(crate) use declared::Declarations;
 #[cfg(feature = "bindgen")]
 pub(crate) use header::Headers;
-pub(crate) use shim::{Renames, Shim};
+pub(crate) use members::Members;
+pub(crate) use shim::Shim;
 pub(crate) use survey::{Survey, device_files};

@@ -5,7 +5,6 @@ use crate::{
     config::Source,
     nvcc::{Context, Recipe},
     plan::{Images, Plan},
-    toolkit::Processor,
 };
 use std::path::{Path, PathBuf};
 
@@ -66,7 +65,16 @@ pub(super) struct Built {
 pub(crate) struct StaticLibrary {
     pub folder: PathBuf,
     pub name: String,
-    pub processor: Option<Processor>,
     /// The Rust of its headers.
     pub declarations: String,
+    pub needs: Vec<Needed>,
+    /// The folders that the build's flags add to the linker's search.
+    pub search: Vec<PathBuf>,
+}
+
+/// Another library that it is linked with.
+pub(crate) struct Needed {
+    pub name: String,
+    /// `None` if the linker finds it unaided.
+    pub file: Option<PathBuf>,
 }

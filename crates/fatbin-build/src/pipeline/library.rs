@@ -2,6 +2,7 @@
 
 use super::{
     attempt::{Attempt, Built, StaticLibrary},
+    needs,
     runner::Runner,
 };
 #[cfg(feature = "bindgen")]
@@ -11,12 +12,12 @@ use crate::{
     bindings::{AllowedEmpty, library::Library},
     config::{Environment, Language, Source},
     engine::{Key, Stored},
-    launchers::{Contents, Declarations, Shim, device_files},
+    launchers::{Contents, Declarations, Members, Shim, device_files},
     lean::Gather,
     nvcc::Recipe,
     plan::Images,
     steps::{Object, archive, device_link, object, shim},
-    toolkit::Processor,
+    toolkit::{Processor, archived_objects},
 };
 
 /// The user's sources, compiled.
@@ -52,14 +53,16 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
     };
     let of_cuda = recipes.iter().zip(products.iter().zip(&objects));
     let of_cuda = of_cuda.filter(|(recipe, _)| recipe.language == Language::Cuda);
-    let mut linked = None;
+    // Only a cross build pays for opening the libraries.
+    let processor = objects.first().and_then(|it| Processor::of(&it.bytes));
+    let processor = context.platform.foreign_target().and(processor);
+    let (mut linked, mut device_runtime) = (None, Vec::new());
     if context.settings.rdc {
         let files = of_cuda.clone().map(|(_, (product, _))| product).collect();
-        linked = Some(
-            runner
-                .run_one(device_link::objects(context, name, &plan.images, files)?)?
-                .read()?,
-        );
+        let runtime = device_link::runtime(context, processor)?;
+        let link = device_link::objects(context, name, &plan.images, files, &runtime)?;
+        linked = Some(runner.run_one(link)?.read()?);
+        device_runtime = archived_objects(&runtime)?;
     }
     // Linked files have one survey, which the device link made.
     let surveys =
@@ -69,17 +72,26 @@ pub(super) fn build(attempt: &Attempt<'_>, runner: &mut Runner<'_>) -> Result<Bu
     let owner = owner(context.environment, name);
     let shim = Shim::new(&owner, &contents, &files)?;
     let shim_object = &runner.run_one(shim::task(context, &shim)?)?.read()?.0;
+    let folder = context.state.join("lib");
     let library = StaticLibrary {
-        folder: context.state.join("lib"),
         // rustc unpacks the libraries of all crates into one folder, where names must differ.
         name: format!("{name}_{owner}"),
-        processor: Processor::of(shim_object),
         declarations: declarations.rust.clone(),
+        needs: needs::libraries(context, runner, &recipes, (&folder, processor))?,
+        search: needs::folders(context, &recipes),
+        folder,
     };
-    let objects = objects.iter().chain(&linked).map(|it| &it.bytes[..]);
-    let objects = Vec::from_iter(objects.chain([&shim_object[..]]));
-    let renames = shim.renames(shim_object)?;
-    let archive = archive::write(context, &library.folder, &library.name, &objects, &renames)?;
+    let members = Members {
+        owner: &owner,
+        sources: objects
+            .iter()
+            .map(|it| &it.bytes[..])
+            .zip(&contents)
+            .collect(),
+        linked: linked.as_ref().map(|it| (&it.bytes[..], device_runtime)),
+        shim: (&shim, shim_object),
+    };
+    let archive = archive::write(context, &library.folder, &library.name, &members.renamed()?)?;
 
     let of_files = recipes.iter().flat_map(|recipe| recipe.images.iter());
     let description = Library {

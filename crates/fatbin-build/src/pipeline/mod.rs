@@ -6,9 +6,10 @@ mod images;
 mod kernels;
 mod library;
 mod module;
+mod needs;
 mod runner;
 
-pub(crate) use attempt::{Goal, Order, StaticLibrary};
+pub(crate) use attempt::{Goal, Needed, Order, StaticLibrary};
 pub(crate) use kernels::LINKED;
 pub(crate) use module::embedded_file;
 pub(crate) use runner::Consulted;
@@ -57,13 +58,8 @@ pub(crate) fn run<'a>(
     paths::create_folder(order.out)?;
     let out = paths::resolve(order.out)?;
     let order = Order { out: &out, ..order };
-    let has_host_settings = !(settings.headers.is_empty() && settings.libraries.is_empty());
-    if order.goal != Goal::Library && has_host_settings {
-        return Err(error!(
-            Setting,
-            "`header` and `link` are for host code, and this build has none"
-        )
-        .help("end the build with `library` in place of `compile`, or remove them"));
+    if order.goal != Goal::Library {
+        settings.refuse_host_settings()?;
     }
     let state = order.state();
     if order.goal != Goal::Fatbinaries {

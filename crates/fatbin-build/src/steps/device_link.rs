@@ -10,9 +10,10 @@ use crate::{
     nvcc::{Context, Workshop},
     outcome::Step,
     plan::{Images, gencode},
-    toolkit::find_library,
+    toolkit::{Processor, find_library},
 };
 use fatbin_arch::{Arch, Image};
+use std::path::{Path, PathBuf};
 
 /// The files' code for one target, as one cubin. Its PTX is theirs, one after another.
 pub(crate) fn cubins<'a>(
@@ -21,7 +22,7 @@ pub(crate) fn cubins<'a>(
     arch: Arch,
     files: Vec<&'a Stored<Code>>,
 ) -> Result<Task<'a, Compiled<Code>>> {
-    let flags = flags(context)?;
+    let flags = flags(context, &runtime(context, None)?)?;
     let key = Key::new("linked")
         .parts(files.iter().map(|it| it.digest))
         .parts(&flags)
@@ -45,7 +46,7 @@ pub(super) fn link<'a>(
     let doing = format!("link the device code for sm_{arch}");
     let mut command = workshop.nvcc();
     command.args(["-dlink", "-cubin", &gencode(Image::sass(arch))]);
-    command.args(flags(workshop.context)?);
+    command.args(flags(workshop.context, &runtime(workshop.context, None)?)?);
     for (index, cubin) in cubins.enumerate() {
         command.arg(workshop.provide(&format!("file{index}.cubin"), cubin)?);
     }
@@ -58,6 +59,7 @@ pub(crate) fn objects<'a>(
     name: &'a str,
     images: &Images,
     files: Vec<&'a Stored<Object>>,
+    runtime: &Path,
 ) -> Result<Task<'a, Stored<Object>>> {
     if files.is_empty() {
         return Err(error!(
@@ -69,7 +71,7 @@ pub(crate) fn objects<'a>(
     let flags = [
         vec![context.host_flag()],
         images.gencode_flags(),
-        flags(context)?,
+        flags(context, runtime)?,
     ]
     .concat();
     let key = Key::new("linked objects")
@@ -98,11 +100,19 @@ pub(crate) fn objects<'a>(
     Ok(derived::task(context, (name, Step::DeviceLink), key, tool))
 }
 
-/// The build's flags, and the way to the runtime that launches kernels from the GPU.
-fn flags(context: &Context<'_>) -> Result<Vec<String>> {
-    let mut flags = context.flags(&context.settings.options)?;
-    let runtime = find_library(&context.toolchain, context.environment, "cudadevrt", None)?;
-    let folder = shell::listed_path(runtime.parent().unwrap_or(&runtime))?;
-    flags.extend(["-L".to_owned(), folder]);
-    Ok(flags)
+/// The archive of the runtime that launches kernels from the GPU.
+pub(crate) fn runtime(context: &Context<'_>, processor: Option<Processor>) -> Result<PathBuf> {
+    find_library(
+        &context.toolchain,
+        context.environment,
+        "cudadevrt",
+        processor,
+    )
+}
+
+/// The way to that `runtime`, and the build's flags.
+fn flags(context: &Context<'_>, runtime: &Path) -> Result<Vec<String>> {
+    let folder = shell::listed_path(runtime.parent().unwrap_or(runtime))?;
+    let flags = context.flags(&context.settings.options)?;
+    Ok([vec!["-L".to_owned(), folder], flags].concat())
 }

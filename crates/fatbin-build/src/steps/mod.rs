@@ -7,6 +7,7 @@ pub(crate) mod archive;
 pub(crate) mod bounds;
 mod derived;
 pub(crate) mod device_link;
+pub(crate) mod driver_imports;
 pub(crate) mod fatbinary;
 pub(crate) mod image;
 mod job;

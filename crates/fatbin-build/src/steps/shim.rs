@@ -37,7 +37,7 @@ pub(crate) fn task<'a>(
 
 /// The build's choice of host compiler and its options, such as a sysroot. Macros and headers are
 /// for the user's own text.
-fn compiler_flags(context: &Context<'_>) -> Result<Vec<String>> {
+pub(super) fn compiler_flags(context: &Context<'_>) -> Result<Vec<String>> {
     let given = context.flags(&context.settings.options)?;
     let mut chosen = vec![context.host_flag()];
     if flags::has(&given, Purpose::HostCompiler) {

@@ -108,6 +108,24 @@ fn member_size(header: &[u8]) -> Option<usize> {
         .ok()
 }
 
+/// The members of a static library, among which are its tables of symbols and of names.
+pub(crate) fn archived_objects(library: &Path) -> Result<Vec<Vec<u8>>> {
+    let bytes = paths::read(library)?;
+    let members = || {
+        let (mut rest, mut members) = (bytes.strip_prefix(ARCHIVE)?, Vec::new());
+        while !rest.is_empty() {
+            let end = MEMBER_HEADER + member_size(rest)?;
+            members.push(rest.get(MEMBER_HEADER..end)?.to_vec());
+            rest = rest.get(end.next_multiple_of(2)..).unwrap_or_default();
+        }
+        Some(members)
+    };
+    members().ok_or_else(|| {
+        error!(Toolkit, "{} is not a whole archive", library.display())
+            .help("reinstall the toolkit")
+    })
+}
+
 /// The file of library `name` in `folder`. Wheels have only the versioned name of a shared one.
 fn library_in(folder: &Path, name: &str, platform: &Platform) -> Option<PathBuf> {
     let rank = |file: &Path| {

@@ -13,7 +13,7 @@ mod toolchain;
 
 pub use host::HostCompiler;
 pub use installation::Toolkit;
-pub(crate) use libraries::{Processor, find_library};
+pub(crate) use libraries::{Processor, archived_objects, find_library};
 pub(crate) use missing::advice_on_header;
 pub use probe::Probe;
 pub use search::Candidate;

@@ -1,6 +1,7 @@
 //! Launchers on a real GPU.
 
 mod empty;
+mod linking;
 mod order;
 mod witnesses;
 

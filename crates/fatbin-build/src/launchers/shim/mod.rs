@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const REGISTER: &str = "__cudaRegisterFunction";
 
 /// For each symbol of an object, the one that takes its place.
-pub(crate) type Renames<'a> = BTreeMap<&'a str, String>;
+pub(super) type Renames<'a> = BTreeMap<&'a str, String>;
 
 pub(crate) struct Shim<'a> {
     /// Its C++.
@@ -47,8 +47,8 @@ impl<'a> Shim<'a> {
         text::attach_symbol(self.owner)
     }
 
-    /// What points each object at the `compiled` shim, and keeps its inline code private.
-    pub fn renames(&self, compiled: &[u8]) -> Result<Vec<Renames<'a>>> {
+    /// What points each object at the `compiled` shim.
+    pub(super) fn renames(&self, compiled: &[u8]) -> Result<Vec<Renames<'a>>> {
         let (owner, defined) = (self.owner, contents::globals(compiled));
         let mut for_all = Renames::new();
         for (index, door) in self.doors.iter().enumerate() {
@@ -63,12 +63,6 @@ impl<'a> Shim<'a> {
             })?;
             for_all.insert(door.symbol, stand_in.clone());
         }
-        // The linker keeps one copy of each template and inline function, kernels' stubs included.
-        // If two crates each have a `launch<float>` of their own, one would silently run the
-        // other's, so these symbols get a suffix that is this crate's.
-        let mergeable = self.objects.iter().flat_map(|object| &object.mergeable);
-        for_all.extend(mergeable.map(|it| (it.as_str(), format!("{it}.fatbin_{owner}"))));
-
         let mut files = 0..;
         let of_object = |object: &Contents| {
             let mentioned = for_all.iter().filter(|(old, _)| object.mentions(old));

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "bindgen")]
 mod headers;
+mod linking;
 
 use crate::{cargo::Workspace, project::*};
 use std::process::Command;
@@ -162,12 +163,12 @@ fn empty_kernels_are_listed_for_the_shim_unless_they_are_allowed() {
     assert_says(&refusal, &["names no kernel"]);
 }
 
-/// Links `library` into a C program, as the directives say, and gives what that prints.
-fn run_from_c(project: &Project, library: &fatbin_build::Outcome, main: &str) -> String {
+/// Links `libraries` into the C program `main`, as their directives say.
+fn link_from_c(project: &Project, libraries: &[&fatbin_build::Outcome], main: &str) {
     project.write("main.c", main);
     let mut cc = Command::new("cc");
     cc.current_dir(&project.root).args(["main.c", "-o", "main"]);
-    for directive in &library.directives {
+    for directive in libraries.iter().flat_map(|it| &it.directives) {
         if let Some(folder) = directive.strip_prefix("rustc-link-search=native=") {
             cc.args(["-L", folder]);
         } else if let Some(name) = directive.strip_prefix("rustc-link-lib=static:+whole-archive=") {
@@ -177,6 +178,10 @@ fn run_from_c(project: &Project, library: &fatbin_build::Outcome, main: &str) ->
         }
     }
     succeed(&mut cc);
+}
+
+fn run_from_c(project: &Project, library: &fatbin_build::Outcome, main: &str) -> String {
+    link_from_c(project, &[library], main);
     succeed(&mut Command::new(project.root.join("main")))
 }
 
