@@ -157,7 +157,8 @@ impl Build {
         self
     }
 
-    /// Adds one argument for nvcc.
+    /// Adds one argument for nvcc. One that cannot take effect, or that would change what nvcc
+    /// writes, is an error that says what to use.
     pub fn flag(&mut self, flag: impl Into<String>) -> &mut Self {
         self.settings.options.flag(flag);
         self
@@ -172,6 +173,14 @@ impl Build {
     /// States the lowest capability that the sources compile for, such as `80`.
     pub fn min_arch(&mut self, capability: impl ToString) -> &mut Self {
         self.settings.min_arch = Some(capability.to_string());
+        self
+    }
+
+    /// States that the sources need each GPU's own instructions, such as `wgmma`. Every target from
+    /// 9.0 on is then built as its `a` form, such as `90a`, however it was chosen, and gets no PTX
+    /// for later GPUs.
+    pub fn arch_specific(&mut self, enabled: bool) -> &mut Self {
+        self.settings.arch_specific = enabled;
         self
     }
 
@@ -195,7 +204,8 @@ impl Build {
         self
     }
 
-    /// For [`Build::library`]: links one of the toolkit's libraries, such as `cublas`.
+    /// For [`Build::library`]: links a library of the toolkit or the system, such as `cublas` or
+    /// `gomp`, or one in a folder that `flag("-L..")` adds. `cuda` is the driver, and
     /// `cudart` links the shared CUDA runtime in place of the static one.
     pub fn link(&mut self, library: &str) -> &mut Self {
         self.settings.libraries.push(library.to_owned());

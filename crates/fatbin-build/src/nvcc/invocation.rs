@@ -205,11 +205,6 @@ impl<'a> Invocation<'a> {
                 return misread;
             }
         }
-        let archs = self.recipe.images.archs();
-        let lacks_feature = said.contains(".target");
-        let older_than_others =
-            archs.len() > 1 && (self.arch.is_none() || self.arch != archs.last().copied());
-        let mut error = error;
         if said.contains(&format!("{}(", appendix::CONSTANTS)) {
             return error.help(
                 "each name in `Build::constants` must be a constant at the end of the file, for \
@@ -221,18 +216,10 @@ impl<'a> Invocation<'a> {
         {
             return error.help("calls between files, and launches from the GPU, need `.rdc(true)`");
         }
-        if lacks_feature || older_than_others {
-            error = error
-                .help("if the file needs a newer GPU, say so in the build script: `.min_arch(80)`");
-        }
-        if said.contains("not supported on .target")
-            || (older_than_others && archs.iter().any(|it| !it.is_plain()))
-        {
-            let name = &self.recipe.name;
-            error = error.help(format!(
-                "if it is for one GPU only: `.file_with({name:?}, |f| f.only_archs(\"90a\"))`"
-            ));
-        }
-        error
+        let advice = self
+            .recipe
+            .images
+            .advice(&self.recipe.name, self.arch, &said);
+        advice.into_iter().fold(error, Error::help)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     images::{Images, Reason},
-    request::{Form, Request},
+    request::{Form, Request, Setting},
     targets::{Planner, Target},
 };
 use crate::{Result, error, lean::Arrange};
@@ -12,7 +12,13 @@ impl Planner<'_> {
     /// The images, and warnings about them.
     pub fn plan(&self, request: Option<&Request>) -> Result<(Images, Vec<String>)> {
         let mut warnings = Vec::new();
-        let targets = self.targets(request, &mut warnings)?;
+        let mut targets = self.targets(request, &mut warnings)?;
+        // A file's own targets are meant as they are written.
+        if request.is_none_or(|it| it.setting != Setting::File) {
+            targets
+                .iter_mut()
+                .for_each(|it| it.arch = self.specific(it.arch));
+        }
         Ok((images(self, &targets)?, warnings))
     }
 }
@@ -32,6 +38,7 @@ fn images(planner: &Planner<'_>, targets: &[Target]) -> Result<Images> {
             .iter()
             .filter(|it| it.form != Form::Real)
             .map(|it| it.arch)
+            .filter(|arch| arch.is_plain() || !planner.arch_specific)
     };
     if !planner.linked {
         let highest_plain = promising().filter(|arch| arch.is_plain()).max();
@@ -61,7 +68,10 @@ fn images(planner: &Planner<'_>, targets: &[Target]) -> Result<Images> {
         if !planner.linked {
             images.add(Image::ptx(Arch::plain(base)), Reason::Covers(gpu));
         } else if planner.supported.contains(&Arch::plain(gpu)) {
-            images.add(Image::sass(Arch::plain(gpu)), Reason::Covers(gpu));
+            images.add(
+                Image::sass(planner.specific(Arch::plain(gpu))),
+                Reason::Covers(gpu),
+            );
         }
     }
     refuse_clash(&images).map(|()| images)

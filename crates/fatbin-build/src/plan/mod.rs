@@ -1,5 +1,6 @@
 //! Deciding which images to build, and remembering why.
 
+mod advice;
 mod fallback;
 mod images;
 mod request;
@@ -122,6 +123,7 @@ fn images(
         toolkit: toolkit.version(),
         supported: toolkit.archs(),
         min_arch: settings.min_arch.as_deref().map(min_arch).transpose()?,
+        arch_specific: settings.arch_specific,
         arm: Platform::of(&settings.environment).is_arm(),
         linked: settings.rdc,
         probe: &|| Probe::run(&settings.environment),
@@ -137,7 +139,7 @@ fn min_arch(text: &str) -> Result<Capability> {
         .filter(|arch| arch.is_plain());
     plain.map(Arch::capability).ok_or_else(|| {
         error!(Targets, "min_arch is {text:?}, which is not a capability")
-            .help("write one like \"80\" or \"8.6\"; an `a` or `f` target belongs in only_archs")
+            .help("write one like \"80\" or \"8.6\"; an `a` or `f` target belongs in only_archs, or use arch_specific")
     })
 }
 

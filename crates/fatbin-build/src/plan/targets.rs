@@ -1,6 +1,7 @@
 //! From a request, or from the GPUs at hand, to a list of targets. Pure.
 
 use super::{
+    advice::has_specific,
     images::Reason,
     request::{Form, Item, Request, Setting},
 };
@@ -20,6 +21,8 @@ pub(crate) struct Planner<'a> {
     /// What the toolkit builds, in ascending order.
     pub supported: &'a [Arch],
     pub min_arch: Option<Capability>,
+    /// Whether the sources need each GPU's own instructions.
+    pub arch_specific: bool,
     /// Whether the program is for Arm, the only platform with Tegra GPUs.
     pub arm: bool,
     /// Whether device code is linked, after which only machine code can be loaded.
@@ -61,6 +64,14 @@ impl Planner<'_> {
             });
         }
         Ok(targets)
+    }
+
+    /// The target that stands for `arch` if the sources need each GPU's own instructions.
+    pub(super) fn specific(&self, arch: Arch) -> Arch {
+        match self.arch_specific && arch.is_plain() && has_specific(arch.capability()) {
+            true => Arch::new(arch.capability(), Suffix::Specific),
+            false => arch,
+        }
     }
 
     pub(super) fn plain(&self) -> impl DoubleEndedIterator<Item = Capability> {
@@ -170,6 +181,11 @@ impl Planner<'_> {
                 let asker = format!("this machine has {gpu}, so the build needs");
                 return Err(self.unsupported(Arch::plain(gpu.capability), &asker));
             };
+            let own = self.specific(Arch::plain(gpu.capability));
+            if !own.is_plain() && !self.supported.contains(&own) {
+                let asker = format!("this machine has {gpu}, so arch_specific asks for");
+                return Err(self.unsupported(own, &asker));
+            }
             if self.linked && !runs(&nearest) {
                 let asker = format!("separately compiled code (rdc) has no PTX, so {gpu} needs");
                 return Err(self.unsupported(Arch::plain(gpu.capability), &asker));
@@ -208,7 +224,7 @@ impl Planner<'_> {
         let exists = Capability::KNOWN.contains(&arch.capability())
             && match arch.suffix() {
                 Suffix::Plain => true,
-                Suffix::Specific => arch.capability().major() >= 9,
+                Suffix::Specific => has_specific(arch.capability()),
                 Suffix::Family => arch.capability().major() >= 10,
             };
         let toolkits = match (arch.capability().number(), arch.suffix()) {

@@ -14,6 +14,7 @@ struct Machine {
     supported: Vec<Arch>,
     gpus: Vec<u32>,
     min_arch: Option<u32>,
+    arch_specific: bool,
     arm: bool,
     linked: bool,
 }
@@ -30,6 +31,7 @@ fn cuda(major: u32, minor: u32) -> Machine {
         supported,
         gpus: Vec::new(),
         min_arch: None,
+        arch_specific: false,
         arm: false,
         linked: false,
     }
@@ -66,6 +68,7 @@ impl Machine {
             toolkit: self.toolkit,
             supported: &self.supported,
             min_arch: self.min_arch.map(Capability::from_number),
+            arch_specific: self.arch_specific,
             arm: self.arm,
             linked: self.linked,
             probe: &probe,
@@ -113,6 +116,60 @@ fn no_gpu_and_no_setting_give_the_portable_set() {
         images.0[0].reason.to_string(),
         "it is in the portable set (there is no driver)"
     );
+}
+
+#[test]
+fn arch_specific_takes_each_targets_own_instructions_and_no_fallback() {
+    let specific = |machine| Machine {
+        arch_specific: true,
+        ..machine
+    };
+    let machine = specific(cuda(13, 0));
+    assert_eq!(machine.clone().with_gpus(&[90]).images(""), "90a");
+    assert_eq!(
+        machine.clone().with_gpus(&[89, 120]).images(""),
+        "89, 120a, ptx89"
+    );
+    assert_eq!(machine.images(""), "75, 80, 90a, 100a, 120a, ptx80");
+    assert_eq!(
+        machine.clone().with_min_arch(90).images(""),
+        "90a, 100a, 120a"
+    );
+    assert_eq!(machine.images("90+PTX,100f"), "90a, 100f, ptx90a");
+    assert_eq!(
+        brief(&machine.plan_from(Setting::File, "90").unwrap().0),
+        "90, ptx90"
+    );
+    let linked = specific(Machine {
+        linked: true,
+        ..cuda(12, 4)
+    });
+    assert_eq!(linked.images("80"), "80, 90a");
+    let refusal = specific(cuda(12, 4)).with_gpus(&[120]).refusal("");
+    assert!(
+        refusal.contains("120a") && refusal.contains("CUDA 12.8"),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn advice_fits_the_target_that_failed() {
+    let advice = |targets, failed: &str, said| {
+        let images = cuda(13, 0).plan(targets).unwrap().0;
+        images.advice("k.cu", failed.parse().ok(), said).join("\n")
+    };
+    assert_eq!(advice("80,90", "90", "#error"), "");
+    assert!(advice("80,90", "80", "#error").ends_with("`.min_arch(90)`"));
+    assert!(advice("75", "75", "requires .target sm_89 or higher").ends_with("`.min_arch(89)`"));
+    for (targets, failed) in [("90a", "90"), ("90a", "an object"), ("100f", "100")] {
+        let advice = advice(targets, failed, "#error");
+        let has = |text: String| advice.contains(&text);
+        assert!(
+            has(format!("`{targets}-real`")) && has(format!("only_archs({targets:?})")),
+            "{advice}"
+        );
+        assert!(!advice.contains("min_arch"), "{advice}");
+    }
 }
 
 #[test]

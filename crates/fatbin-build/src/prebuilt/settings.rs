@@ -11,7 +11,13 @@ use crate::{
 };
 
 /// The calls that decide a plan.
-const PLANNING: [&str; 4] = ["archs", "min_arch", "require_toolkit", "rdc"];
+const PLANNING: [&str; 5] = [
+    "archs",
+    "min_arch",
+    "arch_specific",
+    "require_toolkit",
+    "rdc",
+];
 
 /// Those among the settings of a build that decide its plan.
 pub(super) fn planning(lines: &[String]) -> impl Iterator<Item = &String> {
@@ -27,6 +33,7 @@ pub(super) fn of_build(settings: &Settings) -> Vec<String> {
         dependencies,
         archs,
         min_arch,
+        arch_specific,
         toolkit_requirement,
         rdc,
         // These show in the sources.
@@ -45,6 +52,7 @@ pub(super) fn of_build(settings: &Settings) -> Vec<String> {
     lines.arrange();
     lines.extend(archs.iter().map(|it| call("archs", [it])));
     lines.extend(min_arch.iter().map(|it| call("min_arch", [it])));
+    lines.extend(arch_specific.then(|| "arch_specific(true)".to_owned()));
     let required = toolkit_requirement.iter();
     lines.extend(required.map(|it| call("require_toolkit", [it])));
     lines.extend(rdc.then(|| "rdc(true)".to_owned()));

@@ -46,6 +46,46 @@ fn a_warning_is_shown_once_and_follows_its_line() {
 }
 
 #[test]
+fn what_a_flag_asks_the_compiler_to_print_arrives_whole() {
+    let twins = "__global__ void a(int* x) { *x = 1; }\n__global__ void b(int* x) { *x = 2; }\n";
+    let project = Project::new(&[("cuda/k.cu", twins)]).without_the_runtime();
+    let mut build = project.build();
+    build.include("bare").flag("-res-usage").flag("--verbose");
+    // Built, replayed, and built again in separate steps.
+    for edit in ["", "", "__device__ int more;"] {
+        project.write("cuda/k.cu", format!("{twins}{edit}"));
+        let said = project.try_images(&build).unwrap().warnings.join("\n");
+        assert_says(&said, &["cuda/k.cu [sm_90]:\n", "#$ ptxas"]);
+        assert_eq!(said.matches(" registers").count(), 2, "{said}");
+        assert_eq!(said.matches(" spill loads").count(), 2, "{said}");
+        assert!(!said.contains("nvcc warning"), "{said}");
+    }
+
+    // Nor does it push an error out of sight.
+    let many = (0..20).map(|it| format!("__global__ void k{it}(int* x) {{ *x = 1; }}\n"));
+    let greedy = "__global__ void a(int* x) { __shared__ volatile int s[99999]; *x = s[*x]; }\n";
+    project.write("cuda/k.cu", greedy.to_owned() + &String::from_iter(many));
+    let said = project.refusal(&build);
+    assert_says(said.lines().nth(1).unwrap(), &["too much shared data"]);
+    assert_eq!(said.matches(" registers").count(), 21, "{said}");
+}
+
+#[test]
+fn a_fallback_that_does_not_compile_gets_help_that_works() {
+    let source = r#"__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); }"#;
+    let mut project = Project::new(&[("cuda/k.cu", source)]).without_the_runtime();
+    project.set("NVCC_APPEND_FLAGS", "-Ibare");
+    for targets in ["90a", "90"] {
+        let mut build = project.set("FATBIN_ARCHS", targets).build();
+        let refusal = project.refusal(&build);
+        assert_says(&refusal, &[".arch_specific(true)", "only_archs(\"90a\")"]);
+        assert!(!refusal.contains("min_arch"), "{refusal}");
+        let outcome = project.try_images(build.arch_specific(true)).unwrap();
+        assert_eq!(images_in(&outcome.files[0]), ["sm_90a"]);
+    }
+}
+
+#[test]
 fn a_target_that_is_too_old_is_named_with_its_reason() {
     let source = "#if __CUDA_ARCH__ < 800\n#error needs Ampere\n#endif\n";
     let mut project = Project::new(&[("cuda/k.cu", source)]);

@@ -53,12 +53,16 @@ fn flags_from_other_build_scripts_work() {
     let mut build = project.build();
     let flags = "-x cu -t0 -std=c++17 -O3 -Xcompiler -fPIC -U__CUDA_NO_HALF_OPERATORS__ \
                  -Xcicc -O3 -dopt=on -Werror all-warnings -Xfatbin=-compress=false -maxrregcount 64 \
-                 -forward-unknown-to-host-compiler -Wall --restrict -lineinfo -src-in-ptx";
+                 -forward-unknown-to-host-compiler -Wall --restrict -lineinfo -src-in-ptx \
+                 -noeh -nohdinitlist -nohdmoveforward -expt-relaxed-constexpr -extended-lambda -m64 \
+                 -ftemplate-depth 900 -default-stream per-thread -use_fast_math -fmad=false -g -pg \
+                 -keep-device-functions -Wreorder -no-err-no -diag-error 177 -brief-diag true \
+                 -extra-device-vectorization -jtd 50 -ewp -Xcudafe --diag_suppress=1";
     for flag in flags.split(' ') {
         build.flag(flag);
     }
     if TOOLKIT.version().major >= 13 {
-        build.flag("-Ofc=min");
+        build.flag("-Ofc=min").flag("-device-stack-protector=true");
     }
     let outcome = build.file("cuda/k.cpp").try_compile("kernels").unwrap();
     assert_eq!(outcome.warnings, [""; 0]);
