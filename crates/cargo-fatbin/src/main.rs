@@ -30,7 +30,7 @@ enum Command {
     Devices(devices::Args),
     /// Compile .cu files to fatbinaries, outside cargo
     Build(build::Args),
-    /// Show a file's images and kernels, and the GPUs that they run on
+    /// Show a file's images, its kernels' resources, and the GPUs that they run on
     Inspect(inspect::Args),
     /// Measure a program's kernels, or say why none ran
     Profile(profile::Args),

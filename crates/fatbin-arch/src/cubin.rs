@@ -4,6 +4,9 @@
 //! does not document; the attribute numbers here agree with `cuobjdump -elf` on CUDA 12.4 to 13.5.
 
 mod elf;
+mod spills;
+
+pub use spills::Spills;
 
 use crate::Capability;
 use crate::code::{Space, Unreadable, Variable};
@@ -19,6 +22,7 @@ const OTHER_ENTRY: u8 = 0x10;
 
 const MAX_THREADS: u8 = 0x05;
 const REQUIRED_THREADS: u8 = 0x10;
+const STACK: u8 = 0x12;
 const PARAMETER: u8 = 0x17;
 const REGISTER_COUNT: u8 = 0x2f;
 const CLUSTER: u8 = 0x3d;
@@ -38,6 +42,9 @@ pub struct Cubin<'a> {
     /// Its `__device__` and `__constant__` variables, and those that the compiler added.
     pub variables: Vec<Variable<'a>>,
     sections: HashMap<&'a [u8], &'a [u8]>,
+    /// The name of the section with each function's code, by the number of its symbol.
+    code: HashMap<u32, &'a [u8]>,
+    bytes: usize,
 }
 
 /// One `__global__` function.
@@ -49,6 +56,9 @@ pub struct Kernel<'a> {
     pub parameters: Vec<Parameter>,
     /// Registers for each thread, if the cubin says.
     pub registers: Option<u32>,
+    /// Each thread's stack in local memory, with that of the functions that it calls: its spills,
+    /// and what cannot be in registers. `None` before a device link, and if it has no bound.
+    pub stack_bytes: Option<u32>,
     /// Static shared memory for each block, as cuobjdump counts it: from sm_90 on, that includes
     /// the kilobyte that the system reserves.
     pub shared_bytes: u64,
@@ -62,6 +72,8 @@ pub struct Kernel<'a> {
     pub cluster: Option<[u32; 3]>,
     /// Whether the driver takes its grid to count clusters and not blocks, as with `__block_size__`.
     pub grid_counts_clusters: bool,
+    /// Of its symbol.
+    number: u32,
 }
 
 impl Kernel<'_> {
@@ -94,6 +106,12 @@ impl<'a> Cubin<'a> {
     /// The contents of a section, such as `.debug_info`.
     pub fn section(&self, name: &str) -> Option<&'a [u8]> {
         self.sections.get(name.as_bytes()).copied()
+    }
+
+    /// The size of its `__constant__` variables, which all its kernels share.
+    pub fn constant_bytes(&self) -> u64 {
+        self.section(".nv.constant3")
+            .map_or(0, |it| it.len() as u64)
     }
 }
 
@@ -131,17 +149,16 @@ fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
         (None, false) => Ok(Vec::new()),
     };
 
-    let registers: HashMap<u32, u32> = info(b".nv.info")?
+    let numbers: HashMap<(u8, u32), u32> = info(b".nv.info")?
         .into_iter()
-        .filter(|&(attribute, _)| attribute == REGISTER_COUNT)
-        .filter_map(|(_, data)| words(data).map(|[symbol, count]| (symbol, count)))
+        .filter_map(|(attribute, data)| words(data).map(|[of, value]| ((attribute, of), value)))
         .collect();
     let symbols = elf
         .symbols()
         .ok_or("its symbol table does not fit in the file")?;
     let mut name_budget = Budget(bytes.len().saturating_mul(MOST_READ_PER_BYTE));
-    let (mut kernels, mut variables) = (Vec::new(), Vec::new());
-    for (index, symbol) in symbols.iter().enumerate() {
+    let (mut kernels, mut variables, mut code) = (Vec::new(), Vec::new(), HashMap::new());
+    for (number, symbol) in (0..).zip(&symbols) {
         let Some(home) = symbol.home else {
             continue;
         };
@@ -149,13 +166,18 @@ fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
             let name = name_budget.spend(symbol.name().ok_or("a symbol has no name")?)?;
             str::from_utf8(name).or(Err("a symbol's name is not text"))
         };
+        if symbol.kind == SYMBOL_FUNCTION {
+            code.extend(names.get(home).map(|&name| (number, name)));
+        }
         match symbol.kind {
             SYMBOL_FUNCTION if symbol.other & OTHER_ENTRY != 0 => {
                 let symbol = name()?;
                 let shared = headers.get(format!(".nv.shared.{symbol}").as_bytes());
                 let mut kernel = kernel(&info(format!(".nv.info.{symbol}").as_bytes())?)?;
-                kernel.symbol = symbol;
-                kernel.registers = registers.get(&(index as u32)).copied();
+                (kernel.symbol, kernel.number) = (symbol, number);
+                kernel.registers = numbers.get(&(REGISTER_COUNT, number)).copied();
+                let stack = numbers.get(&(STACK, number)).copied();
+                kernel.stack_bytes = stack.filter(|&bytes| bytes != u32::MAX);
                 kernel.shared_bytes = shared.map_or(0, |section| section.size);
                 // Before there was an attribute for them, they were among the code's flags.
                 let code = names.get(home).and_then(|name| headers.get(name));
@@ -181,6 +203,8 @@ fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
         kernels,
         variables,
         sections,
+        code,
+        bytes: bytes.len(),
     })
 }
 

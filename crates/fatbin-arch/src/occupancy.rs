@@ -139,10 +139,11 @@ impl Multiprocessor {
     }
 
     /// The largest block of at most `most_threads` that keeps most threads resident.
-    pub fn best_block(&self, needs: Needs, most_threads: u32) -> u32 {
+    pub fn best_block(&self, needs: Needs, dynamic_bytes: u64, most_threads: u32) -> u32 {
         let most = most_threads.min(BLOCK_THREADS);
         let blocks = (1..=most.div_ceil(WARP)).map(|warps| most.min(warps * WARP));
-        let resident = |&threads: &u32| threads * self.occupancy(needs, threads, 0).blocks;
+        let resident =
+            |&threads: &u32| threads * self.occupancy(needs, threads, dynamic_bytes).blocks;
         blocks.max_by_key(resident).unwrap_or(most)
     }
 }

@@ -23,8 +23,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// # }
 /// ```
 ///
-/// The kernel's registers, static shared memory and declared block are those of the machine code
-/// that was built for the nearest target. They are exact if that is the one that this GPU would run.
+/// The kernel's registers, local and static shared memory and declared block are those of the
+/// machine code that was built for the nearest target. They are exact if that is the one that this
+/// GPU would run. PTX tells only the block, so the others are 0 if there is no machine code at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "they are NVIDIA's product names")]

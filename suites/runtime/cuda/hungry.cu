@@ -23,3 +23,9 @@ __global__ void many_barriers(float* values) {
     asm volatile("bar.sync 5;");
     *values = 0;
 }
+
+__global__ void much_local(int index, float* values) {
+    float copy[64];
+    for (int i = 0; i < 64; ++i) copy[i] = values[i];
+    *values = copy[index];
+}

@@ -10,7 +10,8 @@ pub use host::Linkage;
 
 use crate::failure::{Context, Result};
 use fatbin_arch::container::{Compression, Entry, Fatbinary};
-use fatbin_arch::{CudaVersion, Image, ImageKind, PtxIsa, cubin::Cubin, ptx::Ptx};
+use fatbin_arch::cubin::{Cubin, Spills};
+use fatbin_arch::{CudaVersion, Image, ImageKind, PtxIsa, occupancy::Needs, ptx::Ptx};
 use memmap2::{Mmap, MmapOptions};
 use std::{collections::BTreeSet, fs::File, io, ops::Deref, ops::Range, path::Path};
 use unpack::Unpacker;
@@ -66,9 +67,23 @@ pub struct Code {
 #[derive(Debug)]
 pub struct Kernel {
     pub symbol: String,
-    /// This and `shared_bytes` are known for machine code only.
-    pub registers: Option<u32>,
-    pub shared_bytes: Option<u64>,
+    /// Only machine code tells them.
+    pub resources: Option<Resources>,
+}
+
+/// What a kernel takes of a GPU.
+#[derive(Debug)]
+pub struct Resources {
+    pub needs: Needs,
+    /// With what the system reserves, as cuobjdump counts it.
+    pub shared_bytes: u64,
+    pub stack_bytes: Option<u32>,
+    pub spills: Option<Spills>,
+    pub constant_bytes: u64,
+    /// The threads of `__launch_bounds__`.
+    pub most_threads: Option<u32>,
+    /// The threads of `__block_size__`.
+    pub required_threads: Option<u32>,
 }
 
 impl Binary {
@@ -189,10 +204,23 @@ impl Code {
             ImageKind::Sass => {
                 let cubin = Cubin::parse(bytes)?;
                 self.toolkit = toolkit(&cubin, bytes);
-                let kernels = cubin.kernels.iter().map(|kernel| Kernel {
+                let capability = self.image.arch.capability();
+                let threads = |block: [u32; 3]| block.into_iter().fold(1, u32::saturating_mul);
+                let kernels = cubin
+                    .kernels
+                    .iter()
+                    .zip(cubin.spills(capability, self.toolkit));
+                let kernels = kernels.map(|(kernel, spills)| Kernel {
                     symbol: kernel.symbol.to_owned(),
-                    registers: kernel.registers,
-                    shared_bytes: Some(kernel.shared_bytes),
+                    resources: kernel.registers.map(|_| Resources {
+                        needs: kernel.needs(capability),
+                        shared_bytes: kernel.shared_bytes,
+                        stack_bytes: kernel.stack_bytes,
+                        spills,
+                        constant_bytes: cubin.constant_bytes(),
+                        most_threads: kernel.max_threads.map(threads),
+                        required_threads: kernel.required_threads.map(threads),
+                    }),
                 });
                 kernels.collect()
             }
@@ -200,8 +228,7 @@ impl Code {
                 let kernels = Ptx::parse(bytes)?.kernels.into_iter();
                 let kernels = kernels.map(|kernel| Kernel {
                     symbol: kernel.symbol.to_owned(),
-                    registers: None,
-                    shared_bytes: None,
+                    resources: None,
                 });
                 kernels.collect()
             }

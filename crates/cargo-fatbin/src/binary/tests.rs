@@ -2,7 +2,7 @@
 
 use super::{Binary, Depth};
 use fatbin_arch::container::Fatbinary;
-use fatbin_arch::{ImageKind, cubin::Cubin, ptx::Ptx};
+use fatbin_arch::{Capability, CudaVersion, ImageKind, cubin::Cubin, ptx::Ptx};
 use object::elf::{ET_REL, SHT_PROGBITS, SHT_STRTAB};
 
 const ZSTD: &[u8] = include_bytes!("../../tests/data/concat-zstd.fatbin");
@@ -12,7 +12,7 @@ const UNPACKED_SIZE: usize = 16 + 56;
 
 fn read(file: &[u8]) -> Result<Binary, String> {
     let binary = Binary::from_views(file.len(), |range| Ok(&file[range]), Depth::Kernels)?;
-    for gpu in fatbin_arch::Capability::KNOWN {
+    for gpu in Capability::KNOWN {
         binary.coverage(gpu);
     }
     Ok(binary)
@@ -108,7 +108,12 @@ fn damaged_objects_and_archives_never_panic() {
 #[test]
 fn damaged_cubins_and_ptx_never_panic() {
     let (cubin, ptx) = (first_image(ImageKind::Sass), first_image(ImageKind::Ptx));
-    fuzz(5, 3000, &cubin, |bytes| Cubin::parse(bytes).is_ok());
+    let (ampere, newest) = (Capability::new(8, 0), Some(CudaVersion::new(13, 5)));
+    fuzz(5, 3000, &cubin, |bytes| {
+        Cubin::parse(bytes)
+            .map(|it| it.spills(ampere, newest))
+            .is_ok()
+    });
     fuzz(6, 3000, &ptx, |bytes| Ptx::parse(bytes).is_ok());
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 impl Serialize for Report<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let modules = self.binary.modules.iter();
-        let modules: Vec<_> = modules.map(|module| Listed(module, self.listing)).collect();
+        let modules: Vec<_> = modules.map(|module| Listed(module, self)).collect();
         let gpus = self.gpus.iter().map(|(gpu, coverage)| {
             json!({
                 "capability": (*gpu != LATER_GPUS).then(|| gpu.to_string()),
@@ -29,13 +29,13 @@ impl Serialize for Report<'_> {
     }
 }
 
-struct Listed<'a, T>(&'a T, Listing);
+struct Listed<'a, T>(&'a T, &'a Report<'a>);
 
 impl Serialize for Listed<'_, Module> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let &Self(module, listing) = self;
+        let &Self(module, report) = self;
         let images = module.images.iter();
-        let images: Vec<_> = images.map(|code| Listed(code, listing)).collect();
+        let images: Vec<_> = images.map(|code| Listed(code, report)).collect();
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("member", &module.member)?;
         map.serialize_entry("offset", &module.offset)?;
@@ -48,7 +48,7 @@ impl Serialize for Listed<'_, Module> {
 
 impl Serialize for Listed<'_, Code> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let &Self(code, listing) = self;
+        let &Self(code, report) = self;
         let kind = match code.image.kind {
             ImageKind::Sass => "sass",
             ImageKind::Ptx => "ptx",
@@ -65,14 +65,23 @@ impl Serialize for Listed<'_, Code> {
         map.serialize_entry("debug", &code.debug)?;
         map.serialize_entry("compression", compression)?;
         map.serialize_entry("bytes", &code.bytes)?;
-        if let (Some(kernels), Listing::Kernels) = (&code.kernels, listing) {
+        if let (Some(kernels), Listing::Kernels) = (&code.kernels, report.listing) {
             let symbols: Vec<_> = kernels.iter().map(|kernel| &kernel.symbol).collect();
+            let gpu = code.image.arch.capability();
             let details = kernels.iter().map(|kernel| {
+                let takes = kernel.resources.as_ref();
+                let spills = takes.and_then(|it| it.spills);
                 json!({
                     "symbol": kernel.symbol,
                     "name": demangle(&kernel.symbol),
-                    "registers": kernel.registers,
-                    "shared_bytes": kernel.shared_bytes,
+                    "registers": takes.map(|it| it.needs.registers),
+                    "stack_bytes": takes.and_then(|it| it.stack_bytes),
+                    "spill_store_bytes": spills.map(|it| it.stored),
+                    "spill_load_bytes": spills.map(|it| it.loaded),
+                    "shared_bytes": takes.map(|it| it.shared_bytes),
+                    "static_shared_bytes": takes.map(|it| it.needs.shared_bytes),
+                    "constant_bytes": takes.map(|it| it.constant_bytes),
+                    "occupancy": takes.and_then(|it| report.launch.occupancy(it, gpu)),
                 })
             });
             map.serialize_entry("toolkit", &code.toolkit.map(|version| version.to_string()))?;

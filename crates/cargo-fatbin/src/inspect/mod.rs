@@ -1,6 +1,7 @@
-//! `cargo fatbin inspect`: what device code a file holds, and where it runs.
+//! `cargo fatbin inspect`: what device code a file holds, what its kernels take, and where it runs.
 
 mod json;
+mod occupancy;
 mod text;
 
 use crate::binary::coverage::{Coverage, Verdict};
@@ -9,6 +10,7 @@ use crate::failure::{Exit, Result};
 use crate::misfit;
 use crate::output::{Format, count};
 use fatbin_arch::{Arch, Capability};
+use occupancy::Launch;
 use std::path::{Path, PathBuf};
 
 /// With more device code than this, the text report is a summary unless more is asked for.
@@ -33,6 +35,8 @@ pub struct Args {
     #[arg(long, requires = "require")]
     native: bool,
     #[command(flatten)]
+    launch: Launch,
+    #[command(flatten)]
     format: Format,
 }
 
@@ -48,6 +52,7 @@ struct Report<'a> {
     path: &'a Path,
     binary: &'a Binary,
     listing: Listing,
+    launch: Launch,
     /// Empty if the file has no kernels.
     gpus: Vec<(Capability, Coverage)>,
 }
@@ -76,6 +81,7 @@ pub fn run(args: &Args) -> Result {
         path: &args.file,
         binary: &binary,
         listing,
+        launch: args.launch,
         gpus: gpus.map(|gpu| (gpu, binary.coverage(gpu))).collect(),
     })?;
     if !has_kernels {

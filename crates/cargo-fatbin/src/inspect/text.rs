@@ -1,15 +1,16 @@
 //! The text form of the report: the modules, a total for each image, and the GPUs.
 
-use super::{LATER_GPUS, Listing, Report, demangle};
+use super::{LATER_GPUS, Launch, Listing, Report, demangle};
 use crate::binary::coverage::{Coverage, Verdict};
-use crate::binary::{Code, Linkage, Module, symbols};
+use crate::binary::{Code, Linkage, Module, Resources, symbols};
 use crate::output::{BAD, Cell, DOUBTFUL, GOOD, HEADING, Table, bytes, count, join, printable};
 use fatbin_arch::{Capability, Image, ImageKind};
 use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 /// More than a real module has. Without it, a corrupt one could ask for a table of any area.
-const MOST_COLUMNS: usize = 32;
+const MOST_IMAGES: usize = 32;
+const UNKNOWN: &str = "?";
 
 impl Display for Report<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -28,14 +29,17 @@ impl Display for Report<'_> {
                 Listing::Kernels => {
                     writeln!(f)?;
                     heading(f, number, module)?;
-                    for images in module.images.chunks(MOST_COLUMNS) {
-                        kernels(f, images)?;
+                    for images in module.images.chunks(MOST_IMAGES) {
+                        kernels(f, images, self.launch)?;
                     }
                 }
             }
         }
         if self.listing == Listing::Summary {
             writeln!(f, "Add --images or --kernels to list each module.")?;
+        }
+        if self.listing == Listing::Kernels {
+            self.legend(f)?;
         }
         if self.gpus.is_empty() {
             return Ok(());
@@ -61,29 +65,88 @@ fn heading(f: &mut Formatter<'_>, number: usize, module: &Module) -> fmt::Result
     writeln!(f, ": {}", join(images.chain(others), ", "))
 }
 
-/// A row for each kernel, and a column for each image.
-fn kernels(f: &mut Formatter<'_>, images: &[Code]) -> fmt::Result {
+/// A row for each kernel in each image. PTX has no numbers, so it has a row only if that is news.
+fn kernels(f: &mut Formatter<'_>, images: &[Code], launch: Launch) -> fmt::Result {
+    #[rustfmt::skip]
+    const HEADINGS: [&str; 10] = [
+        "Image", "Registers", "Stack", "Spills", "Shared", "Constant", "Block", "Occupancy",
+        "Limited by", "Kernel",
+    ];
     let symbols = symbols(images);
     if symbols.is_empty() {
         return writeln!(f, "  no kernels");
     }
-    let columns = images.iter().map(|code| code.image.to_string());
-    let mut table = Table::new(columns.chain(["Kernel (registers/shared bytes)".to_owned()]));
+    let mut table = Table::new(HEADINGS);
     for symbol in symbols {
-        let cell = |code: &Code| match code.kernel(symbol) {
-            None => Cell::styled("absent", DOUBTFUL),
-            Some(kernel) => match (kernel.registers, kernel.shared_bytes) {
-                (Some(registers), Some(shared)) => format!("{registers}/{shared}").into(),
-                _ => "present".into(),
-            },
-        };
-        let name = printable(&demangle(symbol)).into();
-        table.row(images.iter().map(cell).chain([name]));
+        let name = printable(&demangle(symbol));
+        let found = Vec::from_iter(images.iter().map(|code| code.kernel(symbol)));
+        let has_numbers = found.iter().flatten().any(|it| it.resources.is_some());
+        for (code, kernel) in images.iter().zip(found) {
+            let mut row = vec![Cell::from(code.image)];
+            match kernel.map(|it| &it.resources) {
+                None => row.push(Cell::styled("absent", DOUBTFUL)),
+                Some(None) if has_numbers => continue,
+                Some(None) => row.push("present".into()),
+                Some(Some(takes)) => row.extend(numbers(takes, code.image, launch)),
+            }
+            row.resize_with(HEADINGS.len() - 1, || "".into());
+            table.row(row.into_iter().chain([Cell::from(&name)]));
+        }
     }
     table.fmt(f)
 }
 
+fn numbers(takes: &Resources, image: Image, launch: Launch) -> Vec<Cell> {
+    let mut cells = vec![
+        takes.needs.registers.into(),
+        takes.stack_bytes.map_or(UNKNOWN.into(), Cell::from),
+        match takes.spills.map(|it| it.stored) {
+            Some(0) => 0.into(),
+            Some(bytes) => Cell::styled(bytes, BAD),
+            None => Cell::styled(UNKNOWN, DOUBTFUL),
+        },
+        takes.needs.shared_bytes.into(),
+        takes.constant_bytes.into(),
+    ];
+    if let Some(occupancy) = launch.occupancy(takes, image.arch.capability()) {
+        cells.extend([
+            Cell::from(occupancy.block_threads),
+            format!("{:.0}%", occupancy.percent).into(),
+            occupancy.limited_by.unwrap_or_default().into(),
+        ]);
+    }
+    cells
+}
+
 impl Report<'_> {
+    fn legend(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let kernels = self
+            .binary
+            .images()
+            .flat_map(|code| &code.kernels)
+            .flatten();
+        let all = Vec::from_iter(kernels.flat_map(|kernel| &kernel.resources));
+        if !all.is_empty() {
+            writeln!(
+                f,
+                "\n  Sizes are bytes: stack and spills of a thread, shared of a block, constant of the module."
+            )?;
+        }
+        if all.iter().any(|it| it.stack_bytes.is_none()) {
+            writeln!(
+                f,
+                "  A stack is {UNKNOWN} with recursion, and before a device link."
+            )?;
+        }
+        if all.iter().any(|it| it.spills.is_none()) {
+            writeln!(
+                f,
+                "  Spills are {UNKNOWN} where the image does not tell them from the rest of the stack, as before CUDA 12.9."
+            )?;
+        }
+        Ok(())
+    }
+
     fn totals(&self) -> Table {
         let mut totals = BTreeMap::<Image, (usize, u64)>::new();
         for code in self.binary.images() {

@@ -8,5 +8,6 @@ mod gpu;
 mod inspect;
 mod new;
 mod profile;
+mod resources;
 mod setup;
 mod support;

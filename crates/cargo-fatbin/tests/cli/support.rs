@@ -23,11 +23,12 @@ pub fn data(name: &str) -> PathBuf {
 pub struct Folder(tempfile::TempDir);
 
 impl Folder {
-    /// It starts with kernels.cu and program.cu.
+    /// It starts with the .cu files of tests/data.
     pub fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
         folder.write("kernels.cu", include_str!("../data/kernels.cu"));
         folder.write("program.cu", include_str!("../data/program.cu"));
+        folder.write("resources.cu", include_str!("../data/resources.cu"));
         folder
     }
 

@@ -122,6 +122,12 @@ impl DynamicKernel {
     pub fn load(&self, gpu: &Gpu) -> Result<Image> {
         Ok(self.function(gpu.context).at_caller()?.label.image)
     }
+
+    /// What `gpu` and this kernel allow a launch.
+    #[track_caller]
+    pub fn limits(&self, gpu: &Gpu) -> Result<&Limits> {
+        Ok(&self.function(gpu.context).at_caller()?.limits)
+    }
 }
 
 /// Prints as `NVIDIA H100 (compute capability 9.0)`.

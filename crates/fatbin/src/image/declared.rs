@@ -27,8 +27,9 @@ pub(crate) struct DeclaredBlock {
 pub(crate) struct DeclaredKernel {
     pub block: DeclaredBlock,
     pub cluster: Option<Dim>,
-    /// PTX does not tell them.
+    /// PTX tells neither these nor the stack.
     pub needs: Needs,
+    pub stack_bytes: u32,
 }
 
 /// What the driver does not tell of an image.
@@ -53,7 +54,10 @@ impl Declared {
         if let Some(manifest) = Manifest::of(entry.image.kind, bytes).ok()? {
             self.manifest = Some(Arc::new(manifest));
         }
-        let mut note = |symbol: &str, dims: [Option<[u32; 3]>; 3], grid_counts_clusters, needs| {
+        let mut note = |symbol: &str,
+                        dims: [Option<[u32; 3]>; 3],
+                        grid_counts_clusters,
+                        (needs, stack_bytes)| {
             let [required, bound, cluster] = dims.map(|dim| dim.map(|[x, y, z]| Dim { x, y, z }));
             let block = DeclaredBlock {
                 required,
@@ -64,6 +68,7 @@ impl Declared {
                 block,
                 cluster,
                 needs,
+                stack_bytes,
             };
             self.kernels.insert(symbol.to_owned(), kernel);
         };
@@ -74,13 +79,24 @@ impl Declared {
                 for it in Cubin::parse(bytes).ok()?.kernels {
                     let dims = [it.required_threads, it.max_threads, it.cluster];
                     let needs = it.needs(entry.image.arch.capability());
-                    note(it.symbol, dims, it.grid_counts_clusters, needs);
+                    let stack_bytes = it.stack_bytes.unwrap_or(0);
+                    note(
+                        it.symbol,
+                        dims,
+                        it.grid_counts_clusters,
+                        (needs, stack_bytes),
+                    );
                 }
             }
             ImageKind::Ptx if declares(&String::from_utf8_lossy(bytes)) => {
                 for it in Ptx::parse(bytes).ok()?.kernels {
                     let dims = [it.required_threads, it.max_threads, it.cluster];
-                    note(it.symbol, dims, it.grid_counts_clusters, Needs::default());
+                    note(
+                        it.symbol,
+                        dims,
+                        it.grid_counts_clusters,
+                        (Needs::default(), 0),
+                    );
                 }
             }
             ImageKind::Ptx => {}

@@ -10,6 +10,7 @@ fn answers(limits: &Limits, multiprocessors: u32) -> Vec<String> {
         "{:?}",
         (
             (limits.max_threads_per_block(), limits.max_shared_bytes()),
+            (limits.registers(), limits.local_bytes()),
             (limits.max_block(), limits.max_grid()),
             (limits.best_block().ok(), limits.declared_block().ok()),
         )
@@ -46,6 +47,7 @@ fn a_models_limits_and_occupancy_are_the_drivers() -> Result<()> {
     compare::<probes::CountBlocks>(&gpu)?;
     compare::<required::CountThreads>(&gpu)?;
     compare::<hungry::ManyRegisters>(&gpu)?;
+    compare::<hungry::MuchLocal>(&gpu)?;
     compare::<hungry::MuchShared>(&gpu)?;
     compare::<hungry::ManyBarriers>(&gpu)
 }

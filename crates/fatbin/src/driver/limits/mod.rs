@@ -24,6 +24,8 @@ pub struct Limits {
     max_block: Dim,
     max_grid: Dim,
     multiprocessors: u32,
+    registers: u32,
+    local_bytes: usize,
     static_shared_bytes: usize,
     max_shared_bytes: usize,
     /// The dynamic shared memory that needs no opting in.
@@ -67,6 +69,8 @@ impl Limits {
             max_block: dim(&of_gpu, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
             max_grid: dim(&of_gpu, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
             multiprocessors: of_gpu(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            registers: of_kernel(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+            local_bytes: of_kernel(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)? as usize,
             static_shared_bytes,
             max_shared_bytes: opt_in
                 .saturating_sub(static_shared_bytes)
@@ -122,6 +126,17 @@ impl Limits {
         self.max_shared_bytes
     }
 
+    /// The registers of each thread.
+    pub fn registers(&self) -> u32 {
+        self.registers
+    }
+
+    /// The local memory of each thread. It holds spilled registers, and arrays whose index is not
+    /// known at compile time.
+    pub fn local_bytes(&self) -> usize {
+        self.local_bytes
+    }
+
     /// The GPU's multiprocessors.
     pub fn multiprocessors(&self) -> u32 {
         self.multiprocessors
@@ -138,7 +153,7 @@ impl Limits {
         }
         let context = match self.source {
             Source::Driver(context) => context,
-            Source::Model(each, needs) => return Ok(each.best_block(needs, self.max_threads)),
+            Source::Model(each, needs) => return Ok(each.best_block(needs, 0, self.max_threads)),
         };
         let _bound = context.bind().at_caller()?;
         let (mut grid, mut block) = (0, 0);
@@ -361,6 +376,8 @@ impl fmt::Debug for Limits {
             .field("max_block", &self.max_block)
             .field("max_grid", &self.max_grid)
             .field("max_shared_bytes", &self.max_shared_bytes)
+            .field("registers", &self.registers)
+            .field("local_bytes", &self.local_bytes)
             .field("multiprocessors", &self.multiprocessors)
             .finish_non_exhaustive()
     }

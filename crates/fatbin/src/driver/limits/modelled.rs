@@ -27,6 +27,8 @@ impl Limits {
             max_block: Dim::from((BLOCK_THREADS, BLOCK_THREADS, 64)),
             max_grid: Dim::from((i32::MAX.unsigned_abs(), 65_535, 65_535)),
             multiprocessors,
+            registers: needs.registers,
+            local_bytes: kernel.stack_bytes as usize,
             static_shared_bytes: needs.shared_bytes as usize,
             max_shared_bytes: beside_static(each.block_shared_bytes()),
             default_shared_bytes: beside_static(DEFAULT_SHARED_BYTES),
