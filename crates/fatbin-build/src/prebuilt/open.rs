@@ -147,15 +147,18 @@ impl Shelf<'_> {
     }
 }
 
-/// The plan of the package's bundles that were written with these targets in the build script.
-/// A plan has no name to tell them apart by, so they must agree.
+/// The plan of the package's bundles. A plan has no name to tell them apart by, so those that were
+/// written with its settings, or else all, must agree.
 pub(crate) fn plan(settings: &Settings) -> Result<Option<Plan>> {
     let (wanted, mut fitting) = (settings::of_build(settings), Vec::new());
     for path in bundles(&settings.environment.root()?) {
-        let bundle = read(&path)?;
-        if settings::planning(&bundle.settings).eq(settings::planning(&wanted)) {
-            fitting.push((format!("{FOLDER}/{}", paths::name(&path)), bundle));
-        }
+        fitting.push((format!("{FOLDER}/{}", paths::name(&path)), read(&path)?));
+    }
+    let fits = |(_, it): &(String, Bundle)| {
+        settings::planning(&it.settings).eq(settings::planning(&wanted))
+    };
+    if fitting.iter().any(fits) {
+        fitting.retain(fits);
     }
     let Some((name, first)) = fitting.first() else {
         return Ok(None);
@@ -166,7 +169,7 @@ pub(crate) fn plan(settings: &Settings) -> Result<Option<Plan>> {
             Prebuilt,
             "there is no one plan: {name} and {other} have different targets or toolkits"
         )
-        .help(format!("the crate's author writes both again with {WRITE}")));
+        .help("call `plan` after `archs`, `min_arch` and `rdc`, and write both with one toolkit"));
     }
     stored_plan(settings, first, name).map(Some)
 }

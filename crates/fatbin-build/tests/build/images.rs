@@ -180,4 +180,11 @@ fn separately_compiled_files_are_linked_into_one_module() {
         &["link the device code", "helper"],
     );
     assert_says(&project.refusal(&project.build()), &["helper", "rdc(true)"]);
+
+    let rust = project.read("target/out/kernels.rs");
+    for mode in ["write", "check"] {
+        let mut build = project.set("FATBIN_PREBUILT", mode).build();
+        build.rdc(true).try_compile("kernels").unwrap();
+        assert_eq!(project.read("target/out/kernels.rs"), rust);
+    }
 }

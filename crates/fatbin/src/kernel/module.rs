@@ -24,7 +24,7 @@ enum Bytes {
 }
 
 impl Module {
-    /// The module that messages call `source`. With no bytes it is a placeholder, which never loads.
+    /// The module that messages call `source`.
     ///
     /// # Safety
     ///
@@ -48,7 +48,7 @@ impl Module {
             u64::from_ne_bytes(word)
         };
         let words = fatbinary.chunks(8).map(word).collect();
-        // SAFETY: a placeholder has no bytes to trust, and the caller vouches for the copy.
+        // SAFETY: the caller vouches for the copy, which takes the place of the empty bytes.
         Self {
             bytes: Bytes::Copied(words, fatbinary.len()),
             ..unsafe { Self::new(source, &[]) }
@@ -73,9 +73,6 @@ impl Module {
 
     fn parse(&self) -> Result<Fatbinary<'_>> {
         let source = self.source;
-        if let Bytes::Embedded([]) = self.bytes {
-            return Err(Error::new(ErrorKind::Placeholder { source }));
-        }
         Fatbinary::parse(self.fatbinary())
             .map_err(|problem| Error::new(ErrorKind::Malformed { source, problem }))
     }

@@ -2,7 +2,7 @@
 
 use crate::{launch_once, message, on};
 use fake_driver::FakeDriver;
-use fatbin::abi::{Module, load_all};
+use fatbin::abi::load_all;
 use fatbin::arch::{Capability, CudaVersion, Image, PtxIsa};
 use fatbin::{DynamicKernel, GpuSummary, Kernel, MismatchCause};
 use runtime_suite::kernels::guarded::{BodyFrom80, KernelFrom80};
@@ -111,10 +111,7 @@ If it is meant to do nothing, name it in `Build::allow_empty`.";
 
 #[test]
 fn what_is_no_kernel_never_loads() {
-    // SAFETY: no bytes are a placeholder.
-    static PLACEHOLDER: Module = unsafe { Module::new("cuda/k.cu", &[]) };
     on(FakeDriver::new(), |gpu, stream| {
-        assert!(message(load_all(gpu, &[&PLACEHOLDER])).contains("documentation build"));
         assert!(message(ADDEND.get(stream)).contains("has no `addend`"));
         let whole = Saxpy::info().module().fatbinary();
         // SAFETY: the build made the bytes, and those that are cut off are refused before the driver sees them.

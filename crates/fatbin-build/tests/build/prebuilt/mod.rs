@@ -88,7 +88,8 @@ fn format_1_opens_whole() {
             &format!("metadata=include={root}/include:"),
         ],
     );
-    let plan = script(&project).plan().unwrap();
+    // Before the script has named its targets, too.
+    let plan = project.build().plan().unwrap();
     assert_eq!(plan.lowest().number(), 80);
     assert_eq!(plan.toolkit().origin(), ToolkitOrigin::Prebuilt);
 
