@@ -3,6 +3,7 @@
 mod binary;
 mod build;
 mod cache;
+mod compile_commands;
 mod devices;
 mod doctor;
 mod failure;
@@ -34,6 +35,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Measure a program's kernels, or say why none ran
     Profile(profile::Args),
+    /// Write the compile_commands.json that lets an editor understand .cu files
+    CompileCommands(compile_commands::Args),
     /// Create a project with one kernel
     New(new::Args),
     /// Show or empty the compile cache
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         Command::Build(args) => build::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Profile(args) => profile::run(&args),
+        Command::CompileCommands(args) => compile_commands::run(&args),
         Command::New(args) => new::run(&args),
         Command::Cache(args) => cache::run(&args),
     };

@@ -72,6 +72,11 @@ impl Error {
         }
     }
 
+    pub(crate) fn reworded(mut self, change: &dyn Fn(&str) -> String) -> Self {
+        self.cause = change(&self.cause);
+        self
+    }
+
     pub(crate) fn cause(&self) -> &str {
         &self.cause
     }

@@ -45,6 +45,8 @@ pub use engine::{Cache, CacheUsage};
 #[doc(hidden)]
 pub use fatbin_sys::GpuSummary as ProbedGpu;
 #[doc(hidden)]
+pub use pipeline::compile_commands;
+#[doc(hidden)]
 pub use plan::gencode;
 #[doc(hidden)]
 pub use toolkit::{Candidate, Probe};

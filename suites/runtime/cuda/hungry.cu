@@ -25,7 +25,8 @@ __global__ void many_barriers(float* values) {
 }
 
 __global__ void much_local(int index, float* values) {
-    float copy[64];
-    for (int i = 0; i < 64; ++i) copy[i] = values[i];
+    float copy[256];
+#pragma unroll 1
+    for (int i = 0; i < 256; ++i) copy[i] = values[i];
     *values = copy[index];
 }

@@ -3,7 +3,7 @@
 mod origin;
 
 use crate::failure::{Context, Exit, Result};
-use crate::output::status;
+use crate::output::{status, warn};
 use origin::Origin;
 use std::{fs, path::Path, path::PathBuf};
 
@@ -11,7 +11,7 @@ use std::{fs, path::Path, path::PathBuf};
 /// those are stored under other names.
 const TEMPLATE: [(&str, &str); 9] = [
     ("Cargo.toml", include_str!("../../template/Cargo.toml.in")),
-    (".gitignore", "/target/\n"),
+    (".gitignore", "/target/\n/compile_commands.json\n/.cache/\n"),
     (
         ".cargo/config.toml",
         include_str!("../../template/config.toml"),
@@ -79,6 +79,14 @@ pub fn run(args: &Args) -> Result {
     ];
     write(folder, &values).cannot(format_args!("create {}", folder.display()))?;
     status("Created", format_args!("{name} in {}", folder.display()));
+    std::env::set_current_dir(folder).cannot(format_args!("enter {}", folder.display()))?;
+    if let Err(failure) = crate::compile_commands::of_template() {
+        let cause = failure.message.lines().next().unwrap_or_default();
+        warn(format_args!(
+            "an editor will not understand cuda/ yet: {cause}\n\
+             help: once the project builds, run `cargo fatbin compile-commands` in it"
+        ));
+    }
     status(
         "Next",
         "go there, and run `cargo fatbin doctor` and `cargo run`",

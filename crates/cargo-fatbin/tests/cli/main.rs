@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod build;
+mod compile_commands;
 mod doctor;
 #[cfg(feature = "gpu")]
 mod gpu;

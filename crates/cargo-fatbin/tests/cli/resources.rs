@@ -36,6 +36,7 @@ fn resources_are_the_assemblers_and_occupancy_names_its_limit() {
     let kernels = inspect(&folder, "");
     let marks_spills = toolkit().version() >= CudaVersion::new(12, 9);
     assert_eq!(kernels.len(), 5);
+    assert_eq!(kernels["array_on_the_stack"]["stack_bytes"], 1024);
     for (name, ours) in &kernels {
         let mut parts = said.split("Compiling entry function '");
         let theirs = parts.find(|it| it.starts_with(name)).unwrap();

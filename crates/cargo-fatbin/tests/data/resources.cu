@@ -46,8 +46,9 @@ extern "C" __global__ void many_registers(double* values, int rounds) {
 __constant__ float weights[64];
 
 extern "C" __global__ void array_on_the_stack(float* values, int index) {
-    float scaled[64];
-    for (int i = 0; i < 64; ++i) scaled[i] = values[i] * weights[i];
+    float scaled[256];
+#pragma unroll 1
+    for (int i = 0; i < 256; ++i) scaled[i] = values[i] * weights[i % 64];
     *values = scaled[index];
 }
 

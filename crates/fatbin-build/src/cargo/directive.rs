@@ -9,6 +9,9 @@ pub(super) enum Directive {
     Set(Cfg, String),
     /// The header folders for dependent packages, joined as in `PATH`.
     ExportHeaders(String),
+    /// Where in `OUT_DIR` the build of this name keeps its compilation database. Cargo's JSON
+    /// messages repeat variables, and nothing else that a script is free to choose.
+    Commands(String, PathBuf),
     Search(PathBuf),
     /// With no kind, a static library is left to the final link, and crates share one copy.
     Link(String),
@@ -44,6 +47,9 @@ impl fmt::Display for Directive {
             Self::Declare(cfg) => write!(f, "rustc-check-cfg=cfg({}, values(any()))", cfg.name()),
             Self::Set(cfg, value) => write!(f, "rustc-cfg={}=\"{value}\"", cfg.name()),
             Self::ExportHeaders(folders) => write!(f, "metadata=include={folders}"),
+            Self::Commands(name, file) => {
+                write!(f, "rustc-env=FATBIN_COMMANDS_{name}={}", file.display())
+            }
             Self::Search(folder) => write!(f, "rustc-link-search=native={}", folder.display()),
             Self::Link(name) => write!(f, "rustc-link-lib={name}"),
             Self::LinkWhole(name) => write!(f, "rustc-link-lib=static:+whole-archive={name}"),

@@ -2,6 +2,7 @@
 
 mod directive;
 mod docs;
+mod editor;
 mod link;
 mod watch;
 
@@ -50,6 +51,9 @@ pub(crate) fn build(settings: &Settings, name: &str, goal: Goal) -> Result<Outco
         name,
         out: &out,
     };
+    editor::announce(order);
+    let root = environment.root()?;
+    let followable = |said: &str| editor::with_full_paths(&root, said);
     let (mode, shelf) = (Prebuilt::of(environment)?, Shelf::of(settings, name)?);
     let can_open = goal == Goal::Kernels && mode != Prebuilt::Write && shelf.has_bundle();
     let must_open = match mode {
@@ -64,7 +68,9 @@ pub(crate) fn build(settings: &Settings, name: &str, goal: Goal) -> Result<Outco
         open(settings, order, &mut log)
             .map_err(|it| it.help("to compile the kernels instead, unset FATBIN_PREBUILT"))?
     } else {
-        match pipeline::run(settings, order, &mut log).map_err(|it| (it.kind(), it)) {
+        let result = pipeline::run(settings, order, &mut log);
+        editor::hand_over(environment, order)?;
+        match result.map_err(|it| (it.kind(), it)) {
             Ok(finished) => conclude(finished, order, mode)?,
             Err((ErrorKind::NoToolkit, _)) if can_open => {
                 let (outcome, mut directives) =
@@ -77,11 +83,14 @@ pub(crate) fn build(settings: &Settings, name: &str, goal: Goal) -> Result<Outco
             Err((ErrorKind::Toolkit | ErrorKind::HostCompiler, error)) if can_open => {
                 return Err(error.help("FATBIN_PREBUILT=use takes this crate's prebuilt images"));
             }
-            Err((_, error)) => return Err(error),
+            Err((_, error)) => return Err(error.reworded(&followable)),
         }
     };
     outcome.directives = tell(environment, directives);
-    outcome.warnings.iter().for_each(|warning| show(warning));
+    for warning in &mut outcome.warnings {
+        *warning = followable(warning);
+        show(warning);
+    }
     Ok(outcome)
 }
 
@@ -142,7 +151,14 @@ fn show(text: &str) {
 
 /// Exits where a panic would wrap the compiler's words in a backtrace.
 pub(crate) fn or_exit(result: Result<Outcome>) {
-    if let Err(error) = result {
+    let Err(error) = result else { return };
+    if editor::is_collecting(&Environment::process()) {
+        // The script fails all the same, but its later builds get to tell their settings.
+        error
+            .to_string()
+            .lines()
+            .for_each(|line| println!("cargo::error={line}"));
+    } else {
         eprintln!("error: {error}");
         std::process::exit(1);
     }

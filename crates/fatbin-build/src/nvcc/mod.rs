@@ -4,6 +4,7 @@ mod appendix;
 pub(crate) mod assembler;
 mod context;
 pub(crate) mod diagnostics;
+pub(crate) mod editor;
 pub(crate) mod inputs;
 mod invocation;
 mod kept;

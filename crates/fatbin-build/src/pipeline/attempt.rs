@@ -37,6 +37,10 @@ impl Order<'_> {
     }
 
     /// What the runtime's macros include.
+    pub fn commands_file(&self) -> PathBuf {
+        self.state().join("compile_commands.json")
+    }
+
     pub fn rust_file(&self) -> PathBuf {
         self.out.join(format!("{}.rs", self.name))
     }

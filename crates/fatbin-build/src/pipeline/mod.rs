@@ -18,10 +18,10 @@ use crate::{
     Result, bundle,
     config::{Language, Settings, Source, sources},
     error,
-    nvcc::Context,
+    nvcc::{Context, editor},
     outcome::{Outcome, Progress},
     paths::{self, Scratch},
-    plan::Plan,
+    plan::{Images, Plan},
 };
 use attempt::Attempt;
 use runner::Runner;
@@ -83,6 +83,44 @@ pub(crate) fn run<'a>(
     .help("stop whatever keeps writing to it, and build again"))
 }
 
+/// The compilation database of `Build::new().dir(folder)`, without compiling and so without headers.
+pub fn compile_commands(folder: &Path, scratch: &Path) -> Result<String> {
+    let settings = &Settings {
+        folders: vec![folder.to_owned()],
+        ..Settings::new()
+    };
+    let plan = Plan::of(settings)?;
+    let (context, _) = Context::new(settings, &plan.toolkit, &paths::resolve(scratch)?)?;
+    let sources = find_sources(&context, &plan, Goal::Kernels, &mut Vec::new())?;
+    editor::database(
+        &context,
+        plan.toolkit.version(),
+        &sources,
+        &Default::default(),
+    )
+}
+
+fn find_sources(
+    context: &Context<'_>,
+    plan: &Plan,
+    goal: Goal,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<(Source, Images)>> {
+    let languages: &[_] = match goal {
+        Goal::Library => &[Language::Cuda, Language::C, Language::Cpp],
+        Goal::Kernels | Goal::Fatbinaries => &Language::OF_KERNELS,
+    };
+    let (found, of_search) = sources::collect(context.settings, &context.root, languages)?;
+    let mut sources = Vec::new();
+    for source in found {
+        let (images, of_file) = plan.for_file(context.settings, source.options.archs.as_deref())?;
+        warnings.extend(of_file);
+        sources.push((source, images));
+    }
+    warnings.extend(of_search);
+    Ok(sources)
+}
+
 enum Ending<'a> {
     Settled(Box<Finished<'a>>),
     /// This file, if it is known, changed meanwhile. Not even an error can be trusted then.
@@ -97,18 +135,9 @@ fn attempt<'a>(
     progress: &mut dyn FnMut(Progress<'_>),
 ) -> Result<Ending<'a>> {
     let (context, of_cache) = Context::new(settings, &plan.toolkit, state)?;
-    let languages: &[_] = match order.goal {
-        Goal::Library => &[Language::Cuda, Language::C, Language::Cpp],
-        Goal::Kernels | Goal::Fatbinaries => &Language::OF_KERNELS,
-    };
-    let (found, of_search) = sources::collect(settings, &context.root, languages)?;
-    let (mut sources, mut warnings) = (Vec::new(), plan.warnings().to_vec());
-    for source in found {
-        let (images, of_file) = plan.for_file(settings, source.options.archs.as_deref())?;
-        warnings.extend(of_file);
-        sources.push((source, images));
-    }
-    warnings.extend(of_cache.into_iter().chain(of_search));
+    let mut warnings = plan.warnings().to_vec();
+    let sources = find_sources(&context, plan, order.goal, &mut warnings)?;
+    warnings.extend(of_cache);
 
     let attempt = Attempt {
         order,
@@ -122,6 +151,12 @@ fn attempt<'a>(
         Goal::Kernels | Goal::Fatbinaries => kernels::build(&attempt, &mut runner),
     };
     let journal = runner.finish();
+    // Also after a failure: a source that does not compile is the one in the editor.
+    if order.goal != Goal::Fatbinaries {
+        let database =
+            editor::database(&context, plan.toolkit.version(), &sources, &journal.headers)?;
+        paths::write(&order.commands_file(), database.as_bytes())?;
+    }
     if built.is_err() || journal.steps.iter().any(|step| step.why.is_some()) {
         context.cache.trim();
     }

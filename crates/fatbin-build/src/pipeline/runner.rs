@@ -8,7 +8,7 @@ use crate::{
     steps::{Account, Lookup, Read, Task},
 };
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     sync::OnceLock,
     time::{Duration, Instant},
 };
@@ -19,6 +19,8 @@ pub(super) struct Journal {
     pub steps: Vec<StepReport>,
     pub warnings: Vec<String>,
     pub consulted: Consulted,
+    /// For each source, the user's own files that its last step read.
+    pub headers: BTreeMap<String, Vec<String>>,
     /// Set when a file changed under a compiler, so that the steps may disagree.
     pub is_torn: bool,
 }
@@ -136,19 +138,23 @@ impl<'a> Runner<'a> {
             },
         )?;
         for (account, (source, step)) in accounts.into_iter().flatten().zip(subjects) {
-            self.journal.add(&format!("{source} [{step}]"), account);
+            self.journal.add(source, *step, account);
         }
         Ok(())
     }
 }
 
 impl Journal {
-    fn add(&mut self, heading: &str, account: Account) {
+    fn add(&mut self, source: &str, step: Step, account: Account) {
+        let heading = &format!("{source} [{step}]");
         self.warnings
             .extend(reports::gathered(heading, account.warnings));
         match account.read {
             Read::Files(inputs) => {
                 let (consulted, inputs) = (&mut self.consulted, *inputs);
+                let own = inputs.files.iter().filter(|it| it.own);
+                let own = own.map(|it| it.path.clone()).collect();
+                self.headers.insert(source.to_owned(), own);
                 let files = inputs.files.into_iter();
                 consulted.read.extend(files.map(|it| (it.path, it.own)));
                 consulted.sought.extend(inputs.sought);

@@ -137,7 +137,11 @@ fn the_script_runs_when_it_must_and_only_then() {
         .write("common/h.cuh", "#define VALUE missing\n");
     let Run { succeeded, said } = workspace.cargo(&["build"]);
     assert!(!succeeded && !said.contains("panicked"), "{said}");
-    assert_eq!(said.matches("cuda/k.cu(2): error").count(), 1, "{said}");
+    assert_eq!(
+        said.matches("/crates/watched/cuda/k.cu:2: error").count(),
+        1,
+        "{said}"
+    );
     let beside_sources = fs::read_dir(workspace.project.root.join("crates/watched/cuda")).unwrap();
     assert_eq!(beside_sources.count(), 1);
 }

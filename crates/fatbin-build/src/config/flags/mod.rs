@@ -139,7 +139,6 @@ pub(crate) fn include_folders(flags: &[String]) -> Vec<String> {
 }
 
 /// What the flags tell the preprocessor about macros, forced headers and the standard, as clang spells it.
-#[cfg(feature = "bindgen")]
 pub(crate) fn for_clang(flags: &[String]) -> Vec<String> {
     let all = [flags, &for_the_host(flags)].concat();
     let spellings = [

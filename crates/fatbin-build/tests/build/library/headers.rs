@@ -35,7 +35,7 @@ fn definitions_are_held_to_the_header() {
     );
     assert_says(
         &build().unwrap_err().to_string(),
-        &["cuda/k.cu(1): error", "scale"],
+        &["/cuda/k.cu:1: error", "scale"],
     );
     project.write("cuda/k.cu", "int scale(double, cudaStream_t) { return 0; }");
     assert_says(
