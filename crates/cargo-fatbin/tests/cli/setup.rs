@@ -98,12 +98,15 @@ fn an_old_driver_or_gpu_is_sent_to_conda_forge() {
 }
 
 #[test]
-fn no_pip_and_no_such_version_are_explained() {
+fn no_pip_no_folder_and_no_such_version_are_explained() {
     let folder = Folder::new();
     setup(&folder, "13.0")
         .env("PATH", "/nowhere")
         .exits(3)
         .says(&["python3-pip"]);
+    let mut unwritable = setup(&folder, "13.0");
+    let unwritable = unwritable.env("XDG_DATA_HOME", "/dev/null").exits(1);
+    unwritable.says(&["cannot write", "set XDG_DATA_HOME"]);
     setup(&folder, "11.8").exits(2).says(&["from 12.0 on"]);
 }
 
