@@ -41,6 +41,12 @@ impl Environment {
         self
     }
 
+    /// The same, with another `PATH` if one is given.
+    pub(crate) fn with_path(self, path: Option<&OsString>) -> Self {
+        path.into_iter()
+            .fold(self, |it, path| it.with("PATH", path))
+    }
+
     /// The same, with one variable removed.
     #[must_use]
     pub fn without(mut self, name: &str) -> Self {
@@ -126,12 +132,21 @@ impl Environment {
         {
             command.env_remove("TMPDIR");
         }
+        for name in ["TEMP", "TMP"].into_iter().filter(|_| cfg!(windows)) {
+            command.envs(
+                self.ambient_path(name)
+                    .map(|it| (name, shell::temporary(&it))),
+            );
+        }
         // These arrive as arguments, after they have been checked.
         for variable in FLAG_VARIABLES.into_iter().chain(["NVCC_CCBIN"]) {
             command.env_remove(variable);
         }
         // Diagnostics are recognised by their English words.
-        command.env("LC_ALL", "C").env("VSLANG", "1033");
+        match cfg!(windows) {
+            true => command.env("VSLANG", "1033"),
+            false => command.env("LC_ALL", "C"),
+        };
         command
     }
 }

@@ -2,7 +2,7 @@
 //! refused here, before nvcc sees it.
 
 use crate::{Error, Result, error};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Still special between double quotes, which is how nvcc writes a path.
 const LIVE_IN_QUOTES: &str = if cfg!(windows) { "%\"" } else { "$`\"\\" };
@@ -36,6 +36,37 @@ pub(crate) fn listed_path(listed: &Path) -> Result<String> {
         text if text.contains(',') => Ok(format!("\"{text}\"")),
         text => Ok(text),
     }
+}
+
+/// A folder for temporary files, as nvcc can be told of it.
+#[cfg(not(windows))]
+pub(crate) fn temporary(folder: &Path) -> PathBuf {
+    folder.to_owned()
+}
+
+/// nvcc fails on a space or an accent there, which many users' names have. The short name has none.
+#[cfg(windows)]
+pub(crate) fn temporary(folder: &Path) -> PathBuf {
+    use std::os::windows::ffi::{OsStrExt, OsStringExt};
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetShortPathNameW(long: *const u16, short: *mut u16, room: u32) -> u32;
+    }
+    if is_plain(folder) {
+        return folder.to_owned();
+    }
+    let long = Vec::from_iter(folder.as_os_str().encode_wide().chain([0]));
+    let mut short = [0; 1024];
+    // SAFETY: the first text ends with a zero, and the second has the room that is stated.
+    let length = unsafe { GetShortPathNameW(long.as_ptr(), short.as_mut_ptr(), 1024) } as usize;
+    let short = short.get(..length).filter(|it| !it.is_empty());
+    short.map_or(folder.into(), |it| std::ffi::OsString::from_wide(it).into())
+}
+
+/// Whether a path has neither a space nor a letter outside ASCII.
+pub(crate) fn is_plain(path: &Path) -> bool {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    bytes.iter().all(u8::is_ascii_graphic)
 }
 
 fn refusal(path: &Path, culprit: &str) -> Error {

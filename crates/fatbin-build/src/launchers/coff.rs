@@ -2,11 +2,15 @@
 
 use std::collections::BTreeMap;
 
+/// `/bigobj` has a longer header, and longer symbols.
+pub(super) fn is_big(object: &[u8]) -> bool {
+    object.starts_with(&[0, 0, 0xFF, 0xFF])
+}
+
 /// Gives the symbols in `renames` their new names. `None` if this is not a whole COFF object.
 pub(super) fn rename(object: &[u8], renames: &BTreeMap<&str, String>) -> Option<Vec<u8>> {
     let number = |at: usize| Some(u32::from_le_bytes(*object.get(at..)?.first_chunk()?) as usize);
-    // `/bigobj` has a longer header, and longer symbols.
-    let (header, size) = match object.starts_with(&[0, 0, 0xFF, 0xFF]) {
+    let (header, size) = match is_big(object) {
         true => (48, 20),
         false => (8, 18),
     };

@@ -17,11 +17,21 @@ use object::{
 };
 use std::collections::BTreeSet;
 
-/// nvcc builds for its own operating system, so only that one's format need be compiled in.
-#[cfg(not(windows))]
-type File<'a> = object::read::elf::ElfFile64<'a, object::LittleEndian>;
-#[cfg(windows)]
-type File<'a> = object::read::coff::CoffFile<'a>;
+/// Evaluates `$then` with the parsed object. nvcc builds for its own operating system, so only that
+/// one's formats need be compiled in.
+macro_rules! parsed {
+    ($bytes:expr, |$file:ident| $then:expr) => {{
+        #[cfg(not(windows))]
+        let read =
+            object::read::elf::ElfFile64::<object::LittleEndian>::parse($bytes).map(|$file| $then);
+        #[cfg(windows)]
+        let read = match super::coff::is_big($bytes) {
+            true => <object::read::coff::CoffBigFile<'_>>::parse($bytes).map(|$file| $then),
+            false => <object::read::coff::CoffFile<'_>>::parse($bytes).map(|$file| $then),
+        };
+        read
+    }};
+}
 
 #[derive(Default)]
 pub(crate) struct Contents {
@@ -36,8 +46,8 @@ pub(crate) struct Contents {
 
 impl Contents {
     pub fn read(recipe: &Recipe, bytes: &[u8]) -> Result<Self> {
-        let file = File::parse(bytes).map_err(|error| error.to_string());
-        let read = file.and_then(|file| Self::of(&file, recipe));
+        let read = parsed!(bytes, |file| Self::of(&file, recipe));
+        let read = read.unwrap_or_else(|error| Err(error.to_string()));
         read.map_err(|problem| {
             error!(
                 Output,
@@ -79,11 +89,9 @@ impl Contents {
                 object.exported.insert(name.to_owned());
             }
         }
-        // COFF marks the section instead. Names with `??_` are the compiler's own tables and strings.
-        let groups = file.comdats().filter(|it| it.kind() == ComdatKind::Any);
-        let names = groups.filter_map(|group| group.name().ok());
-        let names = names.filter(|name| name.starts_with('?') && !name.starts_with("??_"));
-        object.mergeable.extend(names.map(str::to_owned));
+        if cfg!(windows) {
+            object.mergeable.extend(mergeable_in_coff(file));
+        }
         if object.has_device_code {
             let section = |kind| {
                 let mut all = file.sections();
@@ -114,6 +122,22 @@ impl Contents {
     }
 }
 
+/// COFF marks the section instead. That holds for a class's tables too, such as that of its virtual
+/// functions; only strings (`??_C`) are named after all that they hold.
+fn mergeable_in_coff<'a>(file: &impl object::Object<'a>) -> BTreeSet<String> {
+    let groups = file.comdats();
+    let groups = groups.filter(|it| it.kind() != ComdatKind::NoDuplicates);
+    let sections: BTreeSet<_> = groups.flat_map(|it| it.sections()).map(|it| it.0).gather();
+    let mut mergeable = names(file.symbols().filter(|symbol| {
+        let is_in_a_group = symbol
+            .section_index()
+            .is_some_and(|it| sections.contains(&it.0));
+        symbol.is_weak() || (symbol.is_global() && is_in_a_group)
+    }));
+    mergeable.retain(|name| name.contains('?') && !name.starts_with("??_C"));
+    mergeable
+}
+
 fn names<'a>(symbols: impl Iterator<Item = impl ObjectSymbol<'a>>) -> BTreeSet<String> {
     let names = symbols.filter_map(|symbol| symbol.name().ok());
     names.map(str::to_owned).gather()
@@ -121,9 +145,9 @@ fn names<'a>(symbols: impl Iterator<Item = impl ObjectSymbol<'a>>) -> BTreeSet<S
 
 /// What an object defines for others, inline functions included.
 pub(super) fn globals(object: &[u8]) -> BTreeSet<String> {
-    let Ok(file) = File::parse(object) else {
-        return BTreeSet::new();
-    };
-    let symbols = object::Object::symbols(&file);
-    names(symbols.filter(|symbol| symbol.is_global() && !symbol.is_undefined()))
+    let defined = parsed!(object, |file| {
+        let symbols = object::Object::symbols(&file);
+        names(symbols.filter(|symbol| symbol.is_global() && !symbol.is_undefined()))
+    });
+    defined.unwrap_or_default()
 }

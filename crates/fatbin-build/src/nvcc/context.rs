@@ -6,7 +6,7 @@ use super::text::{
 };
 use crate::{
     Error, Result,
-    config::{Environment, FileOptions, Platform, Settings, flags, shell},
+    config::{Environment, FileOptions, Platform, Purpose, Settings, flags, shell},
     engine::{Cache, Digest, Files, Memo, Record, Stored},
     error,
     paths::{self, Scratch},
@@ -120,6 +120,10 @@ impl<'a> Context<'a> {
         // `-G` has line information too, and nvcc warns if it is given both.
         if own.iter().any(|it| it == "-G" || it == "--device-debug") {
             implied.retain(|it| it != "-lineinfo");
+        }
+        // The default is the host compiler's, which for cl.exe is too old for CUB and Thrust.
+        if self.platform.is_msvc() && !flags::has(&own, Purpose::Standard) {
+            implied.push("-std=c++17".to_owned());
         }
         Ok([implied, own].concat())
     }

@@ -15,6 +15,9 @@ pub(crate) fn messages(said: &str) -> Vec<String> {
         if line.is_empty() || line.starts_with("Remark: The warnings can be suppressed") {
             continue;
         }
+        if cfg!(windows) && is_a_sources_name(line) {
+            continue;
+        }
         let continues = leads_in || line.starts_with(' ') || line.contains(": note");
         match messages.last_mut().filter(|_| continues) {
             Some(message) => message.extend(["\n", line]),
@@ -26,6 +29,14 @@ pub(crate) fn messages(said: &str) -> Vec<String> {
             && (!continues || leads_in);
     }
     messages
+}
+
+/// On Windows, nvcc and cl.exe print the name of each file that they take up.
+fn is_a_sources_name(line: &str) -> bool {
+    let endings = [
+        ".cu", ".cup", ".ptx", ".c", ".cc", ".cpp", ".cxx", ".obj", ".o",
+    ];
+    !line.starts_with(' ') && !line.contains(':') && endings.iter().any(|it| line.ends_with(it))
 }
 
 /// The file and line in a message of nvcc's own form: `cuda/k.cu(12): warning ...`.

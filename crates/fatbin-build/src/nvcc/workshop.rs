@@ -37,7 +37,7 @@ pub(crate) struct Workshop<'a> {
 impl<'a> Workshop<'a> {
     pub fn new(context: &'a Context<'a>, grant: &'a Grant<'a>) -> Result<Self> {
         let scratch = Scratch::inside(&context.scratch.0)?;
-        let route = paths::route(&context.root, &scratch.0);
+        let route = shell::temporary(&paths::route(&context.root, &scratch.0));
         Ok(Self {
             context,
             grant,
@@ -66,9 +66,17 @@ impl<'a> Workshop<'a> {
     }
 
     pub fn command(&self, program: &Path) -> Command {
+        let mut command = self.in_the_root(program);
+        let temporary = shell::temporary(self.folder());
+        command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, &temporary)));
+        command
+    }
+
+    fn in_the_root(&self, program: &Path) -> Command {
         let mut command = self.context.environment.command(program);
         command.current_dir(&self.context.root);
-        command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, self.folder())));
+        let search_path = &self.context.toolchain.host.search_path;
+        command.envs(search_path.iter().map(|path| ("PATH", path)));
         command
     }
 
@@ -98,10 +106,8 @@ impl<'a> Workshop<'a> {
 
     fn behind(&self, wrapper: &Path) -> Command {
         // A launcher may start a server that outlives this folder, so it keeps the user's TMPDIR.
-        let mut command = self.context.environment.command(wrapper);
-        command
-            .current_dir(&self.context.root)
-            .arg(&self.context.toolchain.nvcc);
+        let mut command = self.in_the_root(wrapper);
+        command.arg(&self.context.toolchain.nvcc);
         command.args(&self.context.toolchain.arguments);
         command
     }

@@ -37,6 +37,14 @@ impl DryRun {
         flags: &[String],
         rdc: bool,
     ) -> Result<Self> {
+        let temporary = environment.ambient_path("TEMP").filter(|_| cfg!(windows));
+        if let Some(folder) = temporary.filter(|it| !shell::is_plain(&shell::temporary(it))) {
+            return Err(error!(
+                Setting,
+                "TEMP is {folder:?}, which has no short name, and nvcc fails on its space or accent"
+            )
+            .help(r"set TEMP and TMP to a folder such as C:\Temp"));
+        }
         let plain = Self::ask(toolkit, environment, flags, rdc)?;
         let unknown = plain.unknown_includes(toolkit);
         if unknown.is_empty() {

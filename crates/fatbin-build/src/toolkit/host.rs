@@ -12,6 +12,8 @@ use crate::{
     error, paths,
 };
 use std::{
+    env,
+    ffi::OsString,
     fmt, fs,
     path::{Path, PathBuf},
 };
@@ -26,6 +28,8 @@ pub struct HostCompiler {
     choice: Choice,
     /// What the variables for the target platform tell it, as flags of nvcc.
     flags: Vec<String>,
+    /// The `PATH` that nvcc needs to run it, if the user's will not do.
+    pub(crate) search_path: Option<OsString>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,6 +75,11 @@ pub(super) fn choose(
     let for_target = ForTarget::of(environment, platform);
     let (mut choice, named) = preferred(environment, platform, user_flags, for_target.as_ref())?;
     let flags = for_target.map_or(Ok(Vec::new()), |it| it.flags(named.as_deref()))?;
+    let flagged = flags::values(user_flags, Purpose::HostCompiler).last();
+    let search_path = (named.as_deref().or(flagged.map(Path::new)))
+        .filter(|_| platform.is_msvc())
+        .and_then(|compiler| leading_to(compiler, environment));
+    let environment = &environment.clone().with_path(search_path.as_ref());
     let rehearse = |compiler: Option<&Path>| {
         let named = compiler.map(ccbin).transpose()?.unwrap_or_default();
         DryRun::of(
@@ -118,6 +127,7 @@ pub(super) fn choose(
             version,
             choice,
             flags,
+            search_path,
         },
         dry_run,
     ))
@@ -159,6 +169,17 @@ fn preferred(
         .try_get_compiler()
         .map_err(|error| no_host_compiler(&error.to_string()))?;
     Ok((Choice::Platform, Some(compiler.path().to_owned())))
+}
+
+/// `PATH` with the folder of `compiler` first. Even with `-ccbin`, nvcc runs the cl.exe that is there.
+fn leading_to(compiler: &Path, environment: &Environment) -> Option<OsString> {
+    let program = environment.which(compiler);
+    let folder = program
+        .as_deref()
+        .and_then(Path::parent)
+        .unwrap_or(compiler);
+    let rest = env::split_paths(environment.ambient("PATH").unwrap_or_default());
+    env::join_paths([folder.to_owned()].into_iter().chain(rest)).ok()
 }
 
 fn ccbin(compiler: &Path) -> Result<Vec<String>> {

@@ -70,6 +70,7 @@ impl Toolchain {
         rdc: bool,
     ) -> Result<Self> {
         let (host, dry_run) = host::choose(toolkit, environment, platform, user_flags, rdc)?;
+        let environment = &environment.clone().with_path(host.search_path.as_ref());
         let tool = |name: &str| {
             dry_run.which(Path::new(name)).ok_or_else(|| {
                 error!(Toolkit, "{toolkit} is incomplete: it has no {name}")
@@ -124,7 +125,8 @@ impl Toolchain {
         // The plan chose the targets; 12.8 and later would call the older ones deprecated.
         arguments.push("-Wno-deprecated-gpu-targets".to_owned());
         if platform.is_msvc() {
-            arguments.push("-Xcompiler=/utf-8".to_owned());
+            // CUB and Thrust refuse the old preprocessor.
+            arguments.push("-Xcompiler=/utf-8,/Zc:preprocessor".to_owned());
         }
         Ok(Self {
             nvcc: toolkit.nvcc.clone(),
