@@ -51,7 +51,7 @@ fn alignments_signs_and_defaults_are_asked_for_every_type_that_is_reached() {
         template <class T> struct Far { Lane<T>* lane; };
         struct Nothing {};
         template <int n> struct Leaf { struct alignas(8 * n) Value { int x[2 * n]; }; Value* value; };
-        class Tuple : Nothing, Leaf<1>, Leaf<2> { Far<int>* größe; };
+        class Tuple : Nothing, Leaf<1>, Leaf<2> { Far<int>* größe; public: float* __restrict__ rows; };
         namespace mine { struct alignas(32) double4 { double x, y, z, w; }; }
         struct alignas(64) Stored { char bytes[64]; };
         namespace { __device__ Stored* stored; }

@@ -124,8 +124,9 @@ impl Questions {
         let mut insides = String::new();
         for (number, (member, offset)) in self.placed.iter().enumerate() {
             // A bit-field as wide as its type looks like any member, but has no address.
+            // Only a cast in C's style drops a `__restrict__`.
             let address =
-                format!("&reinterpret_cast<const volatile char&>(((T*){FAR_ADDRESS})->{member})");
+                format!("(const volatile char*)__builtin_addressof(((T*){FAR_ADDRESS})->{member})");
             let _ = writeln!(
                 insides,
                 "template <class T, class = decltype(sizeof(T::{member}))> {device} const volatile void* \
