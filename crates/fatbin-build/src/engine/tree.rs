@@ -106,9 +106,15 @@ impl Tree {
         let index = self.by_looks.get_or_init(|| {
             let mut index = HashMap::<_, Vec<_>>::new();
             let listings = self.folders.iter().flat_map(fs::read_dir);
-            for path in listings.flatten().flatten().map(|entry| entry.path()) {
-                if let Some(metadata) = fs::metadata(&path).ok().filter(Metadata::is_file) {
-                    index.entry(Looks::of(&metadata)).or_default().push(path);
+            for entry in listings.flatten().flatten() {
+                // Asking by the entry spares the system the way to the folder.
+                let metadata = match entry.metadata() {
+                    Ok(link) if link.is_symlink() => fs::metadata(entry.path()),
+                    other => other,
+                };
+                if let Some(metadata) = metadata.ok().filter(Metadata::is_file) {
+                    let alike = index.entry(Looks::of(&metadata)).or_default();
+                    alike.push(entry.path());
                 }
             }
             index

@@ -76,16 +76,19 @@ fn options(
     (recipe, arch): (&Recipe, Arch),
     doing: &str,
 ) -> Result<Vec<String>> {
+    let (cache, is_cuda) = (&workshop.context.cache, recipe.language == Language::Cuda);
+    let source = if is_cuda { &recipe.name } else { "kernels.cu" };
+    let key = Key::new("packer").part(workshop.context.toolchain.identity);
+    let key = key.part(arch.to_string()).part(source);
+    let key = key.parts(&recipe.flags).finish();
+    if let Some(known) = cache.get(key) {
+        return Ok(known);
+    }
     let mut command = workshop.nvcc();
     command.args(["--dryrun", "-fatbin", &gencode(Image::sass(arch))]);
     command
         .args(recipe.flags.iter().filter(|flag| *flag != "-rdc=true"))
-        .arg("-x=cu");
-    command.arg(if recipe.language == Language::Cuda {
-        &recipe.name
-    } else {
-        "kernels.cu"
-    });
+        .args(["-x=cu", source]);
     let steps = workshop.run(&mut command, doing)?;
     let packing = steps.lines().rfind(|step| step.contains("--create="));
     let packing =
@@ -93,7 +96,8 @@ fn options(
     let words = shell::words(packing)
         .into_iter()
         .skip_while(|word| !word.starts_with('-'));
-    Ok(words
-        .filter(|word| !word.starts_with("--create") && !word.starts_with("--image"))
-        .collect())
+    let options = words.filter(|it| !it.starts_with("--create") && !it.starts_with("--image"));
+    let options = Vec::from_iter(options);
+    cache.put(key, &options);
+    Ok(options)
 }

@@ -4,6 +4,8 @@
 //! The rest are those that leave the listings, such as `../a.h`. Whatever could be one counts
 //! here, be it a message or in a branch that is not taken: one too many costs only time.
 
+use crate::scan;
+
 /// Names that come and go in daily work, and would spoil every listing: sources, and the hidden
 /// files of editors and version control. Whoever relies on a tree asks for these one by one.
 pub(crate) fn is_unlisted(name: &[u8]) -> bool {
@@ -25,7 +27,7 @@ pub(crate) struct Mentions {
 impl Mentions {
     pub fn of(text: &[u8]) -> Self {
         let (mut mentions, mut rest) = (Self::default(), text);
-        while let Some(start) = memchr::memchr2(b'#', b'%', rest) {
+        while let Some(start) = scan::find_either(rest, 0, *b"#%") {
             let is_directive = matches!(rest[start..], [b'#', ..] | [b'%', b':', ..]);
             rest = &rest[start + 1..];
             if !is_directive {
@@ -33,7 +35,7 @@ impl Mentions {
             }
             let mut line = Vec::new();
             loop {
-                let end = memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1);
+                let end = scan::find_byte(rest, 0, b'\n').map_or(rest.len(), |at| at + 1);
                 let part = rest[..end].trim_ascii_end();
                 rest = &rest[end..];
                 line.extend_from_slice(part.strip_suffix(b"\\").unwrap_or(part));

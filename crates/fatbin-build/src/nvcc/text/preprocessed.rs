@@ -5,7 +5,11 @@
 
 use crate::engine::{Digest, Key};
 use crate::scan;
-use std::{collections::BTreeMap, io::BufRead, ops::Range, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 /// Ways for code to learn its position after preprocessing.
 const ASKS_ITS_PLACE: [&str; 4] = [
@@ -27,6 +31,8 @@ pub(crate) struct Preprocessed {
     /// Each stretch of `code` whose lines follow one another in one file.
     stretches: Vec<Stretch>,
     lines: u64,
+    /// Without positions and with them.
+    digests: [OnceLock<Digest>; 2],
 }
 
 struct Stretch {
@@ -41,38 +47,47 @@ struct Stretch {
 impl Preprocessed {
     /// Reads the text of one or more passes.
     pub fn read(bytes: Vec<u8>) -> Self {
-        let mut text = &bytes[..];
+        let text = &bytes[..];
         let (mut files, mut stretches) = (BTreeMap::new(), Vec::new());
         let mut code = Vec::with_capacity(text.len());
-        let (mut file, mut number, mut lines, mut follows) = (Arc::<str>::from(""), 1, 0, false);
-        while !text.is_empty() {
-            let rest = text;
-            // The standard library's search is optimised even when this crate is not.
-            let line = &rest[..text.skip_until(b'\n').unwrap_or(rest.len())];
-            if line[0] == b'#'
-                && let Some(marker) = Marker::read(line)
-            {
-                if marker.enters {
-                    files.insert(marker.file.clone(), marker.system);
-                }
-                (file, number, follows) = (marker.file.into(), marker.line, false);
-                continue;
-            }
-            let has_code = !matches!(line, [b'\n'] | [b'\r', b'\n']);
-            if has_code {
-                if !follows {
+        let (mut file, mut number, mut lines) = (Arc::<str>::from(""), 1, 0);
+        // This runs unoptimised for a million lines, so it makes few calls for each.
+        let (mut next, mut stretch) = (0, None);
+        while next < text.len() {
+            let at = next;
+            next = match text[at] {
+                b'\n' => at + 1,
+                _ => scan::find_byte(text, at, b'\n').unwrap_or(text.len() - 1) + 1,
+            };
+            let (marker, is_empty) = match text[at] {
+                b'#' => (Marker::read(&text[at..next]), false),
+                b'\r' => (None, &text[at..next] == b"\r\n"),
+                first => (None, first == b'\n'),
+            };
+            if let (None, false) = (&marker, is_empty) {
+                if stretch.is_none() {
+                    stretch = Some(at);
                     stretches.push(Stretch {
                         start: lines,
-                        offset: bytes.len() - rest.len(),
+                        offset: at,
                         file: file.clone(),
                         line: number,
                     });
                 }
-                code.extend_from_slice(line);
                 lines += 1;
+            } else if let Some(start) = stretch {
+                code.extend_from_slice(&text[start..at]);
+                stretch = None;
             }
-            (number, follows) = (number + 1, has_code);
+            number += 1;
+            if let Some(marker) = marker {
+                if marker.enters {
+                    files.insert(marker.file.clone(), marker.system);
+                }
+                (file, number) = (marker.file.into(), marker.line);
+            }
         }
+        code.extend_from_slice(&text[stretch.unwrap_or(text.len())..]);
         Self {
             has_markers: !file.is_empty(),
             bytes,
@@ -80,12 +95,17 @@ impl Preprocessed {
             code,
             stretches,
             lines,
+            digests: Default::default(),
         }
     }
 
     /// Equal for texts that compile alike. Positions count only if `with_lines`, or if the code
     /// itself depends on them.
     pub fn digest(&self, with_lines: bool) -> Digest {
+        *self.digests[usize::from(with_lines)].get_or_init(|| self.hash(with_lines))
+    }
+
+    fn hash(&self, with_lines: bool) -> Digest {
         let key = Key::new("preprocessed").part(&self.code);
         if !with_lines && !self.depends_on_layout() {
             return key.finish();
@@ -123,10 +143,10 @@ impl Preprocessed {
             b'?' => true,
             _ => form == byte,
         };
-        memchr::memchr_iter(b'"', &self.code).any(|at| {
+        scan::find_all(&self.code, b"\"").any(|at| {
             let string = &self.code[at + 1..];
             let has = |form: &&[u8]| string.len() > form.len() && form.iter().zip(string).all(fits);
-            FORMS.iter().any(has)
+            matches!(string, [b'A'..=b'Z' | b'0'..=b'9', ..]) && FORMS.iter().any(has)
         })
     }
 
@@ -197,26 +217,31 @@ struct Marker {
 
 impl Marker {
     fn read(line: &[u8]) -> Option<Self> {
-        let text = String::from_utf8_lossy(line);
-        let msvc = text.strip_prefix("#line ");
-        let (number, rest) = msvc.or(text.strip_prefix("# "))?.split_once(" \"")?;
-        let (file, flags) = rest.rsplit_once('"')?;
+        let (rest, is_msvc) = match line {
+            [b'#', b' ', rest @ ..] => (rest, false),
+            [b'#', b'l', b'i', b'n', b'e', b' ', rest @ ..] => (rest, true),
+            _ => return None,
+        };
+        let (open, mut end) = (scan::find(rest, b" \"")?, rest.len());
+        while rest[end - 1] != b'"' {
+            end -= 1;
+        }
+        let (file, flags) = (rest.get(open + 2..end - 1)?, &rest[end..]);
         Some(Self {
-            line: number.parse().ok()?,
-            file: if file.contains('\\') {
-                unescape(file)
-            } else {
-                file.to_owned()
+            line: str::from_utf8(&rest[..open]).ok()?.parse().ok()?,
+            file: match scan::find_byte(file, 0, b'\\') {
+                Some(_) => unescape(file),
+                None => String::from_utf8_lossy(file).into_owned(),
             },
-            enters: (flags.starts_with(" 1") || msvc.is_some()) && !file.starts_with('<'),
-            system: flags.contains('3'),
+            enters: (is_msvc || matches!(flags, [b' ', b'1', ..])) && !matches!(file, [b'<', ..]),
+            system: scan::find_byte(flags, 0, b'3').is_some(),
         })
     }
 }
 
 /// Undoes `\\`, `\"` and the octal escapes that clang writes for non-ASCII bytes.
-fn unescape(text: &str) -> String {
-    let (mut rest, mut bytes) = (text.as_bytes(), Vec::new());
+fn unescape(text: &[u8]) -> String {
+    let (mut rest, mut bytes) = (text, Vec::new());
     loop {
         let (byte, tail) = match rest {
             [

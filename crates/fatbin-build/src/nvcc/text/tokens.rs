@@ -1,7 +1,7 @@
 //! Splits preprocessed C++ into tokens.
 
 use crate::scan;
-use memchr::{memchr, memchr2};
+use memchr::memchr;
 
 pub(super) fn is_one_of(token: &[u8], words: &str) -> bool {
     words.split(' ').any(|word| word.as_bytes() == token)
@@ -72,21 +72,25 @@ impl<'a> Iterator for Tokens<'a> {
 }
 
 fn end_of_line(text: &[u8], at: usize) -> usize {
-    memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length)
+    scan::find_byte(text, at, b'\n').unwrap_or(text.len())
 }
 
 /// The first place from `goal` on that is in no literal. `at` is in none.
 pub(super) fn pass_literals(text: &[u8], mut at: usize, goal: usize) -> usize {
     while at < goal {
-        at = memchr2(b'"', b'\'', &text[at..goal]).map_or(goal, |to| end_of_literal(text, at + to));
+        let quote = scan::find_either(&text[..goal], at, *b"\"'");
+        at = quote.map_or(goal, |quote| end_of_literal(text, quote));
     }
     at
 }
 
 /// Where the string or character that opens at `quote` ends. A digit separator opens nothing.
 fn end_of_literal(text: &[u8], quote: usize) -> usize {
-    let length = text[..quote].iter().rev().take_while(|&&it| is_word(it));
-    let prefix = &text[quote - length.count()..quote];
+    let mut start = quote;
+    while start > 0 && is_word(text[start - 1]) {
+        start -= 1;
+    }
+    let prefix = &text[start..quote];
     if text[quote] == b'\'' && !matches!(prefix, b"" | b"L" | b"u" | b"U" | b"u8") {
         return quote + 1;
     }
@@ -98,15 +102,11 @@ fn end_of_literal(text: &[u8], quote: usize) -> usize {
         return found.map_or(text.len(), |to| quote + open + to + closing.len());
     }
     let mut at = quote + 1;
-    while let Some(to) = text
-        .get(at..)
-        .and_then(|rest| memchr::memchr3(text[quote], b'\\', b'\n', rest))
-    {
-        at += to + 1;
-        if text[at - 1] != b'\\' {
-            return at;
+    while at < text.len() {
+        if text[at] == text[quote] || text[at] == b'\n' {
+            return at + 1;
         }
-        at += 1;
+        at += if text[at] == b'\\' { 2 } else { 1 };
     }
     text.len()
 }
