@@ -108,7 +108,7 @@ pub struct StepReport {
     pub step: Step,
     /// How much of it was done.
     pub work: Work,
-    /// Why, unless it was reused.
+    /// Why. A step that was reused has no reason but [`Why::Whole`].
     pub why: Option<Why>,
     /// How long it took.
     pub elapsed: Duration,

@@ -5,7 +5,7 @@ use crate::{
     Result,
     nvcc::Context,
     outcome::Why,
-    steps::{Code, Compiled, Subject, Task, image, on_a_miss, pieces::OrWhole},
+    steps::{Code, Compiled, Subject, Task, because, image, pieces::OrWhole},
 };
 
 /// One file's code for one target.
@@ -36,8 +36,7 @@ pub(super) fn make(
             Wanted::Compiled(Subject { recipe, arch }) => match tried.next() {
                 None => image::task(context, recipe, arch),
                 Some(Err(reason)) => {
-                    let task = image::task(context, recipe, arch);
-                    on_a_miss(task, move |_, demand| (Why::Whole(reason.clone()), demand))
+                    because(image::task(context, recipe, arch), Why::Whole(reason))
                 }
                 Some(Ok(code)) => {
                     ready.push(Some(code));

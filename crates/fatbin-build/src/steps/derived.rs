@@ -1,21 +1,14 @@
 //! A step that reads no source tree: its key covers every byte that it is given.
 
 use super::{
-    job::{Account, Job, Lookup, Read, Task},
+    job::{Account, Job, Lookup, Read, SLIGHT, Task},
     records::Answer,
 };
 use crate::{
     Result,
-    engine::{Demand, Digest, Key, Record, Stored},
+    engine::{Digest, Key, Record, Stored},
     nvcc::{Context, Workshop},
     outcome::{Step, Why, Work},
-};
-use std::time::Duration;
-
-const DEMAND: Demand = Demand {
-    time: Duration::ZERO,
-    memory: 256 << 20,
-    width: 1,
 };
 
 /// Returns the product, and what the tool said.
@@ -50,7 +43,7 @@ impl<P: Record, T: From<Stored<P>>> Job<T> for Derived<'_, P> {
 
     fn look_up(&self, context: &Context<'_>) -> Lookup<T> {
         let Some(Answer { product, warnings }) = Answer::<P>::load(context, self.key) else {
-            return Lookup::Miss(Why::NotCached, DEMAND);
+            return Lookup::Miss(Why::NotCached, SLIGHT);
         };
         let account = Account::new(warnings, Work::Reused, Read::Nothing);
         Lookup::Hit(product.into(), account)

@@ -6,6 +6,14 @@ use crate::{
     nvcc::{Context, Inputs, Workshop},
     outcome::{Step, Why, Work},
 };
+use std::time::Duration;
+
+/// Of a step that runs no compiler.
+pub(super) const SLIGHT: Demand = Demand {
+    time: Duration::ZERO,
+    memory: 256 << 20,
+    width: 1,
+};
 
 pub(crate) type Task<'a, T> = Box<dyn Job<T> + 'a>;
 
@@ -22,36 +30,49 @@ pub(crate) enum Lookup<T> {
     Miss(Why, Demand),
 }
 
-/// The same task, with `change` made to why it must run and to what it will take.
-pub(crate) fn on_a_miss<'a, T: 'a>(
-    task: Task<'a, T>,
-    change: impl Fn(Why, Demand) -> (Why, Demand) + Sync + 'a,
-) -> Task<'a, T> {
+/// The same task, which takes so much `memory` if it runs.
+pub(super) fn needing<'a, T: 'a>(task: Task<'a, T>, memory: u64) -> Task<'a, T> {
+    let change = Change::Memory(memory);
     Box::new(Changed { task, change })
 }
 
-struct Changed<'a, T, F> {
-    task: Task<'a, T>,
-    change: F,
+/// The same task, whose report gives `why` even if the cache answers it.
+pub(crate) fn because<'a, T: 'a>(task: Task<'a, T>, why: Why) -> Task<'a, T> {
+    let change = Change::Reason(why);
+    Box::new(Changed { task, change })
 }
 
-impl<T, F: Fn(Why, Demand) -> (Why, Demand) + Sync> Job<T> for Changed<'_, T, F> {
+struct Changed<'a, T> {
+    task: Task<'a, T>,
+    change: Change,
+}
+
+enum Change {
+    Memory(u64),
+    Reason(Why),
+}
+
+impl<T> Job<T> for Changed<'_, T> {
     fn subject(&self) -> (&str, Step) {
         self.task.subject()
     }
 
     fn look_up(&self, context: &Context<'_>) -> Lookup<T> {
-        match self.task.look_up(context) {
-            Lookup::Miss(why, demand) => {
-                let (why, demand) = (self.change)(why, demand);
-                Lookup::Miss(why, demand)
+        match (self.task.look_up(context), &self.change) {
+            (Lookup::Miss(why, demand), &Change::Memory(memory)) => {
+                Lookup::Miss(why, Demand { memory, ..demand })
             }
-            hit => hit,
+            (Lookup::Miss(_, demand), Change::Reason(why)) => Lookup::Miss(why.clone(), demand),
+            (Lookup::Hit(..), Change::Reason(why)) => Lookup::Miss(why.clone(), SLIGHT),
+            (hit, Change::Memory(_)) => hit,
         }
     }
 
     fn make(&self, workshop: &Workshop<'_>) -> Result<(T, Account)> {
-        self.task.make(workshop)
+        match self.task.look_up(workshop.context) {
+            Lookup::Hit(output, account) => Ok((output, account)),
+            Lookup::Miss(..) => self.task.make(workshop),
+        }
     }
 }
 

@@ -22,7 +22,7 @@ mod unit;
 pub(crate) use bounds::Checking;
 pub(crate) use fatbinary::Packing;
 pub(crate) use image::Code;
-pub(crate) use job::{Account, Lookup, Read, Task, on_a_miss};
+pub(crate) use job::{Account, Lookup, Read, Task, because};
 pub(crate) use object::Object;
 pub(crate) use pieces::Subject;
 pub(crate) use unit::Compiled;

@@ -5,13 +5,13 @@
 use super::{
     derived,
     image::Code,
-    job::{Task, on_a_miss},
+    job::{Task, needing},
     records::Answer,
     unit::{Compiled, Fresh, Unit},
 };
 use crate::{
     Error, ErrorKind, Result,
-    engine::{Demand, Digest, Key, Stored, record},
+    engine::{Digest, Key, Stored, record},
     nvcc::{Context, Cut, Invocation, Recipe, Workshop, diagnostics},
     outcome::{Step, Work},
     scan,
@@ -21,6 +21,9 @@ use std::env::consts::EXE_SUFFIX;
 
 /// Roughly what the compiler needs for each byte of text.
 const MEMORY_FOR_A_BYTE: u64 = 256;
+
+/// The warnings that emptied bodies cause: of what is unused, never read, or cannot be reached.
+const CAUSED_BY_CUTTING: [&str; 5] = ["#177-D", "#550-D", "#111-D", "#128-D", "#940-D"];
 
 /// A product, or the words for why the file must be compiled whole.
 pub(crate) type OrWhole<P> = std::result::Result<P, String>;
@@ -32,8 +35,16 @@ pub(crate) struct Assembled {
 record!(Assembled: piece, cubin);
 record!(Piece: head, common, code, kernels, elsewhere);
 
-/// The output of the steps that share a batch. That which only checks the syntax gives no piece.
-pub(crate) type Made = Stored<OrWhole<Option<Assembled>>>;
+pub(crate) struct Part {
+    /// The step that only checks the syntax gives none.
+    assembled: Option<Assembled>,
+    /// Its warnings about lines, without their places: a piece is reused when its lines move.
+    complaints: Vec<String>,
+}
+record!(Part: assembled, complaints);
+
+/// The output of the steps that share a batch.
+pub(crate) type Made = Stored<OrWhole<Part>>;
 
 /// One file for one target.
 #[derive(Clone, Copy)]
@@ -80,7 +91,11 @@ impl<'a> Subject<'a> {
             let mut command = invocation.of_text(workshop, &cut.read()?.text, ["unit.cu"; 2])?;
             let said = workshop.run(command.arg("-fdevice-syntax-only"), &invocation.doing());
             let said = said.map_err(|error| invocation.explain(workshop, error))?;
-            Ok((Ok(None), said))
+            let part = Part {
+                assembled: None,
+                complaints: complaints(&said),
+            };
+            Ok((Ok(part), said))
         })
     }
 
@@ -100,8 +115,7 @@ impl<'a> Subject<'a> {
                 result => result,
             }
         });
-        let memory = cut.bytes * MEMORY_FOR_A_BYTE;
-        on_a_miss(task, move |why, demand| (why, Demand { memory, ..demand }))
+        needing(task, cut.bytes * MEMORY_FOR_A_BYTE)
     }
 
     fn compile(
@@ -109,7 +123,7 @@ impl<'a> Subject<'a> {
         workshop: &Workshop<'_>,
         text: &[u8],
         number: usize,
-    ) -> Result<(OrWhole<Option<Assembled>>, String)> {
+    ) -> Result<(OrWhole<Part>, String)> {
         let invocation = self.invocation(workshop.context);
         let doing = invocation.doing();
         // All pieces must give private things the same names, wherever they are compiled.
@@ -129,7 +143,11 @@ impl<'a> Subject<'a> {
         let mut warnings = diagnostics::messages(&said);
         warnings.retain(|it| diagnostics::location(it).is_none());
         warnings.push(assembling);
-        Ok((Ok(Some(Assembled { piece, cubin })), warnings.join("\n")))
+        let part = Part {
+            assembled: Some(Assembled { piece, cubin }),
+            complaints: complaints(&said),
+        };
+        Ok((Ok(part), warnings.join("\n")))
     }
 
     pub fn join(self, context: &Context<'_>, pieces: Vec<Made>) -> Task<'a, Stored<OrWhole<Code>>> {
@@ -138,15 +156,25 @@ impl<'a> Subject<'a> {
         let subject = (&*self.recipe.name, Step::Image(self.arch));
         derived::task(context, subject, key, move |workshop| {
             let (mut texts, mut cubins) = (Vec::new(), Vec::new());
+            let (mut shown, mut given) = (Vec::new(), Vec::new());
             for piece in &pieces {
-                match piece.read()? {
-                    Ok(None) => {}
-                    Ok(Some(Assembled { piece, cubin })) => {
+                let part = match piece.read()? {
+                    Ok(part) => part,
+                    Err(reason) => return Ok(whole(reason)),
+                };
+                match part.assembled {
+                    None => shown = part.complaints,
+                    Some(Assembled { piece, cubin }) => {
                         texts.push(piece);
                         cubins.push(cubin);
+                        given.extend(part.complaints);
                     }
-                    Err(reason) => return Ok(whole(reason)),
                 }
+            }
+            if let Some(late) = given.iter().find(|it| !shown.contains(it)) {
+                return Ok(whole(format!(
+                    "only then is the line known for this {late}"
+                )));
             }
             self.link(workshop, &texts, &cubins)
         })
@@ -187,6 +215,17 @@ impl<'a> Subject<'a> {
             false => Ok(whole("the linker gave other kernels than its pieces have")),
         }
     }
+}
+
+/// The first line of each warning that has a place, after that place.
+fn complaints(said: &str) -> Vec<String> {
+    let complaint = |message: &String| {
+        diagnostics::location(message)?;
+        let (_, words) = message.lines().next()?.split_once("): ")?;
+        let is_caused = CAUSED_BY_CUTTING.iter().any(|it| words.contains(it));
+        (!is_caused).then(|| words.to_owned())
+    };
+    Vec::from_iter(diagnostics::messages(said).iter().filter_map(complaint))
 }
 
 /// Whether all private names have one hash after the file's name, and no process number after that.

@@ -92,6 +92,7 @@ fn a_file_that_cannot_be_cut_is_compiled_whole() {
     let mut project = incremental(source);
     let outcome = project.images();
     assert_eq!(why_whole(&outcome), Some("it keeps the address of `_Z1fv`"));
+    assert_eq!(why_whole(&project.images()), why_whole(&outcome));
     let whole = contents(&outcome);
     assert_eq!(
         whole,
@@ -105,4 +106,13 @@ fn a_file_that_cannot_be_cut_is_compiled_whole() {
     project.set("FATBIN_INCREMENTAL", "yes");
     let refusal = project.refusal(&project.build());
     assert_says(&refusal, &["FATBIN_INCREMENTAL is \"yes\"", "set it to 1"]);
+}
+
+#[test]
+fn a_warning_that_only_making_code_gives_is_not_lost() {
+    let source = "int host();\ntemplate <class T> __host__ __device__ int both(T) { return host(); }\n\
+                  __global__ void a(int* x) { *x = both(1); }\n__global__ void b(int* x) { *x = 2; }";
+    let outcome = incremental(source).images();
+    assert_says(&outcome.warnings.concat(), &["k.cu(2)", "\"host()\""]);
+    assert_says(why_whole(&outcome).unwrap(), &["warning"]);
 }
