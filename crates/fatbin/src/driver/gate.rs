@@ -1,9 +1,9 @@
-//! Keeps our captures apart from the calls that wait for a whole GPU, which would spoil them.
+//! Keeps our captures, and those of launchers, apart from the calls that wait for a whole GPU, which would spoil them.
 //!
 //! They take turns in the order of their coming. A recording captures one piece of work at a time,
 //! so a wait is seldom held up for long.
 
-use super::{Context, lock};
+use super::{Context, Loader, Loading, lock};
 use crate::{GraphError, Result};
 use std::mem;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -47,7 +47,14 @@ impl Line {
     fn join(&mut self, side: Side, gpu: Option<usize>) -> Entry {
         self.tickets += 1;
         let ticket = self.tickets;
-        self.entries.push(Entry { ticket, side, gpu });
+        // A thread's second capture must not queue behind a wait for its first.
+        let is_own = |it: &Entry| it.side == side && side != Side::Wait && it.gpu == gpu;
+        let place = self
+            .entries
+            .iter()
+            .position(is_own)
+            .unwrap_or(self.entries.len());
+        self.entries.insert(place, Entry { ticket, side, gpu });
         Entry { ticket, side, gpu }
     }
 
@@ -70,17 +77,22 @@ fn leave(mut line: MutexGuard<'_, Line>, entry: Entry) {
 }
 
 /// While this lives, a capture may be open.
-pub(crate) struct Capturing(Entry);
+pub(crate) struct Capturing {
+    entry: Entry,
+    /// The start of CUPTI waits for this capture, and so must not keep it from loading a kernel.
+    _loading: Loading,
+}
 
 /// While this lives, no capture of ours is open.
 pub(crate) struct Uncaptured(Entry);
 
 impl Capturing {
-    pub(super) fn begin(context: &Context) -> Self {
+    pub fn begin(context: &Context) -> Self {
+        let _loading = Loading::begin(Loader::Call);
         let mut line = lock(&LINE);
         let entry = line.join(Side::Capture(thread::current().id()), Some(context.index));
         drop(MOVED.wait_while(line, |line| !line.is_turn_of(entry)));
-        Self(entry)
+        Self { entry, _loading }
     }
 }
 
@@ -88,7 +100,7 @@ impl Drop for Capturing {
     fn drop(&mut self) {
         let mut line = lock(&LINE);
         let mut jobs = mem::take(&mut line.put_off);
-        leave(line, self.0);
+        leave(line, self.entry);
         match (!jobs.is_empty()).then(|| Uncaptured::wait(None)) {
             Some(Ok(_uncaptured)) => jobs.into_iter().for_each(|job| job()),
             Some(Err(_)) => lock(&LINE).put_off.append(&mut jobs),
@@ -151,18 +163,21 @@ mod tests {
             put_off: Vec::new(),
         };
         let capture = Side::Capture(thread::current().id());
+        let other = Side::Capture(thread::spawn(|| ()).thread().id());
         let entries = [
             (capture, Some(0)),
             (Side::Wait, Some(1)),
             (Side::Wait, Some(0)),
-            (capture, Some(0)),
+            (other, Some(0)),
             (capture, Some(2)),
             (Side::Wait, None),
         ];
         let entries = entries.map(|(side, gpu)| line.join(side, gpu));
         let turns = |line: &Line| entries.map(|it| line.is_turn_of(it));
         assert_eq!(turns(line), [true, true, false, false, true, false]);
-        line.entries.remove(0);
+        let second = line.join(capture, Some(0));
+        assert!(line.is_turn_of(second));
+        line.entries.drain(..2);
         assert_eq!(turns(line)[1..], [true, true, false, true, false]);
     }
 }

@@ -37,7 +37,7 @@ thread_local! {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Loader {
     Us,
-    /// A user's closure that calls C++. The CUDA runtime starts, and loads a kernel, at its first use.
+    /// A user's closure, which may call C++. The CUDA runtime loads a kernel at its first use.
     Call,
 }
 

@@ -83,7 +83,7 @@ impl fmt::Display for GraphError {
             }
             Self::Busy => {
                 "cannot wait for the whole GPU: another thread has long been within \
-                 `assume_replayable`, whose recording that would spoil\n\
+                 `assume_replayable` or a launcher's capture, which that would spoil\n\
                  Keep that closure short, and do not let it wait for other threads."
             }
             Self::Unset => {

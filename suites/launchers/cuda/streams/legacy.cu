@@ -23,8 +23,8 @@ extern "C" void add_on_its_own(int* values, int amount, int count, cudaStream_t)
 // Captures `work` on a stream of its own, and runs the graph twice on `stream`.
 template <class Work> static void replay(cudaStream_t stream, Work work) {
     const cudaStream_t own = non_blocking_stream();
-    cudaGraph_t graph;
-    cudaGraphExec_t instance;
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t instance = nullptr;
     cudaStreamBeginCapture(own, cudaStreamCaptureModeThreadLocal);
     work(own);
     cudaStreamEndCapture(own, &graph);

@@ -11,8 +11,8 @@ extern "C" void clear_per_thread(int* values, int, int count, cudaStream_t) {
 
 // The driver may do the graph's fill and copy with kernels of its own.
 extern "C" void add_by_per_thread_graph(int* values, int amount, int count, cudaStream_t) {
-    cudaGraph_t graph;
-    cudaGraphExec_t instance;
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t instance = nullptr;
     cudaStreamBeginCapture(0, cudaStreamCaptureModeThreadLocal);
     cudaMemsetAsync(values + 1, 0, sizeof(int));
     add_late<<<1, count>>>(values, amount);

@@ -62,3 +62,19 @@ fn downloads_and_frees_wait_for_a_launcher_that_names_no_stream() -> Result<()> 
     }
     Ok(())
 }
+
+#[test]
+fn another_threads_waits_do_not_spoil_a_launchers_capture() -> Result<()> {
+    let (gpu, stream) = open()?;
+    let mut values = stream.zeros(8)?;
+    std::thread::scope(|threads| {
+        let add = |_| call(&stream, &LIBRARY, add_twice_by_graph, &mut values);
+        let adding = threads.spawn(move || (0..20).try_for_each(add));
+        while !adding.is_finished() {
+            gpu.synchronize()?;
+        }
+        adding.join().unwrap()
+    })?;
+    assert_eq!(stream.download(&values)?, [20 * 2 * 7; 8]);
+    Ok(())
+}

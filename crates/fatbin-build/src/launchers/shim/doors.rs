@@ -15,10 +15,12 @@ pub(super) enum Role {
     Update,
     Destroy,
     Replay,
+    BeginCapture,
+    EndCapture,
 }
 
 /// Without the endings for a version or for per-thread streams. The driver's functions begin with `cu`.
-const FUNCTIONS: [(Role, &str); 9] = [
+const FUNCTIONS: [(Role, &str); 11] = [
     (
         Role::Launch,
         "__cudaLaunchKernel cudaLaunchKernel cudaLaunchKernelExC cudaLaunchCooperativeKernel \
@@ -62,6 +64,12 @@ const FUNCTIONS: [(Role, &str); 9] = [
     (Role::Update, "cudaGraphExecUpdate"),
     (Role::Destroy, "cudaGraphExecDestroy"),
     (Role::Replay, "cudaGraphLaunch cuGraphLaunch"),
+    (
+        Role::BeginCapture,
+        "cudaStreamBeginCapture cudaStreamBeginCaptureToGraph cuStreamBeginCapture \
+         cuStreamBeginCaptureToGraph",
+    ),
+    (Role::EndCapture, "cudaStreamEndCapture cuStreamEndCapture"),
 ];
 
 /// A function that the library calls, and that the shim stands in for.

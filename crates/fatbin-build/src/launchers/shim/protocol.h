@@ -14,6 +14,9 @@ enum class Happening : int {
     Refused,
     // The runtime could not answer a question about the kernel.
     Unanswered,
+    // A graph capture is about to begin; it has ended, or failed to begin.
+    Capturing,
+    Captured,
 };
 
 struct Notice {

@@ -100,6 +100,23 @@ struct Question {
     }
 };
 
+struct BeginCapture {
+    template <class Real> static int serve(const Request& request, Real real) {
+        request.tell(Happening::Capturing);
+        const int status = real();
+        if (status) request.tell(Happening::Captured);
+        return status;
+    }
+};
+
+struct EndCapture {
+    template <class Real> static int serve(const Request& request, Real real) {
+        const int status = real();
+        request.tell(Happening::Captured);
+        return status;
+    }
+};
+
 // The call gives another handle for a kernel.
 struct Lookup {
     template <class Real> static int serve(const Request& request, Real real) {

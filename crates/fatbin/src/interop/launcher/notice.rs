@@ -42,7 +42,11 @@ pub(super) unsafe extern "C" fn observe(notice: *const Notice) -> bool {
         Happening::Failed | Happening::Refused => {
             observer.refused(notice.diagnosis().unwrap_or_else(|| notice.failure()));
         }
-        Happening::Entering | Happening::Left | Happening::Unanswered => {}
+        Happening::Entering
+        | Happening::Left
+        | Happening::Unanswered
+        | Happening::Capturing
+        | Happening::Captured => {}
     }
     true
 }

@@ -3,6 +3,7 @@
 use super::Library;
 use super::order::Order;
 use super::shim::{Happening, Notice};
+use crate::driver::{Capturing, Context};
 use crate::queue::Queue;
 use crate::{Error, Result};
 use std::cell::{Cell, RefCell};
@@ -20,6 +21,9 @@ pub(super) struct Progress<'a> {
     /// A kernel without an image that the C++ asked about, if it has launched nothing since.
     given_up: Option<Error>,
     has_output: bool,
+    context: &'static Context,
+    /// They keep other threads' waits for the whole GPU from spoiling the launcher's open captures.
+    captures: Vec<Capturing>,
 }
 
 impl<'a> Progress<'a> {
@@ -49,6 +53,8 @@ impl<'a> Progress<'a> {
             error: None,
             given_up: None,
             has_output: false,
+            context: queue.context(),
+            captures: Vec::new(),
         });
         let leave = Leave {
             outer: CURRENT.replace(ptr::from_ref(&progress).cast()),
@@ -74,6 +80,8 @@ impl<'a> Progress<'a> {
             Happening::Left => self.order.leave(notice).err(),
             Happening::Failed | Happening::Refused => notice.diagnosis(),
             Happening::Launched | Happening::Replayed => return self.given_up = None,
+            Happening::Capturing => return self.captures.push(Capturing::begin(self.context)),
+            Happening::Captured => return drop(self.captures.pop()),
             Happening::Unanswered => {
                 return self.given_up = self.given_up.take().or_else(|| notice.diagnosis());
             }

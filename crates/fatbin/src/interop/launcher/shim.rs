@@ -51,4 +51,8 @@ pub(super) enum Happening {
     Refused,
     /// The CUDA runtime could not answer a question about the kernel.
     Unanswered,
+    /// A graph capture is about to begin.
+    Capturing,
+    /// It has ended, or failed to begin.
+    Captured,
 }

@@ -71,11 +71,11 @@ struct Session {
 impl Session {
     fn open() -> Result<Self> {
         let cupti = &locate::library()?.api;
-        // Starting it waits for every GPU. A capture that cannot be waited out reports its own failure.
-        let _uncaptured = Uncaptured::wait(None);
         // CUPTI prepares the kernels that are loaded when it starts, and then each as it is loaded.
         // One that is loaded while it starts is missed, and would never be recorded.
         let _no_loads = Paused::begin();
+        // Starting it waits for every GPU. A capture that cannot be waited out reports its own failure.
+        let _uncaptured = Uncaptured::wait(None);
         let mut subscriber = ptr::null_mut();
         // This comes first because it is the call that fails when another tool has CUPTI.
         // SAFETY: writes one handle, and the callback needs no data.
