@@ -6,6 +6,7 @@ fn main() {
     let mut build = Build::new();
     for (file, targets) in [
         ("cuda/saxpy.cu", "75,90"),
+        ("cuda/described.cu", "90"),
         ("cuda/guarded.cu", "75,90"),
         ("cuda/probes.cu", "90"),
         ("cuda/required.ptx", "90"),

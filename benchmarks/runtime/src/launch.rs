@@ -1,9 +1,10 @@
 //! The host's time to queue one launch of `saxpy`, with each way of launching.
 
 use crate::Result;
+use crate::kernels::scale::{ScaleByTap, TAPS};
 use crate::turns::{self, Side, take_turns};
 use cudarc::driver::{CudaContext, LaunchConfig, PushKernelArg};
-use fatbin::{Gpu, Kernel, Shape, Stream, Witness};
+use fatbin::{Contract, Gpu, Kernel, Limits, Shape, Stream, Witness, require};
 use fatbin_kernels::kernels::saxpy::Saxpy;
 use fatbin_sys::Code;
 use std::ffi::{CString, c_void};
@@ -36,6 +37,11 @@ pub fn run(gpu: &Gpu) -> Result<()> {
                 ours(&shared, driver)?,
             ),
             ("fatbin, buffers on the move", on_the_move(gpu)?),
+            ("fatbin, with the same constants", with_taps(&plain, 0.0)?),
+            (
+                "fatbin, with other constants each time",
+                with_taps(&plain, 1.0)?,
+            ),
             ("fatbin, in replays of 100", replayed(&plain)?),
             ("cudarc 0.19", cudarc(gpu)?),
         ],
@@ -89,6 +95,30 @@ fn ours(stream: &Stream, witness: Option<Witness>) -> Result<Side<'static>> {
             stream.launch(Saxpy {
                 n: black_box(N),
                 a: 1.0,
+                x: x.view(),
+                y: y.view_mut(),
+            })
+        })
+    }))
+}
+
+// SAFETY: the kernel touches x[i] and y[i] only for i < n, one thread each.
+unsafe impl Contract for ScaleByTap<'_> {
+    fn shape(&self, _on: &Limits) -> fatbin::Result<Shape> {
+        require!(self.x.len() >= self.n && self.y.len() >= self.n);
+        Shape::linear(self.n)
+    }
+}
+
+/// A tap grows by `step` from one launch to the next.
+fn with_taps(stream: &Stream, step: f32) -> Result<Side<'static>> {
+    let (x, mut y, stream) = (stream.upload(&[1.0; N])?, stream.zeros(N)?, stream.clone());
+    Ok(Box::new(move || {
+        let mut taps = [1.0; 16];
+        batch_on(&stream, None, || {
+            taps[0] += step;
+            stream.with(&TAPS, &taps)?.launch(ScaleByTap {
+                n: black_box(N),
                 x: x.view(),
                 y: y.view_mut(),
             })

@@ -1,11 +1,12 @@
 //! Measures the runtime and the reference kernels. It needs a GPU with 6 GiB free, and CUPTI.
 //!
 //! `cargo run --release -p runtime-benchmark [PART...]`, where the parts are `bandwidth`, `overlap`,
-//! `token`, `wake`, `services` and `launch`, which run by default, and `dynamic`, `requests` and
+//! `token`, `wake`, `services`, `images` and `launch`, which run by default, and `dynamic`, `requests` and
 //! `long-verify`, which take minutes.
 
 mod bandwidth;
 mod flat;
+mod images;
 mod launch;
 mod overlap;
 mod services;
@@ -33,6 +34,7 @@ fn main() -> Result<()> {
             "token",
             "wake",
             "services",
+            "images",
             "launch",
         ]
         .map(String::from)
@@ -46,6 +48,7 @@ fn main() -> Result<()> {
             "token" => token::run(&gpu),
             "wake" => wake::run(&gpu),
             "services" => services::run(&gpu),
+            "images" => images::run(&gpu),
             "launch" => launch::run(&gpu),
             "dynamic" => flat::dynamic_kernels(&gpu),
             "requests" => flat::requests(&gpu),

@@ -28,6 +28,8 @@
 //! |---|---|
 //! | open or choose a GPU | [`Gpu`], [`devices`] |
 //! | allocate and copy | [`Stream`], [`Buffer`], [`View`], [`Pinned`] |
+//! | work on images | [`Pitched`], [`types::Texture`], [`types::TensorMap`] |
+//! | give a launch its constants | [`Stream::with`] |
 //! | make a kernel safe to launch | [`Contract`], [`require!`], [`size!`], [`Shape`] |
 //! | test a contract with no GPU | [`GpuModel::dry_run`] |
 //! | record work once and replay it | [`Gpu::graph`], [`Stream::replay`] |
@@ -65,8 +67,8 @@ pub use driver::{ComputeMode, DeviceInfo, Limits, PciAddress, Priority, TextureL
 #[cfg(feature = "dlpack")]
 pub use error::TensorError;
 pub use error::{
-    CuptiUnavailable, Error, ErrorKind, GraphError, InFlight, Result, ShapeError, Unverified,
-    Violation, ViolationKind,
+    CuptiUnavailable, Error, ErrorKind, GraphError, InFlight, LayoutError, Result, ShapeError,
+    Unverified, Violation, ViolationKind,
 };
 pub use extent::{Dim, Extent, Integer};
 pub use fatbin_arch as arch;
@@ -81,11 +83,11 @@ pub use interop::cudarc;
 pub use interop::dlpack;
 pub use interop::{Call, Library};
 pub use kernel::{AnyArg, Contract, DynamicKernel, Kernel};
-pub use memory::{Buffer, DeviceData, Pinned, View, ViewMut, Void};
+pub use memory::{Buffer, DeviceData, Pinned, Pitched, View, ViewMut, Void};
 pub use model::GpuModel;
 pub use nvtx::range;
 pub use shape::Shape;
-pub use stream::{Completion, Event, Stream, Transfer, Variable};
+pub use stream::{Completion, Event, Preset, Stream, Transfer, Variable};
 pub use verify::{Activity, Report, Scope, Times, Verifier, Witness};
 
 // For generated code and the command line.

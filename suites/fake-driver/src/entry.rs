@@ -1,5 +1,5 @@
 //! The exported functions. Device memory is host memory, so copies work, though only
-//! once they are waited for. Launches do nothing.
+//! once they are waited for. Launches, and fills of more than a byte, do nothing.
 #![allow(non_snake_case, reason = "the names are NVIDIA's")]
 
 use crate::captures;
@@ -63,7 +63,7 @@ fn new_handle() -> usize {
 fn allocate(bytes: usize) -> Result<*mut u8, CUresult> {
     fail_if(bytes > current()?.memory_bytes, CUDA_ERROR_OUT_OF_MEMORY)?;
     // SAFETY: the size is a multiple of the alignment.
-    Ok(unsafe { aligned_alloc(256, bytes.next_multiple_of(256)) })
+    Ok(unsafe { aligned_alloc(512, bytes.next_multiple_of(512)) })
 }
 
 /// Stands for a module, and for each of its functions.
@@ -194,7 +194,10 @@ export! {
         (*module).find(CStr::from_ptr(name))?;
         *function = module;
     }
-    fn cuModuleGetGlobal_v2() { Err(CUDA_ERROR_NOT_FOUND)? }
+    fn cuModuleGetGlobal_v2(memory: *mut *mut u8, bytes: *mut usize, _: usize, name: *const c_char) {
+        *bytes = machine::variable_bytes(&CStr::from_ptr(name).to_string_lossy()).ok_or(CUDA_ERROR_NOT_FOUND)?;
+        *memory = allocate(*bytes)?;
+    }
     fn cuFuncGetAttribute(value: *mut u32, attribute: u32, function: *const Loaded) { *value = (*function).attribute(attribute)? }
     fn cuFuncSetAttribute() {}
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut i32, _: usize, threads: i32) { *blocks = 2048 / threads }
@@ -220,6 +223,16 @@ export! {
     fn cuMemcpyDtoHAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { queue(stream, Some(Work::Copy { from, to, bytes })) }
     fn cuMemcpyPeerAsync(to: *mut u8, _: usize, from: *const u8, _: usize, bytes: usize, stream: usize) { queue(stream, Some(Work::Copy { from, to, bytes })) }
     fn cuMemcpyDtoDAsync_v2(to: *mut u8, from: *const u8, bytes: usize, stream: usize) { queue(stream, Some(Work::Copy { from, to, bytes })) }
+
+    fn cuMemcpy3DAsync_v2(copy: *const CUDA_MEMCPY3D, stream: usize) { queue(stream, Some(Work::CopyRows(*copy))) }
+    fn cuMemsetD16Async(_: usize, _: u16, _: usize, stream: usize) { queue(stream, None) }
+    fn cuMemsetD32Async(_: usize, _: u32, _: usize, stream: usize) { queue(stream, None) }
+    fn cuMemsetD2D8Async(_: usize, _: usize, _: u8, _: usize, _: usize, stream: usize) { queue(stream, None) }
+    fn cuMemsetD2D16Async(_: usize, _: usize, _: u16, _: usize, _: usize, stream: usize) { queue(stream, None) }
+    fn cuMemsetD2D32Async(_: usize, _: usize, _: u32, _: usize, _: usize, stream: usize) { queue(stream, None) }
+    fn cuTexObjectCreate(texture: *mut usize) { *texture = current().map(|_| new_handle())? }
+    fn cuTexObjectDestroy() {}
+    fn cuTensorMapEncodeTiled() {}
 
     fn cuGraphCreate(graph: *mut usize) { *graph = new_handle() }
     fn cuGraphDestroy() {}

@@ -10,6 +10,7 @@
 //! | `FAKE_CUDA_VERSION` | `12040` | what `cuDriverGetVersion` gives |
 //! | `FAKE_CUDA_FAIL` | `cuInit=100,cuEventRecord=1x2` | functions that fail, how, and optionally how often; `*` is all of them |
 //! | `FAKE_CUDA_ATTRIBUTES` | `115=0` | device attributes, by number |
+//! | `FAKE_CUDA_VARIABLES` | `taps=64` | the variables that every module has, and their bytes |
 //! | `FAKE_CUDA_CAPTURING` | `1` | every stream is being captured |
 //! | `FAKE_CUDA_HELD` | `held` | a folder: while it has a file named by a stream's handle, in decimal, that stream's events wait |
 //! | `FAKE_CUDA_DROPPED` | `3` | how many records its CUPTI, which records nothing, says it lost |

@@ -3,6 +3,7 @@
 //! All streams share one list, so any wait finishes everything.
 
 use crate::entry::free;
+use fatbin_sys::cuda::CUDA_MEMCPY3D;
 use std::ffi::c_void;
 use std::sync::Mutex;
 
@@ -12,6 +13,7 @@ pub enum Work {
         to: *mut u8,
         bytes: usize,
     },
+    CopyRows(CUDA_MEMCPY3D),
     Fill {
         to: *mut u8,
         value: u8,
@@ -39,6 +41,16 @@ pub fn finish() {
         unsafe {
             match work {
                 Work::Copy { from, to, bytes } => to.copy_from(from, bytes),
+                Work::CopyRows(it) => {
+                    for (y, z) in
+                        (0..it.Height * it.Depth).map(|at| (at % it.Height, at / it.Height))
+                    {
+                        // The runtime gives each side's address in both of its fields.
+                        let from = it.srcHost.byte_add((z * it.srcHeight + y) * it.srcPitch);
+                        let to = it.dstHost.byte_add((z * it.dstHeight + y) * it.dstPitch);
+                        to.copy_from(from, it.WidthInBytes);
+                    }
+                }
                 Work::Fill { to, value, bytes } => to.write_bytes(value, bytes),
                 Work::Free(memory) => free(memory),
             }

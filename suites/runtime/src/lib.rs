@@ -1,8 +1,9 @@
 //! The kernels that the tests launch, and their contracts.
 
 pub use fatbin;
+use fatbin::types::Swizzle;
 use fatbin::{Contract, Limits, Result, Shape, require, size};
-use kernels::{probes, saxpy::Saxpy};
+use kernels::{described, probes, saxpy::Saxpy};
 
 /// The generated kernels.
 pub mod kernels {
@@ -111,6 +112,44 @@ unsafe impl Contract for probes::Meet<'_> {
 // SAFETY: the kernel touches no memory.
 unsafe impl Contract for probes::SayPositive {
     fn shape(&self, _on: &Limits) -> Result<Shape> {
+        Ok(Shape::new(1, 1))
+    }
+}
+
+// SAFETY: one thread writes one value, and its index into the table is reduced.
+unsafe impl Contract for described::LookUpLate<'_> {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        require!(self.found.len() >= 1);
+        Ok(Shape::new(1, 1))
+    }
+}
+
+// SAFETY: one thread writes one value, and touches the tally atomically.
+unsafe impl Contract for described::AddToTally<'_> {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        require!(self.found.len() >= 1);
+        Ok(Shape::new(1, 1))
+    }
+}
+
+// SAFETY: one thread writes one value, from a texture of floats with two axes.
+unsafe impl Contract for described::SampleLate<'_> {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        let has_floats = self.probe.texture.holds::<f32>();
+        require!(has_floats && self.probe.texture.size().len() == 2 && self.found.len() >= 1);
+        Ok(Shape::new(1, 1))
+    }
+}
+
+// SAFETY: one thread moves one tile, which is the kernel's shared array and starts at 16 bytes.
+unsafe impl Contract for described::MoveTileLate<'_> {
+    fn shape(&self, _on: &Limits) -> Result<Shape> {
+        require!(self.maps.both[1].is_writable() && self.at.x % 4 == 0);
+        for map in &self.maps.both {
+            let is_dense = matches!(map.swizzle(), Swizzle::None | Swizzle::Bytes32);
+            let is_the_array = is_dense && map.tile() == [8, 4, 2];
+            require!(is_the_array && map.element_bytes() == 4);
+        }
         Ok(Shape::new(1, 1))
     }
 }

@@ -25,8 +25,8 @@ const WELL_KNOWN: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone C
     Result Send Sized Some String Sync ToOwned ToString TryFrom TryInto Unpin Vec \
     Activity AnyArg Buffer Call Code Completion ComputeMode Contract CuptiUnavailable DeviceData \
     DeviceInfo Dim DynamicKernel Error ErrorKind Event Extent Gpu GpuModel GpuSummary Graph GraphError \
-    InFlight Integer Kernel Lend Library Limits Loans Mismatch MismatchCause OpenError PciAddress \
-    Pinned Priority Report Requirement Scope Shape ShapeError Stream TensorError TextureLimits Times Transfer \
+    InFlight Integer Kernel LayoutError Lend Library Limits Loans Mismatch MismatchCause OpenError PciAddress \
+    Pinned Pitched Preset Priority Report Requirement Scope Shape ShapeError Stream TensorError TextureLimits Times Transfer \
     Unverified Variable Verifier View ViewMut Violation ViolationKind Void Witness \
     Bf16 Bits32 Bool DevicePtr F16 F8E4M3 F8E5M2 Word";
 
@@ -317,6 +317,7 @@ pub(super) fn uses<'a>(
     while let Some((ty, form)) = pending.pop() {
         match ty {
             Type::Pointer { to: Some(to), .. } => pending.push((to, Form::Memory)),
+            Type::Descriptor(_, plain) if form == Form::Memory => pending.push((plain, form)),
             Type::Array(element, _) => pending.push((element, form)),
             &Type::Named { id, .. } => {
                 let used @ (_, form) = use_of(id, form, types);

@@ -17,14 +17,17 @@ const DRIVER: &str = "
     cuLaunchKernel cuLaunchKernelEx
     cuMemGetInfo_v2 cuMemAlloc_v2 cuMemFree_v2 cuMemAllocFromPoolAsync cuMemFreeAsync
     cuMemPoolCreate cuMemPoolSetAttribute cuMemPoolGetAttribute cuMemPoolTrimTo
-    cuMemHostAlloc cuMemFreeHost cuMemsetD8Async
+    cuMemHostAlloc cuMemFreeHost cuMemsetD8Async cuMemsetD16Async cuMemsetD32Async
+    cuMemsetD2D8Async cuMemsetD2D16Async cuMemsetD2D32Async
     cuMemcpyHtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2 cuMemcpyPeerAsync
+    cuMemcpy3DAsync_v2 cuTexObjectCreate cuTexObjectDestroy cuTensorMapEncodeTiled
     cuStreamCreateWithPriority cuStreamGetPriority
     cuStreamDestroy_v2 cuStreamSynchronize cuStreamQuery cuStreamWaitEvent
     cuStreamIsCapturing
     cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventSynchronize cuEventQuery cuEventElapsedTime";
 const DRIVER_TYPES: &str = "CUstream_flags CUevent_flags CUcomputemode";
-const DRIVER_CONSTANTS: &str = "CU_MEMHOSTALLOC_PORTABLE";
+const DRIVER_CONSTANTS: &str =
+    "CU_MEMHOSTALLOC_PORTABLE|CU_TRSF_READ_AS_INTEGER|CU_TRSF_NORMALIZED_COORDINATES";
 
 /// These need CUDA 12.3.
 const GRAPHS: &str = "

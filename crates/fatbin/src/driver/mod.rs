@@ -2,6 +2,7 @@
 
 mod context;
 mod current;
+mod descriptor;
 mod device;
 mod event;
 mod gate;
@@ -12,11 +13,13 @@ mod limits;
 mod loads;
 mod memory;
 mod module;
+mod pitched;
 mod pool;
 mod stream;
 
 pub(crate) use context::Context;
 pub(crate) use current::Bound;
+pub(crate) use descriptor::{RawTexture, Tiled};
 pub use device::{ComputeMode, DeviceInfo, PciAddress, TextureLimits, devices};
 pub(crate) use event::{RawEvent, Timing};
 pub(crate) use gate::{Capturing, Uncaptured};
@@ -25,6 +28,7 @@ pub use limits::Limits;
 pub(crate) use loads::{Loader, Loading, Paused};
 pub(crate) use memory::HostMemory;
 pub(crate) use module::RawModule;
+pub(crate) use pitched::{Pattern, Side};
 pub(crate) use pool::Pool;
 pub use stream::Priority;
 pub(crate) use stream::{LEGACY, Owner, PER_THREAD, RawStream, is_capturing};

@@ -24,6 +24,8 @@ pub enum GraphError {
     Ended,
     /// A wait for the whole GPU gave up on another thread's `assume_replayable`.
     Busy,
+    /// A variable was used on a stream that another library is capturing, or after work on one.
+    CapturedVariable,
     /// A buffer that was allocated in a recording was used before the graph's first replay.
     Unset,
     /// The graph reads or `writes` `bytes` at `address`, and the replay was not lent them for that.
@@ -54,7 +56,8 @@ impl fmt::Display for GraphError {
         f.write_str(match *self {
             Self::Wait => {
                 "a wait cannot be recorded: the work of a graph runs only when it is replayed\n\
-                 Wait, take times, and set or read variables before or after a replay."
+                 Wait, take times, and set or read variables before or after a replay. \
+                 `Stream::with` records a variable's value."
             }
             Self::Transfer => {
                 "a copy from or to the host, or another GPU, cannot be recorded\n\
@@ -85,6 +88,11 @@ impl fmt::Display for GraphError {
                 "cannot wait for the whole GPU: another thread has long been within \
                  `assume_replayable` or a launcher's capture, which that would spoil\n\
                  Keep that closure short, and do not let it wait for other threads."
+            }
+            Self::CapturedVariable => {
+                "a variable cannot be tied to work while another library captures a stream that uses it: \
+                 nothing would order the runs of that graph with the variable's other values\n\
+                 Record with `Gpu::graph`, or set the variable before the capture and use a plain launch."
             }
             Self::Unset => {
                 "this buffer was allocated in a recording, and has no contents yet\n\

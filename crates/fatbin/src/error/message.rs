@@ -11,6 +11,7 @@ impl fmt::Display for ErrorKind {
         match self {
             Self::Unavailable(cause) => cause.fmt(f),
             Self::Shape(cause) => cause.fmt(f),
+            Self::Layout(cause) => cause.fmt(f),
             Self::Graph(cause) => cause.fmt(f),
             Self::Unverified(cause) => cause.fmt(f),
             Self::Violation(cause) => cause.fmt(f),
@@ -124,6 +125,11 @@ impl fmt::Display for ErrorKind {
                 f,
                 "{bytes} bytes at {address:#x} cannot be viewed as `{to}`\n\
                  The length must be a multiple of its size, and the address of its alignment."
+            ),
+            Self::OtherFile { variable, source } => write!(
+                f,
+                "`{variable}` is a variable of {source}, so this kernel cannot read it\n\
+                 Each file has its own, even of a variable in a header. Give the one from the kernel's module."
             ),
             Self::WrongGpu { owner, user } => write!(
                 f,

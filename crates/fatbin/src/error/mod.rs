@@ -2,6 +2,7 @@
 
 mod graph;
 mod in_flight;
+mod layout;
 mod message;
 mod shape;
 #[cfg(feature = "dlpack")]
@@ -11,6 +12,7 @@ mod violation;
 
 pub use graph::GraphError;
 pub use in_flight::InFlight;
+pub use layout::LayoutError;
 pub use shape::ShapeError;
 #[cfg(feature = "dlpack")]
 pub use tensor::TensorError;
@@ -109,6 +111,13 @@ pub enum ErrorKind {
         address: u64,
         bytes: usize,
         to: &'static str,
+    },
+    /// Memory cannot be taken as these rows, this texture or this tensor.
+    Layout(LayoutError),
+    /// A launch was given a value for `variable`, which is of `source` and not of the kernel's file.
+    OtherFile {
+        variable: &'static str,
+        source: &'static str,
     },
     /// Memory of the GPU numbered `owner` was used on the one numbered `user`.
     WrongGpu { owner: usize, user: usize },

@@ -174,6 +174,7 @@ macro_rules! __argument {
     (
         unsafe { size: $bytes:literal }
         #[doc = $doc:literal]
+        $(#[derive $derived:tt])?
         pub struct $name:ident<$a:lifetime> {$(
             #[doc = $field_doc:literal]
             #[at($offset:literal, size = $size:literal)]
@@ -183,6 +184,7 @@ macro_rules! __argument {
         $crate::__argument! {
             unsafe
             #[doc = $doc]
+            $(#[derive $derived])?
             pub struct $name[$a] {$(
                 #[doc = $field_doc]
                 pub $field: $ty,
@@ -193,6 +195,7 @@ macro_rules! __argument {
     (
         unsafe
         #[doc = $doc:literal]
+        $(#[derive $derived:tt])?
         pub struct $name:ident[$($parameters:tt)*] {$(
             #[doc = $field_doc:literal]
             pub $field:ident: $ty:ty,
@@ -200,6 +203,7 @@ macro_rules! __argument {
     ) => {
         #[doc = $doc]
         #[derive(Debug)]
+        $(#[derive $derived])?
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
         pub struct $name<$($parameters)*> {$(
             #[doc = $field_doc]

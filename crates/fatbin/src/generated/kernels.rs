@@ -84,6 +84,7 @@ macro_rules! __kernel {
     (
         unsafe $facts:tt
         $(#[doc = $doc:literal])*
+        $(#[derive $derived:tt])?
         pub struct $kernel:ident $(<$a:lifetime>)? {$(
             #[doc = $field_doc:literal]
             #[at($offset:literal, size = $size:literal)]
@@ -92,6 +93,7 @@ macro_rules! __kernel {
     ) => {
         $(#[doc = $doc])*
         #[derive(Debug)]
+        $(#[derive $derived])?
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
         pub struct $kernel $(<$a>)? {$(
             #[doc = $field_doc]
@@ -185,6 +187,7 @@ macro_rules! __generic {
             type $associated:ident;
         )*}
         $(#[doc = $doc:literal])*
+        $(#[derive $derived:tt])?
         pub struct $kernel:ident[$($parameters:tt)*] as $whole:ty where $subject:ty: $bound:path {$(
             #[doc = $field_doc:literal]
             pub $field:ident: $ty:ty,
@@ -220,6 +223,7 @@ macro_rules! __generic {
 
         $(#[doc = $doc])*
         #[derive(Debug)]
+        $(#[derive $derived])?
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
         pub struct $kernel<$($parameters)*> where $subject: $bound {$(
             #[doc = $field_doc]
@@ -286,7 +290,10 @@ macro_rules! __assert_sizes {
 #[macro_export]
 macro_rules! __variable {
     (
-        unsafe { module: $module:path, name: $name:literal, symbols: $symbols:tt, size: $size:literal }
+        unsafe {
+            module: $module:path, name: $name:literal, symbols: $symbols:tt,
+            size: $size:literal, constant: $is_constant:literal
+        }
         #[doc = $doc:literal]
         pub static $variable:ident: $ty:ty;
     ) => {
@@ -294,7 +301,7 @@ macro_rules! __variable {
         #[allow(dead_code, nonstandard_style)]
         // SAFETY: the build read the variable's type from the compiler's output.
         pub static $variable: $crate::Variable<$ty> =
-            unsafe { $crate::Variable::new(&$module, $name, &$symbols) };
+            unsafe { $crate::Variable::new(&$module, $name, &$symbols, $is_constant) };
 
         $crate::__assert_sizes!([$ty, $size;]);
     };

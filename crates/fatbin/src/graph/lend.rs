@@ -3,7 +3,7 @@
 use crate::order::{Access, is_covered};
 use crate::queue::tape::Need;
 use crate::queue::{Key, Region};
-use crate::{Buffer, DynamicKernel, GraphError, Result, View, ViewMut};
+use crate::{Buffer, DynamicKernel, GraphError, Pitched, Result, View, ViewMut};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt;
 use std::ops::Range;
@@ -139,6 +139,7 @@ lend! { |it, to|
     [L: Lend + ?Sized] Rc<L> => L::lend(it, to);
     [L: Lend + ?Sized] &mut L => L::lend(it, to), L::lend_mut(it, to);
     [L: Lend + ?Sized] Box<L> => L::lend(it, to), L::lend_mut(it, to);
+    [L: Lend] Pitched<L> => it.memory.lend(to), it.memory.lend_mut(to);
     [L: Lend] [L] => each(it, to), each_mut(it, to);
     [L: Lend, const N: usize] [L; N] => each(it, to), each_mut(it, to);
     [L: Lend] Vec<L> => each(it, to), each_mut(it, to);

@@ -8,7 +8,7 @@ use crate::driver::{Context, Executable, RawGraph};
 use crate::error::Locate;
 use crate::order::Access;
 use crate::queue::tape::{self, Plan};
-use crate::queue::{Queue, Submit, Work};
+use crate::queue::{Kept, Queue, Submit, Work};
 use crate::{Error, Gpu, GraphError, Result, Stream};
 use std::fmt;
 use std::panic::Location;
@@ -122,10 +122,20 @@ impl Graph {
             contents,
             needs,
             scratch,
+            kept,
             inbox,
         } = &self.plan;
         for allocation in scratch {
             loans.add(allocation.usage.whole(), Access::Write);
+        }
+        let mut turns = Vec::new();
+        for kept in kept {
+            loans.add(kept.usage().whole(), Access::Write);
+            if let Kept::Variable(store) = kept {
+                let mut turn = store.take_turn(queue)?;
+                turn.note(None);
+                turns.push(turn);
+            }
         }
         let mut submit = Submit::begin(queue, Work::Replay(contents, caller))?;
         loans.meet(needs, &mut self.met_by)?;

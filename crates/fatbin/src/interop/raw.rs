@@ -11,7 +11,7 @@ impl Stream {
     /// # Safety
     ///
     /// The stream must belong to the primary context of `gpu`. It must outlive the result, its
-    /// clones, every buffer and dynamic kernel that was used on them, and every `verify` that saw
+    /// clones, every buffer, texture and dynamic kernel that was used on them, and every `verify` that saw
     /// that. What is dropped during a capture lives on until a `synchronize` after it.
     ///
     /// If another library captures the stream into a graph, the memory that the captured work uses must outlive

@@ -2,7 +2,7 @@
 
 use super::Views;
 use crate::order::Access;
-use crate::queue::{Queue, Region, Submit};
+use crate::queue::{Kept, Queue, Region, Submit};
 use crate::{DeviceData, Result, View, ViewMut, Void};
 use std::ffi::c_void;
 use std::mem::{ManuallyDrop, MaybeUninit};
@@ -97,11 +97,19 @@ impl<'a> Params<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn uses(&mut self, region: Region<'_>, access: Access) {
+    pub(crate) fn uses(&mut self, region: Region<'_>, access: Access) {
         match &mut self.uses {
             Uses::AreAtHome(queue, all) => *all &= region.is_at_home(queue),
             Uses::Enter(submit, entered @ Ok(())) => *entered = submit.uses(region, access),
             Uses::Enter(_, Err(_)) => {}
+        }
+    }
+
+    /// If the launch goes into a graph, has that keep what it uses and nobody can lend.
+    #[inline]
+    pub(crate) fn keep(&mut self, kept: impl FnOnce() -> Kept) {
+        if let Uses::Enter(submit, _) = self.uses {
+            submit.queue.keep(kept);
         }
     }
 }

@@ -25,8 +25,9 @@ use crate::{Kernel, Limits, Result, Shape};
 ///
 /// Whenever `shape` returns `Ok`, the kernel, launched with that shape and these arguments, must:
 ///
-/// - touch no global memory but that of its views and its file's variables, and keep to its alignment;
-/// - write nothing through a [`View`](crate::View), and keep no pointer for a later launch to follow;
+/// - touch no global memory but that of its views, textures, tensor maps and file's variables, and keep to its alignment;
+/// - write nothing through a [`View`](crate::View) or a [`TensorMap`](crate::types::TensorMap) that is
+///   not writable, and keep no pointer, texture or map for a later launch to follow;
 /// - have no data race or other undefined behaviour, also when other launches, of it too, use its
 ///   file's variables at the same time.
 ///

@@ -85,8 +85,7 @@ impl DynamicKernel {
     ) -> Result<()> {
         let function = self.function(queue.context())?;
         let code = self.0.code.get_or_make(queue.context(), || {
-            let running = queue.lane.as_ref().map_or(queue, |lane| lane.home());
-            Ok(Usage::new(running, 0..1, Access::Read))
+            Ok(Usage::new(queue.running(), 0..1, Access::Read))
         })?;
         let mut offsets = vec![0];
         for (index, argument) in arguments.iter().enumerate() {

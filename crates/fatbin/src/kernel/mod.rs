@@ -19,3 +19,4 @@ pub use dynamic::{AnyArg, DynamicKernel};
 pub(crate) use function::{Function, Room};
 pub use info::{Kernel, KernelInfo, Param};
 pub use module::Module;
+pub(crate) use per_gpu::PerGpu;

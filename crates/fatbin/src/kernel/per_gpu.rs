@@ -3,7 +3,7 @@ use crate::driver::{Context, lock};
 use std::sync::{Mutex, OnceLock};
 
 /// One lazily made value for each GPU. Reading takes no lock.
-pub(super) struct PerGpu<T> {
+pub(crate) struct PerGpu<T> {
     first: Link<T>,
     making: Mutex<()>,
 }

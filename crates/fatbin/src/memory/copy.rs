@@ -1,10 +1,12 @@
 //! Copies and fills. None of them waits.
 
-use super::loan;
-use crate::driver::{Priority, RawStream, Status, Timing};
+use super::{Geometry, loan};
+use crate::driver::{Priority, RawStream, Side, Status, Timing};
 use crate::order::Access::{self, Read, Write};
-use crate::queue::{Queue, Region, Submit, Work};
-use crate::{DeviceData, Error, ErrorKind, GraphError, Result, View, ViewMut};
+use crate::queue::{Allocation, Kept, Queue, Region, Submit, Work};
+use crate::{
+    DeviceData, Error, ErrorKind, GraphError, LayoutError, Pitched, Result, View, ViewMut,
+};
 use std::sync::Arc;
 
 pub(crate) fn fill_zero<T: DeviceData>(queue: &Arc<Queue>, to: ViewMut<'_, T>) -> Result<()> {
@@ -86,7 +88,110 @@ pub(crate) unsafe fn download<T>(
     })
 }
 
-fn submit(
+/// Starts to copy `from` into `to`, which is of its size.
+///
+/// # Safety
+///
+/// `from` must stay allocated until the stream has done the copy, and no other use of `to` may be
+/// queued during this call.
+pub(crate) unsafe fn send(queue: &Arc<Queue>, from: &[u8], to: Region<'_>) -> Result<()> {
+    // SAFETY: the caller promises it.
+    unsafe { upload(queue, from, ViewMut::new(View::new(to, to.bytes))) }
+}
+
+/// Records a copy of `value` into `to`, which is of its size, from GPU memory that the graph keeps.
+///
+/// # Safety
+///
+/// No other use of `to` may be recorded during this call.
+pub(crate) unsafe fn record_value(
+    queue: &Arc<Queue>,
+    value: Arc<[u8]>,
+    to: Region<'_>,
+) -> Result<()> {
+    let (home, bytes) = (queue.running(), value.len());
+    let kept = Allocation::new(home, bytes)?;
+    let from = kept.usage.whole();
+    // SAFETY: the memory is at home there and of the value's size, and the wait keeps the value.
+    let set = |raw: &RawStream| unsafe { raw.upload(value.as_ptr().cast(), from.address, bytes) };
+    Submit::begin(home, Work::Allocation)?.issue(set)?;
+    loan::wait_owning(home, value)?;
+    // SAFETY: nothing writes the new memory again, and the caller promises the rest.
+    submit(queue, &[(from, Read), (to, Write)], |raw| unsafe {
+        raw.copy(from.address, to.address, bytes)
+    })?;
+    queue.keep(|| Kept::Value(kept));
+    Ok(())
+}
+
+/// One side of a copy of rows, which is borrowed for `'a`.
+pub(crate) struct Rows<'a> {
+    /// The host's memory has no usage.
+    region: Region<'a>,
+    is_host: bool,
+    geometry: Geometry,
+}
+
+macro_rules! sides {
+    ($($memory:ty, $is_host:literal, |$it:ident| $region:expr;)*) => {$(
+        impl<'a, T> From<Pitched<$memory>> for Rows<'a> {
+            fn from(Pitched { memory: $it, geometry }: Pitched<$memory>) -> Self {
+                Self { region: $region, is_host: $is_host, geometry }
+            }
+        }
+    )*};
+}
+sides! {
+    View<'a, T>, false, |it| it.region();
+    ViewMut<'a, T>, false, |it| it.region();
+    &'a [T], true, |it| on_host(it.as_ptr().expose_provenance());
+    &'a mut [T], true, |it| on_host(it.as_mut_ptr().expose_provenance());
+}
+
+fn on_host(address: usize) -> Region<'static> {
+    Region {
+        address: address as u64,
+        bytes: 0,
+        usage: None,
+    }
+}
+
+/// # Safety
+///
+/// Both sides must hold `T`s, and `to` be an exclusive borrow. A side on the host must stay
+/// borrowed until the stream has done the copy.
+pub(crate) unsafe fn rows<T>(queue: &Arc<Queue>, from: Rows<'_>, to: Rows<'_>) -> Result<()> {
+    let in_bytes = Geometry::in_bytes([from.geometry, to.geometry], size_of::<T>());
+    let in_bytes = in_bytes.map_err(LayoutError::error)?;
+    let sides = [(&from, in_bytes[0], Read), (&to, in_bytes[1], Write)];
+    let on_gpu = sides.iter().filter(|(it, ..)| !it.is_host);
+    let uses = on_gpu.map(|&(it, geometry, access)| (spanned(it.region, geometry), access));
+    let [from, to] = sides.map(|(it, geometry, _)| Side {
+        is_host: it.is_host,
+        ..side(it.region.address, geometry)
+    });
+    // SAFETY: the regions are ordered, and their borrows keep them apart. The caller keeps the rest.
+    submit(queue, &Vec::from_iter(uses), |raw| unsafe {
+        raw.copy_rows(from, to, in_bytes[0].size)
+    })
+}
+
+/// The part of `region` that rows span.
+pub(super) fn spanned(region: Region<'_>, in_bytes: Geometry) -> Region<'_> {
+    let bytes = in_bytes.span();
+    Region { bytes, ..region }
+}
+
+pub(super) fn side(address: u64, Geometry { pitch, rows, .. }: Geometry) -> Side {
+    Side {
+        address,
+        is_host: false,
+        pitch,
+        rows,
+    }
+}
+
+pub(super) fn submit(
     queue: &Arc<Queue>,
     uses: &[(Region<'_>, Access)],
     call: impl FnMut(&RawStream) -> Status,

@@ -1,5 +1,6 @@
 use std::mem::MaybeUninit;
 use std::slice;
+use std::sync::Arc;
 
 /// A type that can live in GPU memory.
 ///
@@ -34,6 +35,24 @@ pub(crate) fn zero_padding_of<T: DeviceData>(values: &mut [T]) {
     let bytes =
         unsafe { slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) };
     zero_padding_of_each::<T>(bytes);
+}
+
+/// The bytes of `value`, as they reach the GPU.
+pub(crate) fn bytes_of<T: DeviceData>(value: &T) -> Arc<[u8]> {
+    let mut shared = Arc::new_uninit_slice(size_of::<T>());
+    let bytes = Arc::get_mut(&mut shared).expect("it has no clone yet");
+    // SAFETY: there is room for the value. A user's type can have gaps that it does not tell of, and
+    // they are set by the assembly, which for all that the compiler knows writes every byte.
+    unsafe {
+        let start = bytes.as_mut_ptr();
+        start.copy_from_nonoverlapping((&raw const *value).cast(), bytes.len());
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        std::arch::asm!("/* {} */", in(reg) start, options(nostack, preserves_flags));
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+        std::hint::black_box(start);
+        zero_padding_of_each::<T>(bytes);
+        shared.assume_init()
+    }
 }
 
 #[inline]

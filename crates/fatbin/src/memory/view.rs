@@ -1,7 +1,7 @@
 use crate::queue::{Region, Usage};
 use crate::{Buffer, DeviceData, Error, ErrorKind, Result, Void};
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 use std::{any, fmt};
 
 /// A shared borrow of GPU memory: what a kernel's `const T*` takes.
@@ -77,26 +77,10 @@ impl<'a, T> View<'a, T> {
     /// A part of it.
     #[track_caller]
     pub fn slice(self, range: impl RangeBounds<usize>) -> Result<Self> {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start as u128,
-            Bound::Excluded(&before) => before as u128 + 1,
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&last) => last as u128 + 1,
-            Bound::Excluded(&end) => end as u128,
-            Bound::Unbounded => self.len as u128,
-        };
-        if start > end || end > self.len as u128 {
-            return Err(Error::new(ErrorKind::OutOfRange {
-                start,
-                end,
-                len: self.len,
-            }));
-        }
+        let range = within(range, self.len)?;
         Ok(Self {
-            address: self.address + start as u64 * size_of::<T>() as u64,
-            len: (end - start) as usize,
+            address: self.address + range.start as u64 * size_of::<T>() as u64,
+            len: range.len(),
             ..self
         })
     }
@@ -252,6 +236,25 @@ impl<'a, T: DeviceData> ViewMut<'a, T> {
         let view = self.view.cast()?;
         // SAFETY: this view is consumed, and any bytes are a valid `T`.
         Ok(unsafe { ViewMut::new(view) })
+    }
+}
+
+/// `range`, if it is within `len` elements.
+#[track_caller]
+pub(super) fn within(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start as u128,
+        Bound::Excluded(&before) => before as u128 + 1,
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last as u128 + 1,
+        Bound::Excluded(&end) => end as u128,
+        Bound::Unbounded => len as u128,
+    };
+    match start <= end && end <= len as u128 {
+        true => Ok(start as usize..end as usize),
+        false => Err(Error::new(ErrorKind::OutOfRange { start, end, len })),
     }
 }
 

@@ -3,17 +3,21 @@
 mod allocation;
 mod background;
 pub(crate) mod inbox;
+mod kept;
 pub(crate) mod later;
 mod observer;
 mod signal;
+mod store;
 mod submit;
 pub(crate) mod tape;
 mod usage;
 
 pub(crate) use allocation::Allocation;
 pub(crate) use background::in_background;
+pub(crate) use kept::{Kept, TextureObject};
 pub(crate) use observer::{Label, Observer, Sighting, observer, set_observer};
 pub(crate) use signal::Signal;
+pub(crate) use store::{Store, Turn};
 pub(crate) use submit::{Submit, Work};
 pub(crate) use usage::{Identity, Key, Region, Usage};
 
@@ -81,6 +85,19 @@ impl Queue {
     /// The queue by whose name others wait for this one.
     pub fn named(self: &Arc<Self>) -> &Arc<Self> {
         self.stand_in.as_ref().unwrap_or(self)
+    }
+
+    /// Itself, or for a recording a queue on which work does run.
+    pub fn running(self: &Arc<Self>) -> &Arc<Self> {
+        self.lane.as_ref().map_or(self, Lane::home)
+    }
+
+    /// If its work goes into a graph, has that keep something that the work uses.
+    #[inline]
+    pub fn keep(&self, kept: impl FnOnce() -> Kept) {
+        if let Some(lane) = &self.lane {
+            lane.keep(kept());
+        }
     }
 
     /// Where its checked kernels report.

@@ -47,7 +47,7 @@ impl Work<'_> {
 /// The regions must stay borrowed until the work is queued. A submit that never ends leaves their
 /// uses unmarked, which only makes others wait longer.
 pub(crate) struct Submit<'a> {
-    queue: &'a Arc<Queue>,
+    pub queue: &'a Arc<Queue>,
     work: Work<'a>,
     observer: Option<&'static dyn Observer>,
     to_mark: Mutex<Vec<Receipt>>,

@@ -225,6 +225,15 @@ impl Region<'_> {
         self.address >= Self::FIRST_MOCK
     }
 
+    /// Refuses memory that is known not to be that of `context`.
+    pub fn require_gpu(self, context: &Context) -> Result<()> {
+        match self.usage {
+            Some(usage) => usage.require_gpu(context),
+            None if self.is_mock() => Err(Error::new(ErrorKind::Mock)),
+            None => Ok(()),
+        }
+    }
+
     /// Whether a use on `queue` needs neither a wait nor a record.
     #[inline(always)]
     pub fn is_at_home(self, queue: &Arc<Queue>) -> bool {

@@ -2,7 +2,7 @@
 //! `volume` to an array.
 
 use super::callee::Receiver;
-use crate::types::{Bf16, Bool, DevicePtr, F8E4M3, F8E5M2, F16, Word};
+use crate::types::{Bf16, Bool, DevicePtr, F8E4M3, F8E5M2, F16, TensorMap, Texture, Word};
 use crate::{Buffer, Dim, Limits, Pinned, Shape, View, ViewMut};
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -74,7 +74,7 @@ family! {
 family! {
     /// With `address` or `grid`.
     Ours:
-    [] Limits, Shape, Dim, Word<'_>;
+    [] Limits, Shape, Dim, Word<'_>, Texture<'_>, TensorMap<'_>;
     [T] View<'_, T>, ViewMut<'_, T>, Buffer<T>, Pinned<T>, DevicePtr<T>;
     [T: ?Sized] *const T, *mut T;
 }

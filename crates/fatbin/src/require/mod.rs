@@ -43,7 +43,7 @@ pub use wide::{Operand, Wide};
 /// | Of a value | `checked_add`, `checked_sub`, `checked_mul`, `checked_div`, `count_ones`, `leading_zeros`, `trailing_zeros`, `ilog2`, `isqrt`, `is_positive`, `is_negative`, `is_finite`, `is_infinite`, `is_nan`, `size_of`, `align_of`, `black_box`, `matches!` |
 /// | Slices and options | `len`, `is_empty`, `contains`, `iter`, `first`, `last`, `get`, `copied`, `as_ref`, `as_slice`, `is_some`, `is_none`, `is_ok`, `is_err`, `unwrap`, `unwrap_or` unless it would hide an overflow, `expect`, `ok_or` |
 /// | With a condition in a closure | `all`, `any`, `is_some_and`, `is_none_or`, `map_or` |
-/// | This crate's | `is_null`, `address`, `view`, `bits`, `readable_bytes`, `writable_bytes`, `to_f32`, `grid`, `block`, `volume`, and the methods of [`Limits`](crate::Limits) |
+/// | This crate's | `is_null`, `address`, `view`, `bits`, `readable_bytes`, `writable_bytes`, `is_writable`, `element_bytes`, `size`, `tile`, `to_f32`, `grid`, `block`, `volume`, and the methods of [`Limits`](crate::Limits) |
 ///
 /// These may arrive through a macro of yours. Floats are computed as `f64`. Any other function,
 /// method or macro could wrap inside, so it does not compile. Nor does arithmetic in an index, or

@@ -1,8 +1,8 @@
 //! Making buffers, and the copies that need no pinned memory.
 
 use crate::error::Locate;
-use crate::memory::{copy, loan, zero_padding_of};
-use crate::{Buffer, DeviceData, Error, Result, Stream, View, ViewMut};
+use crate::memory::{copy, fill, loan, zero_padding_of};
+use crate::{Buffer, DeviceData, Error, Pitched, Result, Stream, View, ViewMut};
 
 /// Values with padding are uploaded from a cleaned copy, about this many bytes at a time.
 const STAGED_BYTES: usize = 4 << 20;
@@ -126,6 +126,16 @@ impl Stream {
         to: impl Into<ViewMut<'b, T>>,
     ) -> Result<()> {
         copy::across(&self.queue, from.into(), to.into()).at_caller()
+    }
+
+    /// Sets every element of a buffer, a view or a [`Pitched`] one to `value`. It does not wait.
+    #[track_caller]
+    pub fn fill<'a, T: DeviceData>(
+        &self,
+        to: impl Into<Pitched<ViewMut<'a, T>>>,
+        value: T,
+    ) -> Result<()> {
+        fill(&self.queue, to.into(), &value).at_caller()
     }
 
     /// Sets every bit to zero. It does not wait.

@@ -35,7 +35,7 @@ impl Stream {
     /// The kernel must be safe to run with `arguments` and the shape that `shape` gives.
     #[inline]
     #[track_caller]
-    unsafe fn launch_as<K: Kernel>(
+    pub(super) unsafe fn launch_as<K: Kernel>(
         &self,
         arguments: &mut K,
         origin: Origin,

@@ -4,11 +4,14 @@ mod completion;
 mod copy;
 mod event;
 mod launch;
+mod pitched;
+mod preset;
 mod transfer;
 mod variable;
 
 pub use completion::Completion;
 pub use event::Event;
+pub use preset::Preset;
 pub use transfer::Transfer;
 pub use variable::Variable;
 

@@ -1,17 +1,24 @@
 use crate::error::Locate;
-use crate::kernel::Module;
-use crate::{DeviceData, Error, ErrorKind, Result, Stream, ViewMut};
+use crate::kernel::{Module, PerGpu};
+use crate::order::Access;
+use crate::queue::{Queue, Store, Turn};
+use crate::{DeviceData, Error, ErrorKind, Result, Stream, View, ViewMut};
 use std::marker::PhantomData;
+use std::sync::Arc;
 use std::{any, fmt, slice};
 
 /// A `__constant__` or `__device__` variable. The build generates a `static` for each.
 ///
-/// Each GPU has its own copy. Any kernel of the file may use it without saying so, so reading and
-/// writing first wait for all work on the GPU.
+/// Each GPU has its own copy. Any kernel of the file may use it without saying so, so
+/// [`get`](Self::get) and [`set`](Self::set) first wait for all work on the GPU. [`Stream::with`] gives a
+/// value to some launches, and does not wait.
 pub struct Variable<T> {
-    module: &'static Module,
+    pub(super) module: &'static Module,
     name: &'static str,
     symbols: &'static [&'static str],
+    /// What a kernel can do with it.
+    pub(super) access: Access,
+    stores: PerGpu<Arc<Store>>,
     value: PhantomData<fn(T) -> T>,
 }
 
@@ -20,16 +27,23 @@ impl<T> Variable<T> {
     ///
     /// # Safety
     ///
-    /// `T` must have the layout of the variable's type in C++.
+    /// `T` must have the layout of the variable's type in C++. No kernel may write it if it `is_constant`.
     pub const unsafe fn new(
         module: &'static Module,
         name: &'static str,
         symbols: &'static [&'static str],
+        is_constant: bool,
     ) -> Self {
         Self {
             module,
             name,
             symbols,
+            access: if is_constant {
+                Access::Read
+            } else {
+                Access::Write
+            },
+            stores: PerGpu::new(),
             value: PhantomData,
         }
     }
@@ -44,33 +58,47 @@ impl<T: DeviceData> Variable<T> {
     /// Sets it on the GPU of `stream`. Every earlier launch sees the old value, every later one the new.
     #[track_caller]
     pub fn set(&self, stream: &Stream, value: &T) -> Result<()> {
-        stream.upload_into(slice::from_ref(value), self.when_idle(stream).at_caller()?)
+        let (_turn, memory) = self.when_idle(stream).at_caller()?;
+        stream.upload_into(slice::from_ref(value), memory)
     }
 
     /// Reads it on the GPU of `stream`, after every earlier launch.
     #[track_caller]
     pub fn get(&self, stream: &Stream) -> Result<T> {
-        Ok(stream.download(self.when_idle(stream).at_caller()?)?[0])
+        let (_turn, memory) = self.when_idle(stream).at_caller()?;
+        Ok(stream.download(memory)?[0])
     }
 
-    fn when_idle(&self, stream: &Stream) -> Result<ViewMut<'static, T>> {
+    /// The view may be used only while the turn lasts.
+    fn when_idle<'a>(&'a self, stream: &'a Stream) -> Result<(Turn<'a>, ViewMut<'a, T>)> {
         stream.queue.require_running()?;
-        let context = stream.queue.context();
-        let found = self
-            .module
-            .look_up(context, self.name, self.symbols, |raw, it| raw.variable(it));
-        let (_, (address, bytes)) = found?;
-        if bytes != size_of::<T>() {
-            return Err(Error::new(ErrorKind::BadCast {
-                address,
-                bytes,
-                to: any::type_name::<T>(),
-            }));
-        }
+        let store = self.store(&stream.queue)?;
         stream.gpu().wait_until_idle()?;
+        let mut turn = store.take_turn(&stream.queue)?;
+        turn.note(None);
         // SAFETY: the variable is a `T` that lives as long as the module, and earlier work has ended.
-        // A launch from another thread may see a mix of old and new bytes, which contracts allow for.
-        Ok(unsafe { ViewMut::from_raw(address, 1) })
+        // A plain launch from another thread may see a mix of old and new bytes, which contracts allow for.
+        Ok((turn, unsafe {
+            ViewMut::new(View::new(store.usage.whole(), 1))
+        }))
+    }
+
+    pub(super) fn store(&self, queue: &Arc<Queue>) -> Result<&Arc<Store>> {
+        let context = queue.context();
+        self.stores.get_or_make(context, || {
+            let found = self
+                .module
+                .look_up(context, self.name, self.symbols, |raw, it| raw.variable(it));
+            let (_, (address, bytes)) = found?;
+            if bytes != size_of::<T>() {
+                return Err(Error::new(ErrorKind::BadCast {
+                    address,
+                    bytes,
+                    to: any::type_name::<T>(),
+                }));
+            }
+            Store::new(queue, address..address + bytes as u64).map(Arc::new)
+        })
     }
 }
 

@@ -37,6 +37,10 @@ macro_rules! float16 {
         }
 
         // SAFETY: it is a `u16`.
+        #[cfg(not(feature = "half"))]
+        plain_bytes!(unsafe $name);
+        // SAFETY: the same. That crate implements bytemuck's traits itself.
+        #[cfg(feature = "half")]
         crate::__plain_data!(unsafe $name);
     };
 }
@@ -133,7 +137,7 @@ macro_rules! float8 {
         }
 
         // SAFETY: it is a `u8`.
-        crate::__plain_data!(unsafe $name);
+        plain_bytes!(unsafe $name);
     };
 }
 

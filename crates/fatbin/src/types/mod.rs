@@ -1,12 +1,33 @@
 //! The Rust forms of CUDA's own types, as generated bindings use them.
 
+/// Makes a type device data, and with the `bytemuck` feature lets it be cast from and to bytes.
+macro_rules! plain_bytes {
+    (unsafe $name:ty) => {
+        $crate::__plain_data!(unsafe $name);
+
+        // SAFETY: the caller vouches that every bit pattern is valid.
+        #[cfg(feature = "bytemuck")]
+        unsafe impl bytemuck::Zeroable for $name {}
+
+        // SAFETY: the caller also vouches that it has no padding.
+        #[cfg(feature = "bytemuck")]
+        unsafe impl bytemuck::Pod for $name {}
+    };
+}
+
+mod element;
 mod float;
 mod pointer;
+mod tensor_map;
+mod texture;
 mod untyped;
 mod vector;
 
+pub use element::{Scalar, Texel};
 pub use float::{Bf16, F8E4M3, F8E5M2, F16};
 pub use pointer::DevicePtr;
+pub use tensor_map::{Swizzle, TensorMap, Tiling};
+pub use texture::{Edge, Sampling, Texture};
 pub use untyped::{Bits32, Word};
 pub use vector::*;
 
@@ -61,4 +82,4 @@ impl fmt::Debug for Bool {
 }
 
 // SAFETY: it is one byte, of any value.
-crate::__plain_data!(unsafe Bool);
+plain_bytes!(unsafe Bool);

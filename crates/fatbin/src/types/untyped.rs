@@ -28,7 +28,7 @@ impl From<f32> for Bits32 {
 }
 
 // SAFETY: it is a `u32`.
-crate::__plain_data!(unsafe Bits32);
+plain_bytes!(unsafe Bits32);
 
 /// Eight bytes that may be a number or a pointer. Make one from either with `into()`; one made
 /// from a view borrows and orders its buffer as the view does.

@@ -27,7 +27,7 @@ macro_rules! vector {
         const _: () = assert!(size_of::<$name>() == $lanes * size_of::<$element>());
 
         // SAFETY: its lanes are numbers, with nothing between them.
-        crate::__plain_data!(unsafe $name);
+        plain_bytes!(unsafe $name);
     };
 }
 

@@ -8,6 +8,7 @@ use std::fs;
 /// The documentation of the item that starts with `item`.
 fn docs(rust: &str, item: &str) -> String {
     let lines = rust[..rust.find(item).unwrap()].trim_end().lines().rev();
+    let lines = lines.skip_while(|it| it.contains("#[derive"));
     let mut lines = Vec::from_iter(lines.map_while(|it| it.trim().strip_prefix("///")));
     lines.reverse();
     lines.join("\n") + "\n"

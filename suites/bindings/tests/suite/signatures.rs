@@ -158,3 +158,33 @@ fn a_kernel_that_cannot_be_asked_about_stops_the_build() {
         "{refusal}"
     );
 }
+
+#[test]
+fn textures_and_tensor_maps_borrow_in_arguments_and_are_plain_in_memory() {
+    let source = r#"
+        #include <cuda.h>
+        using Image = cudaTextureObject_t;
+        union Either { Image texture; float pair[2]; };
+        template <class T> struct Job { CUtensorMap map; Image images[2]; T scale; };
+        template <class T> struct Span { const T* data; int len; };
+        __constant__ Job<float> stored;
+        __constant__ Image image;
+        template <class T> __global__ void run(const Image from, Job<T> job, Either, T* to) {
+            *to = tex2D<T>(from, 0, 0) + job.scale + stored.scale + image;
+        }
+        template <class T> __global__ void peek(Span<T> span) { if (span.data[0]) __trap(); }
+        template __global__ void run(Image, Job<float>, Either, float*);
+        template __global__ void run(Image, Job<int>, Either, int*);
+        template __global__ void peek(Span<float>);
+        template __global__ void peek(Span<int>);"#;
+    let project = Project::new(&[("k.cu", source)]);
+    project.build("75").unwrap();
+    let user = "use kernels::k::*; use fatbin::{Variable, types::{TensorMap, Texture}};
+        pub fn f<'a, T: RunInstance>(k: Run<'a, T>) -> (Texture<'a>, TensorMap<'a>, [Texture<'a>; 2], u64) {
+            (k.from, k.job.map, k.job.images, k.arg2.texture())
+        }
+        pub fn g(job: JobF32Data) -> ([u64; 16], [u64; 2]) { (job.map.opaque, job.images) }
+        pub fn h() -> (&'static Variable<JobF32Data>, &'static Variable<u64>) { (&STORED, &IMAGE) }
+        pub fn twice<T: PeekInstance>(k: Peek<'_, T>) -> [Peek<'_, T>; 2] { [k, k] }";
+    project.check(user).unwrap();
+}

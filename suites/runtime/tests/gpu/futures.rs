@@ -21,10 +21,10 @@ fn one_thread() -> Runtime {
     Builder::new_current_thread().enable_time().build().unwrap()
 }
 
-struct Held(Pinned<i32>);
+pub struct Held(Pinned<i32>);
 
 impl Held {
-    fn on(stream: &Stream, flag: Pinned<i32>) -> Result<Self> {
+    pub fn on(stream: &Stream, flag: Pinned<i32>) -> Result<Self> {
         // SAFETY: the GPU can read pinned memory, and freeing that waits for the kernel.
         unsafe {
             let released = View::from_raw(flag.as_ptr().addr() as u64, 1);
@@ -33,7 +33,7 @@ impl Held {
         Ok(Self(flag))
     }
 
-    fn let_go(&mut self) {
+    pub fn let_go(&mut self) {
         // SAFETY: the value is ours.
         unsafe { self.0.as_mut_ptr().write_volatile(1) };
     }

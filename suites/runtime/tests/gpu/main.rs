@@ -5,6 +5,7 @@
 #![cfg(unix)]
 
 mod cublas;
+mod described;
 mod failures;
 mod futures;
 mod graphs;
@@ -13,8 +14,10 @@ mod launches;
 mod memory;
 mod models;
 mod ordering;
+mod pitched;
 mod services;
 mod shapes;
+mod variables;
 mod witnesses;
 
 use fatbin::{Buffer, Gpu, Result, Stream, View, ViewMut};

@@ -4,6 +4,7 @@
 mod compiling;
 mod contracts;
 mod cost;
+mod described;
 mod drivers;
 mod empty;
 mod futures;

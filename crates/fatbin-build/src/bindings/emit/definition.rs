@@ -74,8 +74,9 @@ impl Writer<'_> {
         if let Some(generic) = &generic {
             self.out.open(format!("pub type {head} = {generic};"));
         } else {
-            if form == Form::Memory {
-                self.out.line(repr(layout));
+            match form {
+                Form::Memory => self.out.line(repr(layout)),
+                Form::Argument => self.derive_copy(layout.is_copied()),
             }
             self.out.open(format!("pub struct {head}"));
         }

@@ -113,6 +113,7 @@ impl Writer<'_> {
             code(&display),
             named.instances
         ));
+        self.derive_copy(self.is_copied(first.kernel));
         self.out.open(format!(
             "pub struct {name}[{}] as {name}{} where {}: {}",
             self.applied(generic, "'a", &declared).join(", "),

@@ -67,6 +67,7 @@ impl Writer<'_> {
             Some((generic, position)) => self.instance(named, generic, position),
             None => {
                 let lifetime = lifetime(self.borrows(kernel));
+                self.derive_copy(self.is_copied(kernel));
                 self.out
                     .open(format!("pub struct {}{lifetime}", named.name));
             }
@@ -92,6 +93,11 @@ impl Writer<'_> {
             .parameters
             .iter()
             .any(|it| self.types.borrows(&it.ty))
+    }
+
+    pub(super) fn is_copied(&self, kernel: &Kernel) -> bool {
+        let mut parameters = kernel.parameters.iter();
+        parameters.all(|it| self.types.is_copied(&it.ty))
     }
 
     pub(super) fn constant(&mut self, named: &Named<'_, Constant>) {
@@ -137,10 +143,11 @@ impl Writer<'_> {
         self.out.gap();
         self.out.open("::fatbin::__variable!");
         self.out.line(format!(
-            "unsafe {{ module: {}, name: {display:?}, symbols: {:?}, size: {} }}",
+            "unsafe {{ module: {}, name: {display:?}, symbols: {:?}, size: {}, constant: {} }}",
             self.path_to(file, "MODULE"),
             variable.symbols,
-            variable.ty.bytes()
+            variable.ty.bytes(),
+            variable.space == Space::Constant
         ));
         self.out.doc(code(&format!(
             "{space} {}",

@@ -11,7 +11,7 @@ mod text;
 use super::Request;
 use super::identifier::Granted;
 use super::tree::{Module, Placed, Tree};
-use super::types::{Form, Type, Types, use_of};
+use super::types::{Descriptor, Form, Type, Types, use_of};
 use fatbin_arch::{CudaVersion, Image};
 use text::{Text, code};
 
@@ -176,6 +176,13 @@ impl Writer<'_> {
         up + &down.collect::<String>() + item
     }
 
+    /// Makes the struct of arguments that follows `Copy`, if it can be.
+    fn derive_copy(&mut self, is_copied: bool) {
+        if is_copied {
+            self.out.line("#[derive(Clone, Copy)]");
+        }
+    }
+
     fn images(&self, images: &[Image]) -> String {
         let shown = images.iter().map(|image| {
             let kind = text::kind(image.kind);
@@ -195,6 +202,11 @@ impl Writer<'_> {
             Type::Bool => "::fatbin::types::Bool".to_owned(),
             Type::Builtin { name, .. } => format!("::fatbin::types::{name}"),
             Type::Word => "::fatbin::types::Word<'a>".to_owned(),
+            Type::Descriptor(kind, plain) => match (form, kind) {
+                (Form::Memory, _) => self.rust_type(plain, form, file),
+                (_, Descriptor::Texture) => "::fatbin::types::Texture<'a>".to_owned(),
+                (_, Descriptor::TensorMap) => "::fatbin::types::TensorMap<'a>".to_owned(),
+            },
             Type::FunctionPointer => "::fatbin::types::DevicePtr<::fatbin::Void>".to_owned(),
             Type::Array(element, count) => {
                 format!("[{}; {count}]", self.rust_type(element, form, file))

@@ -23,8 +23,9 @@ impl Writer<'_> {
         self.out.doc(format!(
             "The instances of {cpp}{place}. Each that was compiled has an alias."
         ));
-        if form == Form::Memory {
-            self.out.line(repr(self.types.layout(first)));
+        match form {
+            Form::Memory => self.out.line(repr(self.types.layout(first))),
+            Form::Argument => self.derive_copy(self.types.layout(first).is_copied()),
         }
         self.out.open(format!(
             "pub struct {}[{lifetime}{}]",

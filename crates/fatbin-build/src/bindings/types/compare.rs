@@ -28,6 +28,9 @@ impl Registry {
             (Type::Array(a, count), Type::Array(b, other)) if count == other => {
                 self.compare(a, b, met)
             }
+            (Type::Descriptor(kind, a), Type::Descriptor(other, b)) if kind == other => {
+                self.compare(a, b, met)
+            }
             (
                 Type::Pointer {
                     to: Some(a),

@@ -85,6 +85,8 @@ struct Traits {
     /// Copying it into a byte array would leave bytes undefined.
     has_padding: bool,
     has_pointers: bool,
+    /// As an argument it holds more than shared views and numbers, and so is not `Copy`.
+    is_moved: bool,
 }
 
 /// Members that share bytes, or one that shares none.
@@ -123,13 +125,31 @@ impl Types {
         self.measure(ty).1.has_pointers
     }
 
+    /// Whether an argument of this type is `Copy`.
+    pub fn is_copied(&self, ty: &Type) -> bool {
+        !self.measure(ty).1.is_moved
+    }
+
     fn measure(&self, ty: &Type) -> (u64, Traits) {
         let mut traits = Traits::default();
         let align = match ty {
             Type::Number(_) | Type::Bool | Type::FunctionPointer => ty.bytes(),
             Type::Pointer { .. } | Type::Word => {
                 traits.has_pointers = true;
+                traits.is_moved = !matches!(
+                    ty,
+                    Type::Pointer {
+                        writable: false,
+                        ..
+                    }
+                );
                 POINTER_BYTES
+            }
+            Type::Descriptor(_, plain) => {
+                let align;
+                (align, traits) = self.measure(plain);
+                (traits.has_pointers, traits.is_moved) = (true, true);
+                align
             }
             Type::Builtin {
                 align, has_lanes, ..
@@ -246,6 +266,7 @@ impl Types {
             layout.traits.has_repr_align |= traits.has_repr_align;
             layout.traits.has_padding |= traits.has_padding;
             layout.traits.has_pointers |= traits.has_pointers;
+            layout.traits.is_moved |= traits.is_moved;
             layout.fields.push(Field {
                 name: member.name.clone(),
                 offset,
@@ -288,6 +309,11 @@ impl Layout {
     /// Whether, as an argument, it borrows buffers.
     pub fn borrows(&self) -> bool {
         self.traits.has_pointers
+    }
+
+    /// Whether, as an argument, it is `Copy`.
+    pub fn is_copied(&self) -> bool {
+        !self.traits.is_moved
     }
 
     /// Fills `gap`, unless Rust leaves the same gap before something of this alignment.

@@ -1,6 +1,6 @@
 //! Turns debug entries into [`Type`]s, with one definition for a type that several files share.
 
-use super::{Body, Definition, Number, POINTER_BYTES, Type, TypeId, Types, builtin};
+use super::{Body, Definition, Descriptor, Number, POINTER_BYTES, Type, TypeId, Types, builtin};
 use crate::bindings::read::{Answer, DEEPEST, Dwarf, Entry, EntryId, Initial};
 use std::collections::HashMap;
 
@@ -81,6 +81,10 @@ impl<'a> Lowering<'a> {
                         Some("ptrdiff_t" | "ssize_t" | "intptr_t"),
                         Type::Number(Number::Signed(POINTER_BYTES)),
                     ) => Type::Number(Number::Isize),
+                    (
+                        Some("cudaTextureObject_t" | "CUtexObject"),
+                        Type::Number(Number::Unsigned(POINTER_BYTES)),
+                    ) => Type::Descriptor(Descriptor::Texture, Box::new(ty)),
                     _ => ty,
                 })
             }
@@ -117,10 +121,18 @@ impl<'a> Lowering<'a> {
             gimli::DW_TAG_structure_type
             | gimli::DW_TAG_class_type
             | gimli::DW_TAG_union_type
-            | gimli::DW_TAG_enumeration_type => match self.known.get(&id) {
-                Some(ty) => Some(ty.clone()),
-                None => self.define(id, entry, place, registry),
-            },
+            | gimli::DW_TAG_enumeration_type => {
+                let ty = match self.known.get(&id) {
+                    Some(ty) => ty.clone(),
+                    None => self.define(id, entry, place, registry)?,
+                };
+                Some(match (entry.name(), ty.bytes()) {
+                    (Some("CUtensorMap_st"), 128) => {
+                        Type::Descriptor(Descriptor::TensorMap, Box::new(ty))
+                    }
+                    _ => ty,
+                })
+            }
             _ => None,
         }
     }

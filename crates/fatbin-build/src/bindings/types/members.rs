@@ -124,7 +124,7 @@ impl Member {
         self.cpp += &format!(" : {width}");
         self.ty = Type::Number(match self.ty {
             Type::Number(number) => number,
-            Type::Bool => Number::Unsigned(bytes),
+            Type::Bool | Type::Descriptor(..) => Number::Unsigned(bytes),
             Type::Named { id, .. } => match registry.definitions[id.0].body {
                 Body::Enum(number, _) => number,
                 _ => return None,

@@ -45,6 +45,15 @@ pub(super) enum Type {
     },
     /// Eight bytes of a parameter that only PTX describes: a number or a pointer.
     Word,
+    /// It borrows a buffer in an argument. In memory it is the plain type that C++ has for it.
+    Descriptor(Descriptor, Box<Type>),
+}
+
+/// What stands for a buffer without being a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Descriptor {
+    Texture,
+    TensorMap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +99,7 @@ impl Type {
             Self::Builtin { bytes, .. } | Self::Named { bytes, .. } => *bytes,
             Self::Pointer { .. } | Self::FunctionPointer | Self::Word => POINTER_BYTES,
             Self::Array(element, count) => element.bytes().saturating_mul(*count),
+            Self::Descriptor(_, plain) => plain.bytes(),
         }
     }
 
@@ -107,6 +117,9 @@ impl Type {
         match (self, other) {
             (Self::Number(Char), Self::Number(Signed(1) | Unsigned(1)))
             | (Self::Number(Signed(1) | Unsigned(1)), Self::Number(Char)) => true,
+            (Self::Descriptor(_, plain), other) | (other, Self::Descriptor(_, plain)) => {
+                plain.may_be(other)
+            }
             (Self::Array(a, count), Self::Array(b, other)) => count == other && a.may_be(b),
             (Self::Pointer { to: Some(a), .. }, Self::Pointer { to: Some(b), .. }) => a.may_be(b),
             (

@@ -5,7 +5,7 @@ use crate::driver::{Capturing, Node, RawGraph, RawStream};
 use crate::image::lasting;
 use crate::order::{Access, Footprint, LaneId, Lanes};
 use crate::queue::inbox::Lease;
-use crate::queue::{Allocation, Identity, Key, Label, Usage, Work};
+use crate::queue::{Allocation, Identity, Kept, Key, Label, Usage, Work};
 use crate::{Error, GraphError, Result};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -21,6 +21,7 @@ pub(super) struct Draft {
     pub is_vouched: bool,
     /// Scratch that has been dropped, and the lane that allocated it.
     pub spare: Vec<(LaneId, Allocation)>,
+    pub kept: BTreeMap<Key, Kept>,
     /// Why the graph would not be what was asked for.
     pub failure: Option<Error>,
     used: BTreeMap<Key, Used>,
@@ -40,6 +41,8 @@ pub(crate) struct Plan {
     /// In the order of their keys.
     pub needs: Vec<Need>,
     pub scratch: Vec<Allocation>,
+    /// In the order of their keys.
+    pub kept: Vec<Kept>,
     pub inbox: Arc<Lease>,
 }
 
@@ -78,6 +81,7 @@ impl Draft {
             lanes: Lanes::new(),
             is_vouched: false,
             spare: Vec::new(),
+            kept: BTreeMap::new(),
             failure: None,
             used: BTreeMap::new(),
             launches: BTreeMap::new(),
@@ -153,6 +157,7 @@ impl Draft {
             needs: needs.collect(),
             inbox,
             scratch: spare.filter(is_used).collect(),
+            kept: self.kept.into_values().collect(),
         };
         Ok((self.graph, plan))
     }

@@ -6,7 +6,7 @@ use crate::order::{Access, LaneId};
 use crate::queue::allocation::Origin;
 use crate::queue::inbox::Lease;
 use crate::queue::usage::Receipt;
-use crate::queue::{Allocation, Queue, Usage, Work};
+use crate::queue::{Allocation, Kept, Queue, Usage, Work};
 use crate::{Error, GraphError, Result};
 use std::ops::Range;
 use std::sync::{Arc, Weak};
@@ -46,6 +46,16 @@ impl Lane {
     /// A stream of the recording on which work does run.
     pub fn home(&self) -> &Arc<Queue> {
         &self.tape.home
+    }
+
+    pub fn tape(&self) -> TapeId {
+        self.tape.id
+    }
+
+    pub(in crate::queue) fn keep(&self, kept: Kept) {
+        if let Some(draft) = &mut *lock(&self.tape.draft) {
+            draft.kept.entry(kept.usage().key()).or_insert(kept);
+        }
     }
 
     pub fn inbox(&self) -> &Lease {

@@ -1,6 +1,8 @@
 //! None of this may compile. A comment at the end of a line gives the error that it must get.
 
-use runtime_suite::fatbin::{self, Buffer, Call, Graph, Library, Pinned, Result, Shape, Stream, View, ViewMut};
+use runtime_suite::fatbin::{self, Buffer, Call, Graph, Library, Pinned, Pitched, Result, Shape, Stream, View, ViewMut};
+use runtime_suite::fatbin::types::{TensorMap, Texture, Tiling};
+use runtime_suite::kernels::described::{Fetch, Maps, OFFSET};
 use runtime_suite::kernels::guarded::{AddHalves, BodyFrom80};
 use runtime_suite::kernels::saxpy::Saxpy;
 
@@ -143,4 +145,67 @@ fn a_launcher_recorded_in_safe_code(stream: &Stream) {
 
 fn host_memory_lent_to_a_replay(stream: &Stream, graph: &mut Graph, host: Vec<f32>) {
     stream.replay(graph, &host); //~ E0277
+}
+
+fn a_number_for_a_texture(found: ViewMut<fatbin::types::Short2>) {
+    Fetch { texture: 1_u64, index: 0, found }; //~ E0308
+}
+
+fn a_forged_texture_or_tensor_map() {
+    Texture::from_raw(1); //~ E0133
+    TensorMap::from_raw([0; 16]); //~ E0133
+}
+
+fn a_texture_that_outlives_its_buffer(stream: &Stream, x: Buffer<f32>) {
+    let texture = Texture::linear(stream, &x);
+    drop(x); //~ E0505
+    drop(texture);
+}
+
+fn a_write_under_a_texture(stream: &Stream, mut image: Pitched<Buffer<f32>>) {
+    let texture = Texture::new(stream, &image, Default::default());
+    stream.fill(&mut image, 1.0); //~ E0502
+    drop(texture);
+}
+
+fn a_texture_of_doubles(stream: &Stream, x: View<f64>) {
+    Texture::linear(stream, x); //~ E0277
+}
+
+fn a_writable_map_of_a_shared_view(stream: &Stream, x: View<f32>, tiling: Tiling<2>) {
+    TensorMap::new_mut(stream, x, tiling); //~ E0277
+}
+
+fn a_read_under_a_writable_map(stream: &Stream, mut x: Buffer<f32>, tiling: Tiling<2>) {
+    let map = TensorMap::new_mut(stream, &mut x, tiling);
+    stream.download(&x); //~ E0502
+    drop(map);
+}
+
+fn a_tensor_map_used_twice(maps: Maps) {
+    (maps, maps); //~ E0382
+}
+
+fn one_map_for_loads_and_stores(mut map: TensorMap) {
+    Maps { before: 0, both: [map.view(), map.view_mut()] }; //~ E0502
+}
+
+fn arguments_with_an_output_used_twice(kernel: Saxpy) {
+    (kernel, kernel); //~ E0382
+}
+
+fn a_pitched_copy_within_one_image(stream: &Stream, mut image: Pitched<Buffer<f32>>) {
+    stream.copy_pitched(image.view(), image.view_mut()); //~ E0502
+}
+
+fn a_pitched_download_into_a_shared_slice(stream: &Stream, from: Pitched<View<u8>>, to: Pitched<&[u8]>) {
+    stream.download_pitched(from, to); //~ E0308
+}
+
+fn a_value_of_another_type_for_a_variable(stream: &Stream) {
+    stream.with(&OFFSET, &1.0_f32); //~ E0308
+}
+
+fn a_tied_launch_without_a_contract(preset: fatbin::Preset, kernel: BodyFrom80) {
+    preset.launch(kernel); //~ E0277
 }
