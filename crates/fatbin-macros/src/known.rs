@@ -61,6 +61,8 @@ pub fn method(name: &str) -> Option<Method> {
         | "max_block"
         | "max_grid"
         | "max_shared_bytes"
+        | "registers"
+        | "local_bytes"
         | "multiprocessors"
         | "declared_block"
         | "best_block"

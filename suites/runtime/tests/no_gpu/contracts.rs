@@ -55,6 +55,17 @@ fn a_dry_run_holds_the_shape_to_that_gpus_limits() -> Result<()> {
 }
 
 #[test]
+fn a_requirement_can_ask_for_registers_and_local_memory() -> Result<()> {
+    let on = GpuModel::H100.limits::<Saxpy>()?;
+    let fits = |registers: u32| -> Result<()> {
+        require!(on.registers() * 256 <= registers && on.local_bytes() <= 1024);
+        Ok(())
+    };
+    assert!(fits(65_536).is_ok() && fits(256).is_err(), "{on:?}");
+    Ok(())
+}
+
+#[test]
 fn a_contract_can_refuse_in_its_own_words() {
     let check = |radius: i32, taps: &[f32]| -> Result<()> {
         require!(radius <= 8,);
