@@ -58,6 +58,22 @@ fn a_wrong_argument_is_a_compile_error() {
 }
 
 #[test]
+fn a_struct_that_nests_deeper_than_rustc_follows_is_opaque() {
+    let levels = (2..=200).map(|it| format!("struct S{it} {{ S{} inner; }};\n", it - 1));
+    let source = format!(
+        "struct S1 {{ int* x; }};\n{}__global__ void k(S64 a, S130* b, S200 c) {{}}",
+        String::from_iter(levels)
+    );
+    let project = Project::new(&[("k.cu", &source)]);
+    project.build("75").unwrap();
+    let user = "pub fn f(k: kernels::k::K<'_>) -> impl Send {
+                    let _ = (&k.a.inner.inner, k.c.bytes);
+                    k
+                }";
+    project.check(user).unwrap();
+}
+
+#[test]
 fn edited_layouts_and_other_versions_do_not_compile() {
     let project = Project::new(&[(
         "k.cu",

@@ -7,10 +7,15 @@ use std::collections::HashMap;
 /// No GPU holds a larger value, and below this sums of sizes in bits cannot overflow.
 pub(super) const MOST_BYTES: u64 = 1 << 48;
 
+/// rustc follows structs and arrays 128 deep, and the user's own types need some of that.
+const MOST_NESTED: usize = 64;
+
 /// The structs, unions and enums of all files.
 pub(in crate::bindings) struct Registry {
     pub(super) definitions: Vec<Definition>,
     by_fingerprint: HashMap<String, TypeId>,
+    /// How many structs and arrays lie one inside another in each finished definition.
+    nesting: HashMap<TypeId, usize>,
     c_char_is_signed: bool,
 }
 
@@ -19,7 +24,16 @@ impl Registry {
         Self {
             definitions: Vec::new(),
             by_fingerprint: HashMap::new(),
+            nesting: HashMap::new(),
             c_char_is_signed,
+        }
+    }
+
+    fn nesting(&self, ty: &Type) -> usize {
+        match ty {
+            Type::Array(element, _) => 1 + self.nesting(element),
+            Type::Named { id, .. } => self.nesting.get(id).copied().unwrap_or(1),
+            _ => 0,
         }
     }
 
@@ -114,7 +128,7 @@ impl<'a> Lowering<'a> {
                     .map(|range| range.facts.count)
                     .collect();
                 let wrap = |ty, count: &Option<u64>| Type::Array(Box::new(ty), count.unwrap_or(0));
-                (1..DEEPEST)
+                (1..=MOST_NESTED)
                     .contains(&counts.len())
                     .then(|| counts.iter().rfold(element, wrap))
             }
@@ -191,6 +205,13 @@ impl<'a> Lowering<'a> {
                 gimli::DW_TAG_enumeration_type => enumeration(self.dwarf, entry, bytes, answer),
                 _ => self.members(entry, name, registry).map(Body::Members),
             };
+            let inside = match &body {
+                Some(Body::Members(all)) => all.iter().map(|it| registry.nesting(&it.ty)).max(),
+                _ => None,
+            };
+            let nesting = 1 + inside.unwrap_or(0);
+            registry.nesting.insert(id, nesting);
+            let body = body.filter(|_| nesting <= MOST_NESTED);
             registry.definitions[id.0].body = body.unwrap_or(Body::Opaque);
         }
         Some(Type::Named { id, bytes })

@@ -191,7 +191,7 @@ pub(super) enum Body {
     Enum(Number, Vec<(String, i128)>),
     /// With those of base classes and of anonymous members, as C++ shows them.
     Members(Vec<Member>),
-    /// It has a virtual table, or a member that the compiler cannot be asked about.
+    /// It has a virtual table or a member that the compiler cannot be asked about, or nests too deep.
     Opaque,
 }
 
