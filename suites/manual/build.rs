@@ -20,6 +20,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     fatbin_build::Build::new()
         .file(out.join("saxpy.cu"))
         .instantiate("context/scale.cu", "scale<float>")
+        .variants("context/damp.cu", "EACH", [1])
         .compile("kernels");
 
     let pages = fs::read_dir(top.join("docs"))?.map(|entry| entry.map(|it| it.path()));

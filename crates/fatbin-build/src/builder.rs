@@ -1,6 +1,6 @@
 use crate::{
     Result, cargo,
-    config::{Environment, Family, FileOptions, Patterns, Settings},
+    config::{Environment, Family, FileOptions, Patterns, Settings, Swept},
     outcome::{Outcome, Progress},
     pipeline::{self, Goal, Order},
     plan::Plan,
@@ -106,6 +106,29 @@ impl Build {
         let (name, kernels) = (name.to_owned(), owned(kernels));
         self.file_with(file, |options| {
             options.families.push(Family { name, kernels });
+            options
+        })
+    }
+
+    /// Compiles `file` once for each of a macro's `values`. Each of its kernels is then one generic
+    /// struct with that macro as a `const` parameter, for one contract and for `fatbin::Tuner`.
+    ///
+    /// With several macros, each combination is compiled: at most 256.
+    ///
+    /// ```no_run
+    /// fatbin_build::Build::new()
+    ///     .variants("cuda/gemm.cu", "TILE", [16, 32, 64])
+    ///     .variants("cuda/gemm.cu", "STAGES", 1..=2) // `gemm::Gemm<'a, TILE, STAGES>`
+    ///     .compile("kernels");
+    /// ```
+    pub fn variants(
+        &mut self,
+        file: impl AsRef<Path>,
+        name: &str,
+        values: impl IntoIterator<Item = i32>,
+    ) -> &mut Self {
+        self.file_with(file, |options| {
+            options.swept.push(Swept::new(name, values));
             options
         })
     }

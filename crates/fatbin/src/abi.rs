@@ -2,6 +2,7 @@
 
 pub use crate::interop::{Notice, Observer, Source};
 pub use crate::kernel::{Arg, Kernel, KernelInfo, Module, Param, Params, Slots, Storage, Views};
+pub use crate::tune::{Alone, Among, Fields, One, Siblings};
 
 use crate::error::Locate;
 use crate::{Gpu, Result};

@@ -32,6 +32,7 @@
 //! | give a launch its constants | [`Stream::with`] |
 //! | make a kernel safe to launch | [`Contract`], [`require!`], [`size!`], [`Shape`] |
 //! | test a contract with no GPU | [`GpuModel::dry_run`] |
+//! | launch the fastest variant or block size | [`Tuner`], [`Tunable`], [`Limits::choose`] |
 //! | record work once and replay it | [`Gpu::graph`], [`Stream::replay`] |
 //! | await the GPU | [`Stream::finished`], [`Stream::downloaded`], [`Transfer`] |
 //! | call a C++ launcher | [`Stream::call`] |
@@ -60,6 +61,7 @@ mod queue;
 pub mod require;
 mod shape;
 mod stream;
+mod tune;
 pub mod types;
 mod verify;
 
@@ -88,6 +90,7 @@ pub use model::GpuModel;
 pub use nvtx::range;
 pub use shape::Shape;
 pub use stream::{Completion, Event, Preset, Stream, Transfer, Variable};
+pub use tune::{Tunable, Tuned, Tuner, Variants};
 pub use verify::{Activity, Report, Scope, Times, Verifier, Witness};
 
 // For generated code and the command line.

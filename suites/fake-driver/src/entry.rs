@@ -68,7 +68,8 @@ fn allocate(bytes: usize) -> Result<*mut u8, CUresult> {
 
 /// Stands for a module, and for each of its functions.
 struct Loaded {
-    entry: Entry<'static>,
+    /// `None` for a text of PTX.
+    entry: Option<Entry<'static>>,
     context: usize,
 }
 
@@ -87,7 +88,7 @@ fn load(fatbinary: &'static [u8]) -> Result<Loaded, CUresult> {
         CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
     )?;
     Ok(Loaded {
-        entry,
+        entry: Some(entry),
         context: CONTEXT.get(),
     })
 }
@@ -95,19 +96,22 @@ fn load(fatbinary: &'static [u8]) -> Result<Loaded, CUresult> {
 impl Loaded {
     /// A compressed image is taken to have every symbol.
     fn find(&self, symbol: &CStr) -> Result<(), CUresult> {
-        let mut places = self.entry.payload.windows(symbol.count_bytes());
-        let has_it = self.entry.compression != Compression::None
-            || places.any(|bytes| bytes == symbol.to_bytes());
+        let has_it = self.entry.is_none_or(|entry| {
+            let mut places = entry.payload.windows(symbol.count_bytes());
+            entry.compression != Compression::None || places.any(|it| it == symbol.to_bytes())
+        });
         fail_if(!has_it, CUDA_ERROR_NOT_FOUND)
     }
 
     fn attribute(&self, attribute: CUfunction_attribute) -> Result<u32, CUresult> {
-        Ok(match (attribute, self.entry.image.kind) {
+        Ok(match (attribute, self.entry.map(|it| it.image)) {
             (CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, _) => 1024,
             (CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, _) => 48 << 10,
-            (CU_FUNC_ATTRIBUTE_BINARY_VERSION, ImageKind::Ptx) => current()?.capability.number(),
-            (CU_FUNC_ATTRIBUTE_BINARY_VERSION | CU_FUNC_ATTRIBUTE_PTX_VERSION, _) => {
-                self.entry.image.arch.capability().number()
+            (CU_FUNC_ATTRIBUTE_BINARY_VERSION, Some(image)) if image.kind == ImageKind::Ptx => {
+                current()?.capability.number()
+            }
+            (CU_FUNC_ATTRIBUTE_BINARY_VERSION | CU_FUNC_ATTRIBUTE_PTX_VERSION, Some(image)) => {
+                image.arch.capability().number()
             }
             _ => 0,
         })
@@ -186,8 +190,9 @@ export! {
     fn cuCtxGetStreamPriorityRange(lowest: *mut i32, highest: *mut i32) { (*lowest, *highest) = (0, -5) }
 
     fn cuModuleLoadData(module: *mut *mut Loaded, image: *const u8) {
-        let bytes = 16 + *image.add(8).cast::<usize>();
-        *module = Box::into_raw(Box::new(load(slice::from_raw_parts(image, bytes))?));
+        let bytes = || 16 + *image.add(8).cast::<usize>();
+        let text = Loaded { entry: None, context: CONTEXT.get() };
+        *module = Box::into_raw(Box::new(if *image == b'/' { text } else { load(slice::from_raw_parts(image, bytes()))? }));
     }
     fn cuModuleUnload(module: *mut Loaded) { drop(Box::from_raw(module)) }
     fn cuModuleGetFunction(function: *mut *const Loaded, module: *const Loaded, name: *const c_char) {

@@ -5,6 +5,7 @@ use super::types::{Lowering, Number, Registry, Type};
 use crate::{Result, error};
 use fatbin_arch::Arch;
 
+#[derive(Clone)]
 pub(super) struct Constant {
     /// As the build script wrote it.
     pub name: String,
@@ -76,6 +77,11 @@ impl Value {
             Number::Float(_) => format!("{ty}::from_bits({bits:#x})"),
         };
         Some(Self { ty, text })
+    }
+
+    pub fn int(value: i32) -> Self {
+        let (ty, text) = ("i32".to_owned(), value.to_string());
+        Self { ty, text }
     }
 
     pub fn boolean(value: bool) -> Self {

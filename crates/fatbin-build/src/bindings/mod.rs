@@ -1,8 +1,8 @@
 //! Turns compiled kernels into typed Rust.
 //!
 //! The shipped images decide what exists (`inventory`). A `-G` compile for each target
-//! adds names and types (`read`, `types`, `signature`, `constant`). `generic` gathers instances and
-//! families, `tree` gives everything a place and a Rust name,
+//! adds names and types (`read`, `types`, `signature`, `constant`). `variants` makes one file of a
+//! source's variants, `generic` gathers instances and families, `tree` gives everything a place and a Rust name,
 //! and `emit` writes the text. All of it is pure, and the result holds no absolute path
 //! or line number, so it can be cached by its inputs.
 
@@ -21,6 +21,7 @@ mod signature;
 mod symbol;
 mod tree;
 mod types;
+mod variants;
 mod wishes;
 
 pub(crate) use allowed_empty::AllowedEmpty;
@@ -43,9 +44,13 @@ pub(crate) fn generate(request: &Request<'_>) -> Result<Bindings> {
     let mut types = Registry::new(request.c_char_is_signed);
     let mut warnings = Vec::new();
     let mut files = Vec::new();
-    for file in request.files {
-        let allowed = request.allowed_empty;
-        files.push(bind(file, allowed, &mut types, &mut warnings, None)?);
+    for variants in request.files.chunk_by(|a, b| a.source == b.source) {
+        let mut each = Vec::new();
+        for file in variants {
+            let (allowed, mut own) = (request.allowed_empty, Vec::new());
+            each.push((bind(file, allowed, &mut types, &mut own, None)?, own));
+        }
+        files.push(variants::merge(each, &types, &mut warnings)?);
     }
     let types = types.lay_out();
     let mut uses = Vec::new();

@@ -1,7 +1,11 @@
 //! What the generator is given.
 
 use super::{AllowedEmpty, read::Description};
-use crate::{Result, bundle::Interface, config::Family};
+use crate::{
+    Result,
+    bundle::Interface,
+    config::{Family, Variant},
+};
 use fatbin_arch::{Arch, CudaVersion, Image};
 
 /// Everything that one call of `Build::compile` made.
@@ -25,6 +29,8 @@ pub(crate) struct File<'a> {
     pub source: &'a str,
     /// The raw path of its module: `["a", "k"]`.
     pub module: &'a [String],
+    /// Unless it is plain, its label ends that path. A source's variants follow each other.
+    pub variant: &'a Variant,
     /// Relative to `OUT_DIR`.
     pub fatbinary: String,
     pub code: Evidence<'a>,

@@ -5,11 +5,12 @@
 
 use super::constant::Constant;
 use super::generic::{Argument, Generic, Record, Records};
-use super::identifier::{Granted, Scope, snake};
+use super::identifier::{Granted, Scope, screaming, snake};
 use super::signature::{BoundFile, Kernel, Variable};
 use super::types::{Form, Type, Types, Use, use_of};
 use super::{nicknames, refusals, wishes};
 use crate::Result;
+use crate::config::Variant;
 use crate::lean::Gather;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -27,7 +28,7 @@ const WELL_KNOWN: &str = "AsMut AsRef AsyncFn AsyncFnMut AsyncFnOnce Box Clone C
     DeviceInfo Dim DynamicKernel Error ErrorKind Event Extent Gpu GpuModel GpuSummary Graph GraphError \
     InFlight Integer Kernel LayoutError Lend Library Limits Loans Mismatch MismatchCause OpenError PciAddress \
     Pinned Pitched Preset Priority Report Requirement Scope Shape ShapeError Stream TensorError TextureLimits Times Transfer \
-    Unverified Variable Verifier View ViewMut Violation ViolationKind Void Witness \
+    Tunable Tuned Tuner Unverified Variable Variants Verifier View ViewMut Violation ViolationKind Void Witness \
     Bf16 Bits32 Bool DevicePtr F16 F8E4M3 F8E5M2 Word";
 
 pub(super) struct Tree<'a> {
@@ -106,7 +107,7 @@ impl<'a> Tree<'a> {
             homes: HashMap::new(),
         };
         for (file, bound) in files.iter().enumerate() {
-            let path: Vec<_> = bound.file.module.iter().map(|part| snake(part)).collect();
+            let path: Vec<_> = bound.module().iter().map(|part| snake(part)).collect();
             let module = tree.root.descend(path.iter().cloned());
             if let Some(other) = module.file.replace(file) {
                 let sources = [other, file].map(|index| files[index].file.source);
@@ -192,16 +193,22 @@ impl Module<'_> {
             file.type_names = file.uses.iter().copied().zip(names).collect();
         }
         let mut overloads = HashMap::<_, BTreeSet<_>>::new();
-        for &Named { item, file, .. } in &self.kernels {
-            let siblings = overloads.entry((file, &item.name.name)).or_default();
+        let variant = |it: &Named<'_, Kernel>| files[it.file].bound.variants.of(it.item);
+        for kernel @ &Named { item, file, .. } in &self.kernels {
+            let position = variant(kernel).map(|it| it.0);
+            let siblings = overloads
+                .entry((file, position, &item.name.name))
+                .or_default();
             siblings.insert(&item.name.parameters[..]);
         }
         let kernels = self.kernels.iter().filter(|it| wishes::has_lambda(it.item));
         let lambdas = String::from_iter(kernels.map(|it| it.item.origin.symbol.as_str()));
         let wishes = self.kernels.iter_mut().map(|kernel| {
-            let overloads = &overloads[&(kernel.file, &kernel.item.name.name)];
+            let (position, variant) = variant(kernel).unzip();
+            let overloads = &overloads[&(kernel.file, position, &kernel.item.name.name)];
             kernel.is_overloaded = overloads.len() > 1;
-            wishes::of_kernel(kernel.item, overloads, &lambdas)
+            let wishes = wishes::of_kernel(kernel.item, overloads, &lambdas);
+            variant.into_iter().fold(wishes, wishes::in_variant)
         });
         let names = scope.assign(&wishes.collect::<Vec<_>>());
         for (kernel, granted) in self.kernels.iter_mut().zip(names) {
@@ -218,10 +225,11 @@ impl Module<'_> {
         for (constant, granted) in self.constants.iter_mut().zip(names) {
             constant.name = granted.name;
         }
+        let variants = Vec::from_iter(files.iter().map(|it| it.bound.file.variant));
         let records = self.file.map_or(&mut [][..], |at| &mut files[at].records);
         let wishes = records.iter().map(|it| wishes::of_record(it.item, types));
         let names = scope.assign(&Vec::from_iter(wishes));
-        self.name_generics(&mut scope);
+        self.name_generics(&mut scope, &variants);
         for (record, granted) in records.iter_mut().zip(names) {
             let count = record.item.instances[0].1.len();
             record.parameters = letters("TUV", &scope).take(count).collect();
@@ -244,8 +252,8 @@ impl Module<'_> {
     }
 
     /// They come last, so that they take no name from an item. Where one takes a name from them,
-    /// the missing or surplus arguments are a compile error.
-    fn name_generics(&mut self, scope: &mut Scope) {
+    /// the missing or surplus arguments are a compile error. `variants` has one of each file.
+    fn name_generics(&mut self, scope: &mut Scope, variants: &[&Variant]) {
         let wishes = self.generics.iter().map(|it| wishes::of_generic(it.item));
         let names = scope.assign(&Vec::from_iter(wishes));
         let wishes = names.iter().map(|it| wishes::of_instances(&it.name));
@@ -258,15 +266,27 @@ impl Module<'_> {
             self.generics.iter_mut().zip(names.into_iter().zip(traits))
         {
             (generic.name, generic.instances) = (name.name, instances.name);
-            let (mut types, mut values) = (letters("TUV", scope), letters("NMK", scope));
-            let arguments = generic.item.members[0].arguments.iter();
-            let names = arguments.filter_map(|argument| match argument {
-                Argument::Type(_) => types.next(),
-                Argument::Const(_) => values.next(),
-            });
-            generic.parameters = names.collect();
+            let arguments = &generic.item.members[0].arguments;
+            generic.parameters = parameters(arguments, variants[generic.file], scope);
         }
     }
+}
+
+/// Letters, but for the last ones: those are the macros of `variant`, and have their names if they can.
+fn parameters(arguments: &[Argument], variant: &Variant, scope: &Scope) -> Vec<String> {
+    let mut wanted = vec![None; arguments.len() - variant.0.len()];
+    for (name, _) in &variant.0 {
+        let name = Some(screaming(name)).filter(|it| !scope.has(it));
+        wanted.push(if wanted.contains(&name) { None } else { name });
+    }
+    let free = |first| letters(first, scope).filter(|it| !wanted.contains(&Some(it.clone())));
+    let (mut types, mut values) = (free("TUV"), free("NMK"));
+    let names = arguments.iter().zip(&wanted).filter_map(|pair| match pair {
+        (_, Some(name)) => Some(name.clone()),
+        (Argument::Type(_), None) => types.next(),
+        (Argument::Const(_), None) => values.next(),
+    });
+    names.collect()
 }
 
 /// `T`, `U`, `V`, `T4`, `T5` and so on, without those that `scope` has.

@@ -6,6 +6,7 @@ use super::generic::{Generic, Record};
 use super::identifier::{Wishes, camel, joined, screaming, verbatim};
 use super::signature::{Kernel, Origin, Variable};
 use super::types::{Definition, Form, Types};
+use crate::config::Variant;
 use crate::lean::Gather;
 use std::collections::BTreeSet;
 
@@ -101,7 +102,8 @@ pub(super) fn of_generic(generic: &Generic<'_>) -> Wishes {
             after(module, &name),
             with_namespaces(own),
         ],
-        identity: format!("{own} {} {}", module.join("/"), generic.is_declared),
+        identity: format!("{own} {} {}", module.join("/"), generic.is_declared)
+            + &generic.name.parameters.join(","),
         ..Wishes::default()
     }
 }
@@ -112,6 +114,14 @@ pub(super) fn of_instances(name: &str) -> Wishes {
         names: vec![format!("{name}Instance"), format!("{name}InstanceTrait")],
         ..Wishes::default()
     }
+}
+
+/// For a kernel of a variant: `GemmTile16`.
+pub(super) fn in_variant(mut wishes: Wishes, variant: &Variant) -> Wishes {
+    for name in wishes.names.iter_mut().chain(&mut wishes.earlier) {
+        *name = joined([name.clone(), camel(&variant.label())].into_iter());
+    }
+    wishes
 }
 
 pub(super) fn has_lambda(kernel: &Kernel) -> bool {

@@ -8,6 +8,7 @@ mod prebuilt;
 mod settings;
 pub(crate) mod shell;
 pub(crate) mod sources;
+mod variants;
 
 pub use environment::Environment;
 pub(crate) use environment::FLAG_VARIABLES;
@@ -18,3 +19,4 @@ pub(crate) use platform::Platform;
 pub(crate) use prebuilt::Prebuilt;
 pub(crate) use settings::Settings;
 pub(crate) use sources::{Language, Source};
+pub(crate) use variants::{Swept, Variant};

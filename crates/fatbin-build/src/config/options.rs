@@ -1,5 +1,6 @@
 //! The settings that one file can have of its own.
 
+use super::Swept;
 use crate::lean::{Arrange, Gather};
 use std::{
     collections::BTreeMap,
@@ -16,6 +17,7 @@ pub struct FileOptions {
     pub(crate) instances: Vec<String>,
     pub(crate) constants: Vec<String>,
     pub(crate) families: Vec<Family>,
+    pub(crate) swept: Vec<Swept>,
 }
 
 /// Kernels that are to share one generic struct. See [`crate::Build::family`].
@@ -32,7 +34,8 @@ impl FileOptions {
         self
     }
 
-    /// Defines a macro, in place of the build's macro of that name.
+    /// Defines a macro, in place of the build's macro of that name. For several values, see
+    /// [`crate::Build::variants`].
     pub fn define<'a>(&mut self, name: &str, value: impl Into<Option<&'a str>>) -> &mut Self {
         self.defines
             .insert(name.to_owned(), value.into().map(str::to_owned));
@@ -70,6 +73,7 @@ impl FileOptions {
             instances: [&self.instances[..], &more.instances].concat(),
             constants,
             families: [&self.families[..], &more.families].concat(),
+            swept: [&self.swept[..], &more.swept].concat(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Finding the source files of a build.
 
-use super::{flags, options::FileOptions, settings::Settings};
+use super::{Variant, flags, options::FileOptions, settings::Settings, variants};
 use crate::{Error, Result, error, lean::Arrange, paths};
 use glob::Pattern;
 use std::{
@@ -38,6 +38,7 @@ impl Language {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Source {
     /// Relative to the package, if it is inside.
     pub path: PathBuf,
@@ -46,9 +47,11 @@ pub(crate) struct Source {
     pub module: Vec<String>,
     /// The build's settings, then its own.
     pub options: FileOptions,
+    /// Its macros are among the options too.
+    pub variant: Variant,
 }
 
-/// The sources in path order, and warnings. `languages` are those that this kind of build takes.
+/// The sources in path order, one for each variant, and warnings. `languages` are those that this kind of build takes.
 pub(crate) fn collect(
     settings: &Settings,
     root: &Path,
@@ -86,6 +89,7 @@ pub(crate) fn collect(
         .ptx_files
         .iter()
         .map(|path| (path, Some(Language::Ptx), &none));
+    let mut given = HashMap::<PathBuf, FileOptions>::new();
     for (path, language, options) in named.chain(ptx) {
         let path = paths::within(root, path);
         let language =
@@ -101,6 +105,9 @@ pub(crate) fn collect(
             language,
             Path::new(path.file_name().unwrap_or_default()),
         )?;
+        let own = given.entry(source.path.clone()).or_default();
+        variants::refuse_redefinition(&source.path, own, options)?;
+        *own = own.and(options);
         source.options = source.options.and(options);
         source.language = language;
     }
@@ -120,7 +127,14 @@ pub(crate) fn collect(
         host_only.for_each(|source| source.language = Language::Cuda);
     }
     tell_apart(&mut sources);
-    Ok((sources, warnings))
+    let (is_linked, mut all) = (
+        settings.rdc || languages != Language::OF_KERNELS,
+        Vec::new(),
+    );
+    for source in sources {
+        all.extend(variants::expand(source, is_linked)?);
+    }
+    Ok((all, warnings))
 }
 
 /// Files that were added apart can share a name. Their modules then take in their folders.
@@ -251,6 +265,7 @@ impl<'a> Walk<'a> {
                     .map(|part| part.to_string_lossy().into_owned())
                     .collect(),
                 options: self.settings.options.clone(),
+                variant: Variant::default(),
             }))
     }
 }

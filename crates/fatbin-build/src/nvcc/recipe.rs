@@ -3,7 +3,7 @@
 use super::{appendix, context::Context};
 use crate::{
     Result,
-    config::{Family, Language, Source, flags, shell},
+    config::{Family, Language, Source, Variant, flags, shell},
     engine::{Digest, Key},
     error,
     lean::Arrange,
@@ -19,6 +19,7 @@ pub(crate) struct Recipe {
     pub name: String,
     pub language: Language,
     pub module: Vec<String>,
+    pub variant: Variant,
     pub images: Images,
     pub constants: Vec<String>,
     pub families: Vec<Family>,
@@ -134,6 +135,7 @@ impl Recipe {
             name,
             language: source.language,
             module: source.module.clone(),
+            variant: source.variant.clone(),
             images,
             constants: options.constants.clone(),
             families: options.families.clone(),

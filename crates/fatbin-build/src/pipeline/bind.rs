@@ -99,7 +99,8 @@ impl Described<'_> {
         let sources = module.recipes.iter().map(|it| it.module.join("/"));
         let key = key.part(module.name).parts(&module.path).parts(sources);
         let named = module.recipes.iter();
-        let key = key.parts(named.map(|it| format!("{:?} {:?}", it.constants, it.families)));
+        let key = key
+            .parts(named.map(|it| format!("{:?} {:?} {}", it.constants, it.families, it.variant)));
         let targets = module.targets.iter().zip(&self.signatures);
         targets.fold(key, |key, (target, signatures)| {
             let parts = module.parts(target);
@@ -115,6 +116,7 @@ impl Described<'_> {
         bindings::File {
             source: module.name,
             module: &module.path,
+            variant: &module.recipes[0].variant,
             fatbinary: embedded_file(build, &module.path),
             code: bindings::Evidence::Compiled(self),
             families: module.recipes.iter().flat_map(|it| &it.families).collect(),

@@ -130,6 +130,7 @@ impl Shelf<'_> {
         let files = files.map(|(module, (source, own))| bindings::File {
             source,
             module: &module.path,
+            variant: &own[0].variant,
             fatbinary: pipeline::embedded_file(self.build, &module.path),
             code: bindings::Evidence::Stored(&module.interface),
             families: own.iter().flat_map(|it| &it.options.families).collect(),

@@ -69,6 +69,8 @@ pub(super) fn of_source(source: &Source, places: &Places) -> bundle::Source {
         instances,
         constants,
         families,
+        // They show in the name, the module and the macros of each variant.
+        swept: _,
     } = &source.options;
     let mut lines = vec![call("module", [source.module.join("::")])];
     lines.extend((source.language == Language::Ptx).then(|| "ptx()".to_owned()));
@@ -87,7 +89,7 @@ pub(super) fn of_source(source: &Source, places: &Places) -> bundle::Source {
         lines.push(call("family", [name].into_iter().chain(kernels)));
     }
     bundle::Source {
-        name: places.given(&source.path),
+        name: source.variant.of(&places.given(&source.path)),
         settings: lines,
     }
 }

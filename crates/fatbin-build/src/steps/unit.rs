@@ -124,6 +124,7 @@ impl<'a> Unit<'a> {
     fn history_key(&self, context: &Context<'_>) -> Digest {
         Key::new("history")
             .path(&context.root.join(&self.recipe.name))
+            .part(self.recipe.variant.label())
             .part(self.step.to_string())
             .finish()
     }

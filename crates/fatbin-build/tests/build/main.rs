@@ -22,3 +22,4 @@ mod rebuilds;
 mod sccache;
 mod text;
 mod toolkits;
+mod variants;

@@ -20,8 +20,8 @@ pub(crate) struct RawModule {
 impl RawModule {
     /// # Safety
     ///
-    /// The bytes must be a whole, aligned fatbinary from NVIDIA's tools. They must outlive the
-    /// result, and the result must outlive every use and run of its kernels and variables.
+    /// The bytes must be a whole, aligned fatbinary from NVIDIA's tools, or PTX that ends in NUL.
+    /// They must outlive the result, and the result must outlive every use and run of its kernels and variables.
     pub unsafe fn load(context: &'static Context, fatbinary: &[u8]) -> Result<Self> {
         let (mut handle, bytes) = (ptr::null_mut(), fatbinary.as_ptr().cast());
         // SAFETY: the caller promises it, and one handle is written.

@@ -10,6 +10,8 @@ use std::panic::Location;
 pub enum GraphError {
     /// The host would wait for work, or ask about work, that is only being recorded.
     Wait,
+    /// A [`Tuner`](crate::Tuner) would have to time work that is only being recorded.
+    Untuned,
     /// A copy from or to the host, or another GPU.
     Transfer,
     /// Work was put on a stream that is no part of this thread's recording.
@@ -58,6 +60,10 @@ impl fmt::Display for GraphError {
                 "a wait cannot be recorded: the work of a graph runs only when it is replayed\n\
                  Wait, take times, and set or read variables before or after a replay. \
                  `Stream::with` records a variable's value."
+            }
+            Self::Untuned => {
+                "this kernel has not been tuned for this key, and a recording cannot be timed\n\
+                 Call `Tuner::tune` with the same key before the recording."
             }
             Self::Transfer => {
                 "a copy from or to the host, or another GPU, cannot be recorded\n\

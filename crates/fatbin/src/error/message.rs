@@ -117,6 +117,25 @@ impl fmt::Display for ErrorKind {
                      Give a range whose start is at most its end, and whose end is at most {len}."
                 )
             }
+            Self::Disagreement {
+                output,
+                element,
+                byte,
+                candidates,
+                values,
+                allowed,
+            } => {
+                write!(f, "two candidates disagree about `{output}[{element}]`")?;
+                byte.map_or(Ok(()), |it| write!(f, ", at its byte {it}"))?;
+                allowed.map_or(Ok(()), |it| write!(f, ", by more than {it:.1e}"))?;
+                for (value, candidate) in values.iter().zip(candidates) {
+                    write!(f, "\n  {value} from {candidate}")?;
+                }
+                f.write_str(
+                    "\nThe buffers are as they were. One of the two is wrong, unless its `Tunable` \
+                     needs another `tolerance`, `scratch` or `fixed`.",
+                )
+            }
             Self::LengthMismatch { from, to } => write!(
                 f,
                 "cannot copy {from} elements into {to}\nSlice the longer side to the same length."

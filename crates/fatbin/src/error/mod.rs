@@ -136,6 +136,16 @@ pub enum ErrorKind {
         code: i32,
         earlier: bool,
     },
+    /// Two `candidates` of a [`Tuner`](crate::Tuner) left these `values` in an `element` of an
+    /// `output`, at a `byte` of it if it has several numbers. Floats were `allowed` to be so far apart.
+    Disagreement {
+        output: String,
+        element: usize,
+        byte: Option<usize>,
+        candidates: [String; 2],
+        values: [String; 2],
+        allowed: Option<f64>,
+    },
     /// Work cannot be recorded, or a graph cannot be replayed.
     Graph(GraphError),
     /// [`Gpu::verify`](crate::Gpu::verify) cannot confirm that the kernels ran.

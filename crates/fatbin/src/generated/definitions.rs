@@ -29,6 +29,16 @@ macro_rules! __plain_data {
                 )*
                 bytes[end..].fill(::core::mem::MaybeUninit::new(0));
             }
+
+            #[inline]
+            fn parts() -> ::std::vec::Vec<$crate::generated::Part> {
+                <[::std::vec::Vec<$crate::generated::Part>]>::concat(&[$(
+                    $crate::generated::Part::of_field::<$ty>(
+                        ::core::stringify!($field),
+                        ::core::mem::offset_of!(Self, $field),
+                    ),
+                )*])
+            }
         )?}
 
         // SAFETY: it writes its own bytes, and holds no buffer.

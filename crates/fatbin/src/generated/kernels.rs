@@ -106,6 +106,10 @@ macro_rules! __kernel {
             $crate::__kernel!(@items [Storage info write views census] [] self: Self, $facts [$($field: $ty, $offset, $size;)*]);
         }
 
+        impl $(<$a>)? $crate::abi::Siblings for $kernel $(<$a>)? {
+            type All = $crate::abi::Alone;
+        }
+
         $crate::__assert_sizes!($(<$a>)? [$($ty, $size;)*]);
     };
     (
@@ -190,6 +194,7 @@ macro_rules! __generic {
         $(#[derive $derived:tt])?
         pub struct $kernel:ident[$($parameters:tt)*] as $whole:ty where $subject:ty: $bound:path {$(
             #[doc = $field_doc:literal]
+            #[position($position:tt)]
             pub $field:ident: $ty:ty,
         )*}
     ) => {
@@ -230,6 +235,21 @@ macro_rules! __generic {
             pub $field: $ty,
         )*}
 
+        impl<$($parameters)*> $crate::abi::Fields for $whole where $subject: $bound {
+            type Tuple = ($($ty,)*);
+
+            #[inline]
+            #[allow(clippy::unused_unit)]
+            fn into_fields(self) -> Self::Tuple {
+                ($(self.$field,)*)
+            }
+
+            #[inline]
+            fn from_fields(_fields: Self::Tuple) -> Self {
+                Self { $($field: _fields.$position,)* }
+            }
+        }
+
         // SAFETY: each `impl` of the trait promises this for its instance.
         unsafe impl<$($parameters)*> $crate::Kernel for $whole where $subject: $bound {
             type Storage = <$subject as $bound>::__Storage;
@@ -256,6 +276,20 @@ macro_rules! __generic {
                 <$subject as $bound>::__census(self, judge)
             }
         }
+    };
+}
+
+/// Instances that can take each other's arguments, after their list.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __siblings {
+    (<$a:lifetime> $all:ty: $first:ty, $($other:ty,)*) => {
+        impl<$a> $crate::abi::Siblings for $first {
+            type All = $all;
+        }
+        $(impl<$a> $crate::abi::Siblings for $other {
+            type All = <$first as $crate::abi::Siblings>::All;
+        })*
     };
 }
 
@@ -291,7 +325,7 @@ macro_rules! __assert_sizes {
 macro_rules! __variable {
     (
         unsafe {
-            module: $module:path, name: $name:literal, symbols: $symbols:tt,
+            modules: [$($module:path),+], name: $name:literal, symbols: $symbols:tt,
             size: $size:literal, constant: $is_constant:literal
         }
         #[doc = $doc:literal]
@@ -301,7 +335,7 @@ macro_rules! __variable {
         #[allow(dead_code, nonstandard_style)]
         // SAFETY: the build read the variable's type from the compiler's output.
         pub static $variable: $crate::Variable<$ty> =
-            unsafe { $crate::Variable::new(&$module, $name, &$symbols, $is_constant) };
+            unsafe { $crate::Variable::new(&[$(&$module),+], $name, &$symbols, $is_constant) };
 
         $crate::__assert_sizes!([$ty, $size;]);
     };

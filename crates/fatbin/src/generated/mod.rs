@@ -93,6 +93,7 @@ const fn same(a: &[u8], b: &[u8]) -> bool {
 #[repr(C, align(8))]
 pub struct Aligned<const N: usize>(pub [u8; N]);
 
+pub use crate::memory::Part;
 pub use definitions::{BitField, read_bits, read_member, write_bits, write_member, zero_gaps};
 pub use kernels::{Ignored, Just};
 

@@ -6,6 +6,7 @@
 
 use crate::Dim;
 use fatbin_arch::ImageKind;
+use fatbin_arch::code::Space;
 use fatbin_arch::container::{Compression, Entry};
 use fatbin_arch::occupancy::Needs;
 use fatbin_arch::ptx::bounds::Manifest;
@@ -48,9 +49,7 @@ impl Declared {
     /// Adds what is in one entry. `None` if that cannot be read.
     pub fn read(&mut self, entry: &Entry<'_>) -> Option<()> {
         let payload = unpack(entry)?;
-        let start = entry.group.map_or(0, |group| group.offset);
-        let bytes = payload.get(usize::try_from(start).ok()?..)?;
-        let bytes = bytes.get(..usize::try_from(entry.unpacked_bytes).ok()?)?;
+        let bytes = own_part(entry, &payload)?;
         if let Some(manifest) = Manifest::of(entry.image.kind, bytes).ok()? {
             self.manifest = Some(Arc::new(manifest));
         }
@@ -103,6 +102,29 @@ impl Declared {
         }
         Some(())
     }
+}
+
+/// The symbols of an entry's variables. `None` if it cannot be read.
+pub(crate) fn variables(entry: &Entry<'_>) -> Option<Vec<(String, Space)>> {
+    let payload = unpack(entry)?;
+    let bytes = own_part(entry, &payload)?;
+    Some(match entry.image.kind {
+        ImageKind::Sass => {
+            let all = Cubin::parse(bytes).ok()?.variables.into_iter();
+            all.map(|it| (it.symbol.to_owned(), it.space)).collect()
+        }
+        ImageKind::Ptx => {
+            let all = Ptx::parse(bytes).ok()?.variables.into_iter();
+            all.map(|(space, it)| (it.name.to_owned(), space)).collect()
+        }
+    })
+}
+
+/// Entries that were compressed together share a payload.
+fn own_part<'a>(entry: &Entry<'_>, payload: &'a [u8]) -> Option<&'a [u8]> {
+    let start = entry.group.map_or(0, |group| group.offset);
+    let bytes = payload.get(usize::try_from(start).ok()?..)?;
+    bytes.get(..usize::try_from(entry.unpacked_bytes).ok()?)
 }
 
 /// NVIDIA's tools made this image, so the size that it claims is true.

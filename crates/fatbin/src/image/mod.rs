@@ -4,7 +4,7 @@ mod declared;
 mod mismatch;
 mod names;
 
-pub(crate) use declared::{Declared, DeclaredBlock, DeclaredKernel};
+pub(crate) use declared::{Declared, DeclaredBlock, DeclaredKernel, variables};
 pub(crate) use mismatch::list;
 pub use mismatch::{Mismatch, MismatchCause};
 pub(crate) use names::{lasting, name_of};

@@ -1,6 +1,7 @@
 //! Turns a kernel's arguments into bytes, and orders the memory that they point to.
 
 use super::Views;
+use crate::memory::Element;
 use crate::order::Access;
 use crate::queue::{Kept, Queue, Region, Submit};
 use crate::{DeviceData, Result, View, ViewMut, Void};
@@ -22,7 +23,7 @@ pub unsafe trait Arg {
     /// Writes the value at `offset`.
     fn write(&self, params: &mut Params<'_>, offset: usize);
 
-    /// Shows the views in it to the bounds checks. A pointer that is not shown is not checked.
+    /// Shows the views in it to the bounds checks and the tuner. A pointer that is not shown is not checked.
     #[doc(hidden)]
     fn views(&self, _views: &mut Views) {}
 }
@@ -37,6 +38,7 @@ pub struct Params<'a> {
 enum Uses<'a> {
     AreAtHome(&'a Arc<Queue>, bool),
     Enter(&'a Submit<'a>, Result<()>),
+    ShowOutputs(&'a mut dyn FnMut(Region<'_>)),
 }
 
 impl<'a> Params<'a> {
@@ -64,8 +66,18 @@ impl<'a> Params<'a> {
         write(&mut params);
         match params.uses {
             Uses::Enter(_, entered) => entered,
-            Uses::AreAtHome(..) => Ok(()),
+            Uses::AreAtHome(..) | Uses::ShowOutputs(_) => Ok(()),
         }
+    }
+
+    /// Has `write` fill `bytes`, and shows all the memory that a kernel could then write.
+    pub(crate) fn show_outputs(
+        bytes: &'a mut [MaybeUninit<u8>],
+        show: &'a mut dyn FnMut(Region<'_>),
+        write: impl FnOnce(&mut Self),
+    ) {
+        let uses = Uses::ShowOutputs(show);
+        write(&mut Self { bytes, uses });
     }
 
     /// Copies the bytes of a value that Rust and C++ lay out alike.
@@ -101,7 +113,8 @@ impl<'a> Params<'a> {
         match &mut self.uses {
             Uses::AreAtHome(queue, all) => *all &= region.is_at_home(queue),
             Uses::Enter(submit, entered @ Ok(())) => *entered = submit.uses(region, access),
-            Uses::Enter(_, Err(_)) => {}
+            Uses::ShowOutputs(show) if access == Access::Write => show(region),
+            Uses::Enter(_, Err(_)) | Uses::ShowOutputs(_) => {}
         }
     }
 
@@ -164,7 +177,7 @@ unsafe impl<T> Arg for View<'_, T> {
 }
 
 // SAFETY: a pointer is its address, and the memory is claimed for writing.
-unsafe impl<T> Arg for ViewMut<'_, T> {
+unsafe impl<T: DeviceData> Arg for ViewMut<'_, T> {
     const SIZE: usize = size_of::<u64>();
 
     #[inline]
@@ -174,6 +187,7 @@ unsafe impl<T> Arg for ViewMut<'_, T> {
 
     fn views(&self, views: &mut Views) {
         views.add(self.as_view(), Access::Write);
+        views.add_output(self.region(), Some(Element::of::<T>()));
     }
 }
 

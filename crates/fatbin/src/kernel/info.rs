@@ -103,15 +103,17 @@ impl KernelInfo {
 
     #[inline]
     pub(crate) fn function(&'static self, context: &'static Context) -> Result<&'static Function> {
-        self.functions.get_or_make(context, || {
-            Function::load(
-                self.module,
-                &self.name,
-                self.symbols,
-                Some(self.images),
-                context,
-            )
-        })
+        let load = || self.load_from(self.module, context);
+        self.functions.get_or_make(context, load)
+    }
+
+    /// `module` must be its own, or have the same bytes.
+    pub(crate) fn load_from(
+        &'static self,
+        module: &Module,
+        context: &'static Context,
+    ) -> Result<Function> {
+        Function::load(module, &self.name, self.symbols, Some(self.images), context)
     }
 }
 

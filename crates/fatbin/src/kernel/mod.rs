@@ -15,6 +15,7 @@ pub use arg::{Arg, Params, Slots, Storage};
 pub use bounds::Views;
 pub(crate) use bounds::{Arguments, Checks};
 pub use contract::Contract;
+pub(crate) use contract::{Offer, offer};
 pub use dynamic::{AnyArg, DynamicKernel};
 pub(crate) use function::{Function, Room};
 pub use info::{Kernel, KernelInfo, Param};

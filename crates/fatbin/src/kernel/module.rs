@@ -1,8 +1,9 @@
 use super::per_gpu::PerGpu;
 use crate::driver::{Context, RawModule};
-use crate::image::Declared;
+use crate::image::{Declared, variables};
 use crate::{Error, ErrorKind, Result, diagnose};
-use fatbin_arch::container::{Fatbinary, Malformed};
+use fatbin_arch::code::Space;
+use fatbin_arch::container::{Entry, Fatbinary, Malformed};
 use fatbin_arch::{Image, PtxIsa};
 use fatbin_sys::{Code, cuda};
 use std::ffi::{CStr, CString};
@@ -91,7 +92,26 @@ impl Module {
     }
 
     pub(crate) fn read(&self, image: Option<Image>) -> Result<Declared> {
-        let (mut declared, entries) = (Declared::default(), self.parse()?.entries);
+        let mut declared = Declared::default();
+        self.read_each(image, |entry| declared.read(entry))?;
+        Ok(declared)
+    }
+
+    /// The symbols of all the variables in `image`, the compiler's own included.
+    pub(crate) fn variables(&self, image: Image) -> Result<Vec<(String, Space)>> {
+        let mut all = Vec::new();
+        self.read_each(Some(image), |entry| {
+            variables(entry).map(|it| all.extend(it))
+        })?;
+        Ok(all)
+    }
+
+    fn read_each(
+        &self,
+        image: Option<Image>,
+        mut read: impl FnMut(&Entry<'_>) -> Option<()>,
+    ) -> Result<()> {
+        let entries = self.parse()?.entries;
         for entry in entries.iter().filter(|it| Some(it.image) == image) {
             let problem = Malformed {
                 offset: entry.payload.as_ptr().addr() - self.fatbinary().as_ptr().addr(),
@@ -99,9 +119,9 @@ impl Module {
             };
             let source = self.source;
             let unreadable = || Error::new(ErrorKind::Malformed { source, problem });
-            declared.read(entry).ok_or_else(unreadable)?;
+            read(entry).ok_or_else(unreadable)?;
         }
-        Ok(declared)
+        Ok(())
     }
 
     pub(crate) fn load(&self, context: &'static Context) -> Result<&RawModule> {

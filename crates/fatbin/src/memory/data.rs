@@ -1,3 +1,4 @@
+use std::any::TypeId;
 use std::mem::MaybeUninit;
 use std::slice;
 use std::sync::Arc;
@@ -27,6 +28,53 @@ pub unsafe trait DeviceData: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     #[inline]
     fn zero_padding(_bytes: &mut [MaybeUninit<u8>]) {}
+
+    /// Its fields at any depth, or else itself.
+    #[doc(hidden)]
+    fn parts() -> Vec<Part> {
+        let (offset, bytes, ty) = (0, size_of::<Self>(), TypeId::of::<Self>());
+        vec![Part { offset, bytes, ty }]
+    }
+}
+
+/// Some bytes of a value, which are filled with values of one type.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub(crate) offset: usize,
+    pub(crate) bytes: usize,
+    pub(crate) ty: TypeId,
+}
+
+impl Part {
+    /// Those of a generated struct's field, unless it only fills a gap.
+    pub fn of_field<T: DeviceData>(name: &str, offset: usize) -> Vec<Self> {
+        match name.starts_with("padding_at_") {
+            true => Vec::new(),
+            false => Self::at::<T>(offset),
+        }
+    }
+
+    fn at<T: DeviceData>(offset: usize) -> Vec<Self> {
+        let mut parts = T::parts();
+        parts.iter_mut().for_each(|it| it.offset += offset);
+        parts
+    }
+}
+
+/// What a view holds, when its type is no longer known.
+#[derive(Clone, Copy)]
+pub(crate) struct Element {
+    pub bytes: usize,
+    pub parts: fn() -> Vec<Part>,
+}
+
+impl Element {
+    pub fn of<T: DeviceData>() -> Self {
+        Self {
+            bytes: size_of::<T>(),
+            parts: T::parts,
+        }
+    }
 }
 
 /// Zeroes the padding of `values`. It stays so only until they are moved or assigned.
@@ -84,5 +132,15 @@ unsafe impl<T: DeviceData, const N: usize> DeviceData for [T; N] {
     #[inline]
     fn zero_padding(bytes: &mut [MaybeUninit<u8>]) {
         zero_padding_of_each::<T>(bytes);
+    }
+
+    fn parts() -> Vec<Part> {
+        match T::parts()[..] {
+            [only] if only.bytes == size_of::<T>() => {
+                let bytes = size_of::<Self>();
+                vec![Part { bytes, ..only }]
+            }
+            _ => Vec::from_iter((0..N).flat_map(|at| Part::at::<T>(at * size_of::<T>()))),
+        }
     }
 }

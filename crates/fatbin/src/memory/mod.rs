@@ -12,8 +12,8 @@ mod staging;
 mod view;
 
 pub use buffer::Buffer;
-pub use data::{DeviceData, Void};
-pub(crate) use data::{bytes_of, zero_padding_of};
+pub use data::{DeviceData, Part, Void};
+pub(crate) use data::{Element, bytes_of, zero_padding_of};
 pub(crate) use fill::fill;
 pub(crate) use geometry::Geometry;
 pub use pinned::Pinned;

@@ -41,12 +41,30 @@ impl Stream {
         origin: Origin,
         shape: impl Fn(&K, &Limits) -> Result<Shape>,
     ) -> Result<()> {
-        let caller = Location::caller();
+        // SAFETY: the caller promises it.
+        unsafe { self.launch_from(None, Location::caller(), arguments, origin, shape) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::launch_as`]. A `stand_in` must be the kernel `K`, loaded on this stream's GPU.
+    #[inline(always)]
+    pub(crate) unsafe fn launch_from<K: Kernel>(
+        &self,
+        stand_in: Option<&Function>,
+        caller: &'static Location<'static>,
+        arguments: &mut K,
+        origin: Origin,
+        shape: impl Fn(&K, &Limits) -> Result<Shape>,
+    ) -> Result<()> {
         let launch = move || {
             if origin == Origin::Caller {
                 self.queue.admit_unchecked()?;
             }
-            let function = K::info().function(self.queue.context())?;
+            let function = match stand_in {
+                Some(function) => function,
+                None => K::info().function(self.queue.context())?,
+            };
             if let Some(checks) = &function.checks {
                 // SAFETY: they are this function's, and the caller promises the rest.
                 return unsafe {
@@ -67,7 +85,7 @@ impl Stream {
             // SAFETY: `Kernel` promises that these are its parameters; the caller, the rest.
             unsafe { function.launch(&self.queue, caller, shape, room, write, explains) }
         };
-        launch().for_kernel(K::info().name()).at_caller()
+        launch().for_kernel(K::info().name()).at(caller)
     }
 
     /// # Safety

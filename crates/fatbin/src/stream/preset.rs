@@ -22,7 +22,9 @@ pub struct Preset<'a> {
 
 struct Value<'a> {
     name: &'static str,
+    /// The one whose copy this is for, among all that have the variable.
     module: &'static Module,
+    siblings: &'static [&'static Module],
     store: &'a Arc<Store>,
     /// What a kernel can do with the variable.
     access: Access,
@@ -62,17 +64,24 @@ impl<'a> Preset<'a> {
     /// Adds the value of another variable of the same file, or replaces that of the same one.
     #[track_caller]
     pub fn with<T: DeviceData>(mut self, variable: &'a Variable<T>, value: &T) -> Result<Self> {
-        let new = Value {
-            name: variable.name(),
-            module: variable.module,
-            store: variable.store(&self.stream.queue).at_caller()?,
-            access: variable.access,
-            bytes: bytes_of(value),
-        };
-        let key = |it: &Value<'_>| it.store.usage.key();
-        match self.values.binary_search_by_key(&key(&new), key) {
-            Ok(at) => self.values[at] = new,
-            Err(at) => self.values.insert(at, new),
+        let (stores, bytes) = (
+            variable.stores(&self.stream.queue).at_caller()?,
+            bytes_of(value),
+        );
+        for (module, store) in variable.modules.iter().zip(stores) {
+            let new = Value {
+                name: variable.name(),
+                module,
+                siblings: variable.modules,
+                store,
+                access: variable.access,
+                bytes: bytes.clone(),
+            };
+            let key = |it: &Value<'_>| it.store.usage.key();
+            match self.values.binary_search_by_key(&key(&new), key) {
+                Ok(at) => self.values[at] = new,
+                Err(at) => self.values.insert(at, new),
+            }
         }
         Ok(self)
     }
@@ -117,7 +126,8 @@ impl<'a> Preset<'a> {
     /// Queues the values for `kernel`. No other can be queued while the result lives.
     fn set(&self, kernel: &'static KernelInfo) -> Result<Vec<Turn<'_>>> {
         let (queue, own) = (&self.stream.queue, kernel.module());
-        if let Some(other) = self.values.iter().find(|it| !ptr::eq(it.module, own)) {
+        let is_foreign = |it: &&Value<'_>| !it.siblings.iter().any(|&it| ptr::eq(it, own));
+        if let Some(other) = self.values.iter().find(is_foreign) {
             return Err(Error::new(ErrorKind::OtherFile {
                 variable: other.name,
                 source: other.module.source(),
@@ -125,7 +135,7 @@ impl<'a> Preset<'a> {
         }
         // A load can take long, and would hold up the other threads.
         kernel.function(queue.context())?;
-        let turns = self.values.iter().map(|value| {
+        let turns = for_kernel(&self.values, kernel).map(|value| {
             let mut turn = value.store.take_turn(queue)?;
             queue.keep(|| Kept::Variable(value.store.clone()));
             if !turn.holds(&value.bytes) {
@@ -146,6 +156,15 @@ impl<'a> Preset<'a> {
         });
         turns.collect()
     }
+}
+
+/// Those for the copies that `kernel` uses.
+fn for_kernel<'a, 'b>(
+    values: &'a [Value<'b>],
+    kernel: &'static KernelInfo,
+) -> impl Iterator<Item = &'a Value<'b>> {
+    let values = values.iter();
+    values.filter(|it| ptr::eq(it.module, kernel.module()))
 }
 
 impl fmt::Debug for Preset<'_> {
@@ -169,7 +188,7 @@ unsafe impl<K: Kernel> Kernel for Tied<'_, K> {
     #[inline]
     fn write(&self, params: &mut Params<'_>) {
         self.0.write(params);
-        for value in self.1 {
+        for value in for_kernel(self.1, K::info()) {
             params.uses(value.store.usage.whole(), value.access);
         }
     }

@@ -13,29 +13,31 @@ use std::{any, fmt, slice};
 /// [`get`](Self::get) and [`set`](Self::set) first wait for all work on the GPU. [`Stream::with`] gives a
 /// value to some launches, and does not wait.
 pub struct Variable<T> {
-    pub(super) module: &'static Module,
+    /// One, or each variant of its file. All have a copy.
+    pub(super) modules: &'static [&'static Module],
     name: &'static str,
     symbols: &'static [&'static str],
     /// What a kernel can do with it.
     pub(super) access: Access,
-    stores: PerGpu<Arc<Store>>,
+    stores: PerGpu<Vec<Arc<Store>>>,
     value: PhantomData<fn(T) -> T>,
 }
 
 impl<T> Variable<T> {
-    /// Describes the variable that messages call `name`, and images one of `symbols`.
+    /// Describes the variable that messages call `name`, and the images of `modules` one of `symbols`.
     ///
     /// # Safety
     ///
     /// `T` must have the layout of the variable's type in C++. No kernel may write it if it `is_constant`.
     pub const unsafe fn new(
-        module: &'static Module,
+        modules: &'static [&'static Module],
         name: &'static str,
         symbols: &'static [&'static str],
         is_constant: bool,
     ) -> Self {
+        assert!(!modules.is_empty());
         Self {
-            module,
+            modules,
             name,
             symbols,
             access: if is_constant {
@@ -58,37 +60,45 @@ impl<T: DeviceData> Variable<T> {
     /// Sets it on the GPU of `stream`. Every earlier launch sees the old value, every later one the new.
     #[track_caller]
     pub fn set(&self, stream: &Stream, value: &T) -> Result<()> {
-        let (_turn, memory) = self.when_idle(stream).at_caller()?;
-        stream.upload_into(slice::from_ref(value), memory)
+        // All turns are held to the end, so that two threads cannot leave the copies different.
+        let mut copies = self.when_idle(stream).at_caller()?;
+        for (_, memory) in &mut copies {
+            stream.upload_into(slice::from_ref(value), memory.view_mut())?;
+        }
+        Ok(())
     }
 
     /// Reads it on the GPU of `stream`, after every earlier launch.
     #[track_caller]
     pub fn get(&self, stream: &Stream) -> Result<T> {
-        let (_turn, memory) = self.when_idle(stream).at_caller()?;
-        Ok(stream.download(memory)?[0])
+        let copies = self.when_idle(stream).at_caller()?;
+        Ok(stream.download(copies[0].1.view())?[0])
     }
 
-    /// The view may be used only while the turn lasts.
-    fn when_idle<'a>(&'a self, stream: &'a Stream) -> Result<(Turn<'a>, ViewMut<'a, T>)> {
+    /// Each copy. Its view may be used only while its turn lasts.
+    fn when_idle<'a>(&'a self, stream: &'a Stream) -> Result<Vec<(Turn<'a>, ViewMut<'a, T>)>> {
         stream.queue.require_running()?;
-        let store = self.store(&stream.queue)?;
+        let mut stores = Vec::from_iter(self.stores(&stream.queue)?);
+        stores.sort_by_key(|it| it.usage.key());
         stream.gpu().wait_until_idle()?;
-        let mut turn = store.take_turn(&stream.queue)?;
-        turn.note(None);
-        // SAFETY: the variable is a `T` that lives as long as the module, and earlier work has ended.
-        // A plain launch from another thread may see a mix of old and new bytes, which contracts allow for.
-        Ok((turn, unsafe {
-            ViewMut::new(View::new(store.usage.whole(), 1))
-        }))
+        let copies = stores.into_iter().map(|store| {
+            let mut turn = store.take_turn(&stream.queue)?;
+            turn.note(None);
+            // SAFETY: the variable is a `T` that lives as long as the module, and earlier work has ended.
+            // A plain launch from another thread may see a mix of old and new bytes, which contracts allow for.
+            Ok((turn, unsafe {
+                ViewMut::new(View::new(store.usage.whole(), 1))
+            }))
+        });
+        copies.collect()
     }
 
-    pub(super) fn store(&self, queue: &Arc<Queue>) -> Result<&Arc<Store>> {
+    /// One for each module.
+    pub(super) fn stores(&self, queue: &Arc<Queue>) -> Result<&Vec<Arc<Store>>> {
         let context = queue.context();
-        self.stores.get_or_make(context, || {
-            let found = self
-                .module
-                .look_up(context, self.name, self.symbols, |raw, it| raw.variable(it));
+        let store = |module: &&Module| {
+            let found =
+                module.look_up(context, self.name, self.symbols, |raw, it| raw.variable(it));
             let (_, (address, bytes)) = found?;
             if bytes != size_of::<T>() {
                 return Err(Error::new(ErrorKind::BadCast {
@@ -98,12 +108,19 @@ impl<T: DeviceData> Variable<T> {
                 }));
             }
             Store::new(queue, address..address + bytes as u64).map(Arc::new)
-        })
+        };
+        let all = || self.modules.iter().map(store).collect();
+        self.stores.get_or_make(context, all)
     }
 }
 
 impl<T> fmt::Debug for Variable<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "variable `{}` of {}", self.name, self.module.source())
+        write!(
+            f,
+            "variable `{}` of {}",
+            self.name,
+            self.modules[0].source()
+        )
     }
 }

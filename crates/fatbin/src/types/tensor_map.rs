@@ -4,7 +4,8 @@ use super::Scalar;
 use crate::driver::Tiled;
 use crate::error::Locate;
 use crate::kernel::census::{Entry, Known, Probe};
-use crate::kernel::{Arg, Params};
+use crate::kernel::{Arg, Params, Views};
+use crate::memory::Element;
 use crate::order::Access;
 use crate::queue::{Submit, Work};
 use crate::{LayoutError, Result, Stream, View, ViewMut, Void};
@@ -42,7 +43,8 @@ pub struct TensorMap<'a> {
     rank: usize,
     size: [usize; MOST_AXES],
     tile: [u32; MOST_AXES],
-    element_bytes: usize,
+    /// A raw one has none.
+    element: Option<Element>,
     swizzle: Swizzle,
 }
 
@@ -206,7 +208,7 @@ impl<'a> TensorMap<'a> {
             rank: N,
             size: std::array::from_fn(|axis| tiling.size.get(axis).copied().unwrap_or(0)),
             tile: std::array::from_fn(|axis| tiling.tile.get(axis).copied().unwrap_or(0)),
-            element_bytes: size_of::<T>(),
+            element: Some(Element::of::<T>()),
             swizzle: tiling.swizzle,
         }
     }
@@ -226,7 +228,7 @@ impl<'a> TensorMap<'a> {
             rank: 0,
             size: [0; MOST_AXES],
             tile: [0; MOST_AXES],
-            element_bytes: 0,
+            element: None,
             swizzle: Swizzle::None,
         }
     }
@@ -259,7 +261,10 @@ impl<'a> TensorMap<'a> {
 
     /// The size of an element.
     pub fn element_bytes(&self) -> usize {
-        self.element_bytes
+        match self.element {
+            Some(element) => element.bytes,
+            None => 0,
+        }
     }
 
     /// How a tile lies in shared memory.
@@ -287,6 +292,12 @@ unsafe impl Arg for TensorMap<'_> {
     fn write(&self, params: &mut Params<'_>, offset: usize) {
         params.copy(offset, &self.words);
         params.uses(self.memory.region(), self.access);
+    }
+
+    fn views(&self, views: &mut Views) {
+        if self.access == Access::Write {
+            views.add_output(self.memory.region(), self.element);
+        }
     }
 }
 

@@ -83,7 +83,10 @@ impl Writer<'_> {
             with_self[at] = this.to_owned();
             others.remove(at);
         }
-        let kernels = generic.members.iter().map(|it| it.kernel.name.qualified());
+        let kernels = generic
+            .members
+            .iter()
+            .map(|it| self.display(it.kernel, named.file));
         let kernels = Vec::from_iter(kernels.map(|it| code(&it))).join(", ");
 
         self.out.gap();
@@ -114,16 +117,19 @@ impl Writer<'_> {
             named.instances
         ));
         self.derive_copy(self.is_copied(first.kernel));
-        self.out.open(format!(
-            "pub struct {name}[{}] as {name}{} where {}: {}",
-            self.applied(generic, "'a", &declared).join(", "),
+        let parameters = self.applied(generic, "'a", &declared).join(", ");
+        let whole = format!(
+            "{name}{} where {}: {}",
             angled(&self.applied(generic, "'a", &applied.list)),
             applied.subject,
             applied.bound
-        ));
+        );
+        self.out
+            .open(format!("pub struct {name}[{parameters}] as {whole}"));
         self.generic_fields(named, &applied);
         self.out.close();
         self.out.close();
+        self.varying_constants(named, &format!("impl<{parameters}> {whole}"));
     }
 
     /// What rustc says of arguments that were not compiled.
@@ -135,7 +141,11 @@ impl Writer<'_> {
             literal(&inert(&named.item.name.qualified())),
             found.join(", ")
         );
+        let has_variants = !self.tree.files[named.file].bound.variants.files.is_empty();
         let next_step = match named.item.is_declared {
+            _ if has_variants => {
+                "add a macro's value with `Build::variants` in build.rs".to_owned()
+            }
             true => "to add a kernel, name it in `Build::family` in build.rs".to_owned(),
             false => "add an instance with `Build::instantiate` in build.rs; an explicit \
                       specialisation has its own struct unless `Build::family` names the template"
@@ -180,6 +190,7 @@ impl Writer<'_> {
                 Field::Same => cpp,
                 _ => format!("{cpp} in {}", code(&kernel.name.name)),
             });
+            self.out.line(format!("#[position({at})]"));
             self.out
                 .line(format!("pub {name}: {},", passed(&parameter.ty, leaf)));
         }

@@ -15,14 +15,10 @@ const LONGEST_SIGNATURE: usize = 90;
 impl Writer<'_> {
     pub(super) fn kernel(&mut self, named: &Named<'_, Kernel>, generics: &[NamedGeneric<'_>]) {
         let (kernel, file) = (named.item, &self.tree.files[named.file]);
-        let instance = generics.iter().find_map(|generic| {
-            let mut members = generic.item.members.iter();
-            Some((
-                generic,
-                members.position(|it| std::ptr::eq(it.kernel, kernel))?,
-            ))
-        });
-        let mut display = kernel.name.qualified();
+        let mut generics = generics.iter();
+        let instance = generics.find_map(|it| Some((it, it.item.position_of(kernel)?)));
+        let variant = file.bound.variants.of(kernel).map_or(0, |it| it.0);
+        let mut display = self.display(kernel, named.file);
         if named.is_overloaded {
             display += &format!("({})", kernel.name.parameters.join(", "));
         }
@@ -41,7 +37,7 @@ impl Writer<'_> {
         self.out.open("unsafe");
         self.out.line(format!(
             "module: {}, images: {images},",
-            self.path_to(file, "MODULE")
+            self.module_of(file, variant)
         ));
         self.out
             .line(format!("name: {display:?}, symbols: {:?},", kernel.symbols));
@@ -136,6 +132,8 @@ impl Writer<'_> {
     pub(super) fn variable(&mut self, named: &Named<'_, Variable>) {
         let (variable, file) = (named.item, &self.tree.files[named.file]);
         let display = variable.name.qualified();
+        let holders = file.bound.variants.holders(variable).iter();
+        let modules = Vec::from_iter(holders.map(|&at| self.module_of(file, at)));
         let space = match variable.space {
             Space::Constant => "__constant__",
             Space::Global => "__device__",
@@ -143,8 +141,8 @@ impl Writer<'_> {
         self.out.gap();
         self.out.open("::fatbin::__variable!");
         self.out.line(format!(
-            "unsafe {{ module: {}, name: {display:?}, symbols: {:?}, size: {}, constant: {} }}",
-            self.path_to(file, "MODULE"),
+            "unsafe {{ modules: [{}], name: {display:?}, symbols: {:?}, size: {}, constant: {} }}",
+            modules.join(", "),
             variable.symbols,
             variable.ty.bytes(),
             variable.space == Space::Constant

@@ -7,11 +7,12 @@ mod kernel;
 pub(crate) mod library;
 mod record;
 mod text;
+mod variant;
 
-use super::Request;
 use super::identifier::Granted;
 use super::tree::{Module, Placed, Tree};
 use super::types::{Descriptor, Form, Type, Types, use_of};
+use super::{File, Request};
 use fatbin_arch::{CudaVersion, Image};
 use text::{Text, code};
 
@@ -68,8 +69,11 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn preamble(&mut self) {
-        let files = self.tree.files.iter();
-        let modules: Vec<_> = files.map(|file| self.path_to(file, "MODULE")).collect();
+        let mut modules = Vec::new();
+        for file in &self.tree.files {
+            let count = file.bound.variants.files.len().max(1);
+            modules.extend((0..count).map(|variant| self.module_of(file, variant)));
+        }
         let kernels = kernel_paths(&self.tree.root);
         let (toolkit, images) = (self.request.toolkit, self.images(self.request.images));
         build(&mut self.out, toolkit, &images, &modules, &kernels);
@@ -89,6 +93,7 @@ impl Writer<'_> {
         for kernel in &module.kernels {
             self.kernel(kernel, &module.generics);
         }
+        self.siblings(module);
         for (name, child) in &module.children {
             self.out.gap();
             self.out.doc(match child.file {
@@ -114,17 +119,11 @@ impl Writer<'_> {
 
     fn file(&mut self, index: usize) {
         let placed = &self.tree.files[index];
-        let file = placed.bound.file;
-        self.out.gap();
-        self.out.open("::fatbin::__module!");
-        self.out.line(format!("unsafe {:?},", file.source));
-        self.out.line(format!("fatbinary: {:?},", file.fatbinary));
         // At the top, the build's own `IMAGES` has the name.
-        if !self.path.is_empty() {
-            self.out
-                .line(format!("images: {},", self.images(&placed.bound.images)));
-        }
-        self.out.close();
+        let images = (!self.path.is_empty()).then(|| self.images(&placed.bound.images));
+        self.out.gap();
+        self.embed(placed.bound.file, images);
+        self.other_variants(placed);
         for named in &placed.records {
             self.out.gap();
             let mut earlier = self.tree.files[..index].iter();
@@ -149,6 +148,16 @@ impl Writer<'_> {
                 self.out.line(format!("pub use self::{name} as {alias};"));
             }
         }
+    }
+
+    fn embed(&mut self, file: &File<'_>, images: Option<String>) {
+        self.out.open("::fatbin::__module!");
+        self.out.line(format!("unsafe {:?},", file.source));
+        self.out.line(format!("fatbinary: {:?},", file.fatbinary));
+        if let Some(images) = images {
+            self.out.line(format!("images: {images},"));
+        }
+        self.out.close();
     }
 
     /// Makes the type `original` of the file `home` known here as `name`.

@@ -1,4 +1,4 @@
-//! Gathers kernels into generic structs: a template's instances, and the declared families.
+//! Gathers kernels into generic structs: a template's instances, the declared families, and variants.
 //!
 //! A contract for such a struct vouches for all its members. So without a declaration, kernels are
 //! gathered only where the compiler says that they come from one definition.
@@ -7,6 +7,7 @@ mod family;
 mod pattern;
 mod record;
 mod template;
+mod variant;
 
 pub(super) use pattern::Pattern;
 pub(super) use record::{Record, Records};
@@ -123,6 +124,28 @@ impl Generic<'_> {
         Some(self)
     }
 
+    pub fn position_of(&self, kernel: &Kernel) -> Option<usize> {
+        let mut members = self.members.iter();
+        members.position(|it| std::ptr::eq(it.kernel, kernel))
+    }
+
+    /// Its members in groups that can take each other's arguments, and differ only in constants.
+    pub fn siblings(&self) -> Vec<Vec<&Kernel>> {
+        let mut groups = Vec::<(Vec<&Type>, Vec<&Kernel>)>::new();
+        for Member { kernel, arguments } in &self.members {
+            let arguments = arguments.iter().filter_map(|it| match it {
+                Argument::Type(ty) => Some(ty),
+                Argument::Const(_) => None,
+            });
+            let types = Vec::from_iter(arguments.chain(kernel.parameters.iter().map(|it| &it.ty)));
+            match groups.iter_mut().find(|it| it.0 == types) {
+                Some((_, group)) => group.push(kernel),
+                None => groups.push((types, vec![kernel])),
+            }
+        }
+        groups.into_iter().map(|(_, group)| group).collect()
+    }
+
     pub fn has_one_type(&self) -> bool {
         matches!(self.members[0].arguments[..], [Argument::Type(_)])
     }
@@ -172,6 +195,26 @@ pub(super) fn gather<'a>(
     records: &Records<'_>,
     long_bytes: u64,
 ) -> Result<Vec<Generic<'a>>> {
+    if file.variants.files.is_empty() {
+        return gather_among(file, &file.kernels, records, long_bytes);
+    }
+    let mut each = Vec::new();
+    for kernels in file
+        .kernels
+        .chunk_by(|a, b| a.origin.module == b.origin.module)
+    {
+        each.push((kernels, gather_among(file, kernels, records, long_bytes)?));
+    }
+    variant::unite(file, each, records)
+}
+
+/// `all` are the kernels of one module.
+fn gather_among<'a>(
+    file: &BoundFile<'_>,
+    all: &'a [Kernel],
+    records: &Records<'_>,
+    long_bytes: u64,
+) -> Result<Vec<Generic<'a>>> {
     let read = |kernel| Instance::of(kernel, records, long_bytes);
     let (mut generics, mut taken) = (Vec::new(), HashSet::new());
     for declared in &file.file.families {
@@ -180,11 +223,11 @@ pub(super) fn gather<'a>(
             declared,
             records,
         };
-        let kernels = family.kernels(&file.kernels, &mut taken)?;
+        let kernels = family.kernels(all, &mut taken)?;
         let instances = Option::from_iter(kernels.iter().copied().map(read));
         generics.push(family.generic(&kernels, instances)?);
     }
-    let others = file.kernels.iter();
+    let others = all.iter();
     let others = others.filter(|it| it.template.is_some() && !taken.contains(&it.origin));
     generics.extend(template::gather(others.filter_map(read), records));
     Ok(generics)

@@ -11,6 +11,7 @@ use super::inventory::{self, Built, Inventory, Item};
 use super::read::{Dwarf, Entry, Replies};
 use super::refusals::{self, unusable};
 use super::types::{Difference, Lowering, Number, Registry, Type, declaration};
+use super::variants::Variants;
 use super::{File, Part, Unit};
 use crate::Error;
 use crate::bundle::Interface;
@@ -28,6 +29,7 @@ pub(super) struct BoundFile<'a> {
     pub kernels: Vec<Kernel>,
     pub variables: Vec<Variable>,
     pub constants: Vec<Constant>,
+    pub variants: Variants<'a>,
 }
 
 impl BoundFile<'_> {
@@ -78,7 +80,8 @@ impl Kernel {
 pub(super) struct Origin {
     /// Without its tags.
     pub symbol: String,
-    /// After a device link, the raw module path of the only source that defines it.
+    /// After a device link, the raw module path of the only source that defines it. A kernel of a
+    /// variant has that one's label.
     pub module: Vec<String>,
 }
 
@@ -167,6 +170,7 @@ pub(super) fn bind<'a>(
         kernels,
         variables,
         constants,
+        variants: Variants::default(),
     };
     if let Some(interface) = interface {
         *interface = binder.store(inventory, &bound);

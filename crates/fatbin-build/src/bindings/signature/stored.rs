@@ -116,6 +116,7 @@ pub(in crate::bindings) fn restore<'a>(
         kernels,
         variables,
         constants: Option::from_iter(constants)?,
+        variants: Default::default(),
     };
     Some(bound.arranged())
 }

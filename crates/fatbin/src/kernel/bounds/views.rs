@@ -2,7 +2,9 @@
 
 use crate::error::quietly;
 use crate::kernel::Arg;
+use crate::memory::Element;
 use crate::order::Access;
+use crate::queue::Region;
 use crate::{Kernel, View};
 use std::fmt::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -16,9 +18,19 @@ const FIRST_STEP: usize = 32;
 #[derive(Default)]
 pub struct Views {
     pub(super) found: Vec<Found>,
+    pub(crate) outputs: Vec<Output>,
     /// Those of the argument that is being looked into.
     name: String,
     offset: usize,
+}
+
+/// Memory that the kernel may write.
+pub(crate) struct Output {
+    pub name: String,
+    pub address: u64,
+    pub bytes: usize,
+    /// `None` if not even the memory is known.
+    pub element: Option<Element>,
 }
 
 pub(super) struct Found {
@@ -69,6 +81,15 @@ impl Views {
             access,
             demanded: view.len(),
             len_at: view.len_at(),
+        });
+    }
+
+    pub(crate) fn add_output(&mut self, region: Region<'_>, element: Option<Element>) {
+        self.outputs.push(Output {
+            name: self.name.clone(),
+            address: region.address,
+            bytes: region.bytes,
+            element,
         });
     }
 
