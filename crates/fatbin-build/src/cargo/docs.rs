@@ -43,6 +43,22 @@ pub(super) fn keep(
     }
 }
 
+/// Refuses the way of 0.1.0, whose loss an author would otherwise learn of only on docs.rs. Returns a
+/// warning if its file is still there.
+pub(super) fn retired_snapshot(settings: &Settings, name: &str) -> Result<Option<String>> {
+    let retired = |what: &str| {
+        error!(Setting, "{what}: docs.rs now builds from fatbin-prebuilt").help(format!(
+            "delete fatbin-docs, run {WRITE} without FATBIN_DOCS, and publish fatbin-prebuilt"
+        ))
+    };
+    if settings.environment.text("FATBIN_DOCS").is_some() {
+        return Err(retired("FATBIN_DOCS is set, but writes nothing any more"));
+    }
+    let file = format!("fatbin-docs/{name}.rs");
+    let is_there = settings.environment.root()?.join(&file).exists();
+    Ok(is_there.then(|| retired(&format!("{file} is no longer used")).to_string()))
+}
+
 fn kept(shelf: &Shelf<'_>) -> Option<String> {
     let text = fs::read_to_string(shelf.path(shelf.declarations())).ok()?;
     Some(text.trim_start_matches('\u{feff}').to_owned())

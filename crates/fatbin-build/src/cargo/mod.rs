@@ -51,6 +51,7 @@ pub(crate) fn build(settings: &Settings, name: &str, goal: Goal) -> Result<Outco
         name,
         out: &out,
     };
+    let of_snapshot = docs::retired_snapshot(settings, name)?;
     editor::announce(order);
     let root = environment.root()?;
     let followable = |said: &str| editor::with_full_paths(&root, said);
@@ -86,6 +87,7 @@ pub(crate) fn build(settings: &Settings, name: &str, goal: Goal) -> Result<Outco
             Err((_, error)) => return Err(error.reworded(&followable)),
         }
     };
+    outcome.warnings.extend(of_snapshot);
     outcome.directives = tell(environment, directives);
     for warning in &mut outcome.warnings {
         *warning = followable(warning);

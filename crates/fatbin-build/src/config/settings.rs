@@ -44,6 +44,12 @@ impl Debugging {
 }
 
 impl Settings {
+    /// Those of the whole build, then those that single files add.
+    pub fn all_options(&self) -> impl Iterator<Item = &FileOptions> {
+        let of_files = self.files.iter().map(|(_, options)| options);
+        [&self.options].into_iter().chain(of_files)
+    }
+
     pub fn new() -> Self {
         Self {
             environment: Environment::process(),

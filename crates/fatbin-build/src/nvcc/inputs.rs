@@ -76,6 +76,13 @@ record!(Input: path, own, digest);
 record!(enum Doubt: Unfollowed, Unsettled, Clock, Embeds);
 record!(Inputs: files, sought, folders, findings, times, doubts, is_complete, text);
 
+impl Recipe {
+    /// Those of the macros that come from outside the source.
+    pub(crate) fn mentions(&self) -> Mentions {
+        Mentions::of(self.macros.as_bytes())
+    }
+}
+
 impl Inputs {
     /// Records the files that were `read`, each with whether it is the user's own, and those
     /// `embedded`. `None` if one has changed since the build began: the steps may then disagree.
@@ -96,7 +103,7 @@ impl Inputs {
         let trees = trees.unwrap_or_default();
 
         let (mut inputs, mut mentions) = (Vec::new(), Vec::new());
-        mentions.push((".", Arc::new(Mentions::of(recipe.macros.as_bytes()))));
+        mentions.push((".", Arc::new(recipe.mentions())));
         for (path, &own) in &read {
             // The digest first: only a file that is unchanged after it was taken is as compiled.
             let digest = files.digest(path);

@@ -169,6 +169,7 @@ fn attempt<'a>(
         paths::write(&order.rust_file(), rust.as_bytes())?;
     }
     for recipe in built.recipes {
+        consulted.mentioned.extend(recipe.mentions().anywhere);
         consulted.read.insert((recipe.name, true));
         consulted.searched.extend(recipe.search);
     }

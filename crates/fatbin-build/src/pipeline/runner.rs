@@ -34,6 +34,8 @@ pub(crate) struct Consulted {
     pub searched: BTreeSet<String>,
     /// Files that the compilers may have looked for, and that may not exist.
     pub sought: BTreeSet<String>,
+    /// The names in the settings' macros, which a source could ask for.
+    pub mentioned: BTreeSet<String>,
     /// Whether `read` may lack some.
     pub is_incomplete: bool,
 }

@@ -6,6 +6,7 @@ use super::places::{Places, is_generated};
 use crate::{
     Result,
     bundle::{Blob, Input, Inputs},
+    config::flags,
     error,
     lean::Gather,
     nvcc::{Context, folder_of},
@@ -33,17 +34,11 @@ pub(super) fn record(
         )
         .help("write the bundle with g++"));
     }
+    refuse_strays(context, consulted, places)?;
     let name = |path: &str| places.name(path.as_ref()).filter(|it| !is_generated(it));
     let (mut files, mut folders) = (BTreeSet::new(), BTreeSet::new());
-    let (mut sought, mut mentioned) = (BTreeSet::new(), BTreeSet::new());
+    let (mut sought, mut mentioned) = (BTreeSet::new(), consulted.mentioned.clone());
     for (path, own) in &consulted.read {
-        if *own && places.name(path.as_ref()).is_none() {
-            return Err(error!(
-                Prebuilt,
-                "the kernels read {path}, which a dependent's build could not find"
-            )
-            .help("move it into the package, or name its folder with `Build::include`"));
-        }
         if let Some(file) = name(path).filter(|_| *own) {
             files.insert(file);
             folders.extend(name(folder_of(path)));
@@ -104,6 +99,24 @@ pub(super) fn record(
     })
 }
 
+/// A file of the author's that is in no place could change unnoticed.
+fn refuse_strays(context: &Context<'_>, consulted: &Consulted, places: &Places) -> Result<()> {
+    let options = context.settings.all_options();
+    let flags = Vec::from_iter(options.flat_map(|it| flags::for_any_machine(&it.flags)));
+    let named = context.toolchain.named.iter();
+    let in_flags = named.filter(|path| flags.iter().any(|it| it.contains(*path)));
+    let own = consulted.read.iter().filter(|(_, own)| *own);
+    let mut all = own.map(|(path, _)| path).chain(in_flags);
+    match all.find(|it| places.name(it.as_ref()).is_none()) {
+        None => Ok(()),
+        Some(path) => Err(error!(
+            Prebuilt,
+            "the kernels read {path}, which a dependent's build could not find"
+        )
+        .help("move it into the package, or name its folder with `Build::include`")),
+    }
+}
+
 /// Each as a phrase, such as `cuda/k.cu changed`.
 pub(super) fn differences(stored: &Inputs, places: &Places) -> Result<Vec<String>> {
     let path = |name: &str| places.root.join(places.path(name));
@@ -133,7 +146,7 @@ pub(super) fn consulted(stored: &Inputs, places: &Places) -> Consulted {
         read: files.map(|it| (path(&it.name), true)).gather(),
         searched: stored.folders.iter().map(path).gather(),
         sought: stored.absent.iter().map(path).gather(),
-        is_incomplete: false,
+        ..Consulted::default()
     }
 }
 

@@ -36,8 +36,7 @@ impl Places {
         let beside = files.chain(&settings.ptx_files).flat_map(|it| it.parent());
         let mut named = settings.folders.clone();
         named.extend(beside.map(Path::to_owned));
-        let of_files = settings.files.iter().map(|(_, options)| options);
-        for options in [&settings.options].into_iter().chain(of_files) {
+        for options in settings.all_options() {
             named.extend(options.includes.iter().cloned());
             let in_flags = flags::include_folders(&options.flags);
             named.extend(in_flags.into_iter().map(PathBuf::from));

@@ -29,6 +29,8 @@ pub(crate) struct Toolchain {
     pub includes: Vec<PathBuf>,
     /// The same folders as nvcc names them, and resolved as gcc shortens system ones.
     spelled_includes: Vec<String>,
+    /// The package and its output. They can lie under the host compiler's prefix, as /usr/src/app does.
+    users_folders: Vec<PathBuf>,
     pub top: PathBuf,
     /// The compilers, for cargo to watch.
     pub programs: Vec<PathBuf>,
@@ -128,7 +130,11 @@ impl Toolchain {
             // CUB and Thrust refuse the old preprocessor.
             arguments.push("-Xcompiler=/utf-8,/Zc:preprocessor".to_owned());
         }
+        let given = ["CARGO_MANIFEST_DIR", "OUT_DIR"].into_iter();
+        let mut users_folders = Vec::from_iter(given.flat_map(|it| environment.ambient_path(it)));
+        users_folders.push(environment.root()?);
         Ok(Self {
+            users_folders,
             nvcc: toolkit.nvcc.clone(),
             host,
             arguments,
@@ -160,6 +166,11 @@ impl Toolchain {
     /// Whether a header, as the preprocessor spells it, came with the toolkit or the host compiler.
     /// `system` is the preprocessor's own opinion, which `-isystem` extends to the user's headers.
     pub fn provides(&self, header: &str, system: bool) -> bool {
+        let holds = |folder: &Path| Path::new(header).starts_with(folder);
+        let is_users = |prefix: &Path| {
+            let mut folders = self.users_folders.iter();
+            folders.any(|it| it != prefix && it.starts_with(prefix) && holds(it))
+        };
         let of_host = || {
             let prefix = self
                 .host
@@ -170,7 +181,7 @@ impl Toolchain {
             prefix
                 .into_iter()
                 .chain([Path::new("/usr")])
-                .any(|it| Path::new(header).starts_with(it))
+                .any(|it| holds(it) && !is_users(it))
         };
         self.spelled_includes
             .iter()

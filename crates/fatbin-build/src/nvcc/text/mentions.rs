@@ -62,7 +62,11 @@ impl Mentions {
             let part = comment.map_or(part, |(code, _)| code);
             // In a macro, what stands between angle brackets is expanded in its turn.
             let angled = part.split('<').skip(1).filter_map(|it| it.split_once('>'));
-            let angled: Vec<_> = angled.map(|(name, _)| name).filter(|_| !defines).collect();
+            let mut angled = Vec::from_iter(angled.map(|(name, _)| name));
+            if defines {
+                let with_an_extension = angled.drain(..).filter(|it| it.contains('.'));
+                self.anywhere.extend(with_an_extension.map(str::to_owned));
+            }
             let words = part.split(|c: char| c.is_whitespace() || "()<>,=#".contains(c));
             let paths = words.filter(|word| could_be_a_path(word) && !angled.contains(word));
             self.pieces.extend(paths.map(str::to_owned));

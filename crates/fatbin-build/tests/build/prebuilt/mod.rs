@@ -215,3 +215,13 @@ fn a_file_that_is_no_whole_bundle_is_told_apart() {
     project.write(".cargo-ok", "");
     assert_eq!(open(&project).unwrap_err().kind(), ErrorKind::Toolkit);
 }
+
+#[test]
+fn a_crate_with_a_snapshot_for_docs_rs_is_told_what_replaces_it() {
+    let mut project = published();
+    project.write("fatbin-docs/kernels.rs", "");
+    let told = ["fatbin-docs", "FATBIN_PREBUILT=write cargo build"];
+    assert_says(&open(&project).unwrap().warnings.join("\n"), &told);
+    let error = open(project.set("FATBIN_DOCS", "write")).unwrap_err();
+    assert_says(&error.to_string(), &told);
+}

@@ -118,6 +118,47 @@ fn a_bundle_serves_in_another_place_and_is_replaced_only_whole() {
 }
 
 #[test]
+fn files_that_are_reached_in_a_roundabout_way_count() {
+    let source = "#include <third.h>\n#define HAS_FAST __has_include(<fast.h>)\n\
+                  #if HAS_FAST && !__has_include(TUNING)\n\
+                  __global__ void fill(int* out) { *out = THIRD; }\n#endif\n";
+    let files = [
+        ("cuda/k.cu", source),
+        ("third/third.h", "#define THIRD 3"),
+        ("bare/fast.h", ""),
+        ("../options", "-DFROM_A_FILE"),
+    ];
+    let mut project = Project::new(&files).without_the_runtime();
+    // The package lies under the compiler's prefix, as /usr/src/app does.
+    let compiler = project.script("../bin/g++", "exec g++ \"$@\"");
+    project.set("NVCC_CCBIN", compiler.canonicalize().unwrap());
+    let script = |project: &Project| {
+        let mut build = project.build();
+        build.include("bare").define("TUNING", "\"tuning.def\"");
+        build.flag(format!("-isystem={}/third", project.root.display()));
+        build
+    };
+    let mut build = script(project.set("FATBIN_PREBUILT", "write"));
+    build.try_compile("kernels").unwrap();
+    let options = project.root.with_file_name("options");
+    build.flag(format!("-Xcompiler=@{}", options.display()));
+    let with_options = build.try_compile("other");
+
+    project.write("third/third.h", "#define THIRD 4");
+    project.write("cuda/tuning.def", "");
+    fs::remove_file(project.root.join("bare/fast.h")).unwrap();
+    assert_says(
+        &refusal(script(project.set("FATBIN_PREBUILT", "check")).try_compile("kernels")),
+        &[
+            "third/third.h changed",
+            "cuda/tuning.def is new",
+            "bare/fast.h is gone",
+        ],
+    );
+    assert_says(&refusal(with_options), &["/options, which a dependent"]);
+}
+
+#[test]
 fn the_targets_are_portable_unless_they_are_named() {
     let mut project = Project::with_a_kernel();
     project.set("FATBIN_PREBUILT", "write");
