@@ -9,15 +9,17 @@ use std::ptr;
 thread_local! {
     /// The context that was current when we last looked. Other libraries may have changed it.
     static SEEN: Cell<CUcontext> = const { Cell::new(ptr::null_mut()) };
-    /// Whether that is there only because of us, so that nobody relies on its staying.
+    /// Whether that is only left over from a call of ours, so that nobody relies on its staying.
     static IS_OURS: Cell<bool> = const { Cell::new(false) };
 }
 
-/// While this lives, a context is current. Then the thread gets back the one that was another's.
+/// While this lives, a context is current. Then the thread gets back the one that was another's, or
+/// that of an enclosing guard.
 #[must_use]
 pub(crate) struct Bound {
     context: &'static Context,
     displaced: Option<Handle<cuda::CUctx_st>>,
+    was_ours: bool,
 }
 
 /// While this lives, the thread may allocate and wait although another library is capturing a graph.
@@ -39,10 +41,11 @@ impl Context {
         }
         let was_ours = found.is_null() || (found == SEEN.get() && IS_OURS.get());
         SEEN.set(own);
-        IS_OURS.set(was_ours);
+        IS_OURS.set(false);
         Ok(Bound {
             context: self,
             displaced: (!was_ours && found != own).then_some(Handle(found)),
+            was_ours,
         })
     }
 
@@ -76,8 +79,8 @@ impl Drop for Bound {
             // SAFETY: the driver gave us the handle, and checks it.
             unsafe { self.context.driver.cuCtxSetCurrent(displaced) };
             SEEN.set(displaced);
-            IS_OURS.set(false);
         }
+        IS_OURS.set(self.was_ours && self.context.seems_bound());
     }
 }
 

@@ -3,7 +3,8 @@
 use crate::{launch_once, message, on};
 use fake_driver::{FakeDriver, Wait, waits_of};
 use fatbin::dlpack::{self, Form, Tensor};
-use fatbin::{Gpu, Result, Stream};
+use fatbin::{Gpu, Library, Result, Stream};
+use runtime_suite::kernels::IMAGES;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
@@ -60,6 +61,22 @@ fn anothers_context_stays_current_and_a_thread_without_one_keeps_ours() {
             use_everything(first, 2)
         },
     );
+}
+
+#[test]
+fn a_launcher_keeps_its_gpu_when_its_closure_uses_another() {
+    extern "C" fn no_error() -> i32 {
+        0
+    }
+    // SAFETY: the function does nothing.
+    static LIBRARY: Library = unsafe { Library::new("ops", IMAGES, None, no_error) };
+    on(FakeDriver::new().gpus(&["9.0", "9.0"]), |_, stream| {
+        let second = Gpu::open(1)?.stream()?;
+        let within = stream.call(&LIBRARY, |_| launch_once(&second).map(|()| current()))?;
+        launch_once(&second)?;
+        assert_eq!((within, current()), (1, 2));
+        Ok(())
+    });
 }
 
 #[derive(Debug)]
@@ -152,6 +169,28 @@ fn a_tensor_goes_out_and_comes_back_in_order() {
             assert_eq!(ours.download(&*buffer)?, [1, 2, 3, 4, 0, 0]);
             assert_eq!(Arc::strong_count(&buffer), 1);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_consumer_is_followed_up_to_its_deletion_of_the_tensor() {
+    on(FakeDriver::new(), |gpu, ours| {
+        let consumers = [gpu.stream()?, gpu.stream()?];
+        let numbers = consumers.each_ref().map(dlpack::stream_number);
+        let mut buffer = Arc::new(ours.zeros::<f32>(6)?);
+        // SAFETY: the streams outlive the buffer, and nothing uses the tensors.
+        unsafe {
+            let export = |on| dlpack::export(buffer.clone(), &[6], Some(on), Form::Versioned);
+            // The first consumer can go on reading after the second has been made to follow it.
+            for managed in [export(numbers[0])?, export(numbers[1])?] {
+                Form::Versioned.delete(managed);
+            }
+        }
+        let buffer = Arc::get_mut(&mut buffer).unwrap();
+        let waits = waits_of(|| ours.fill_zero(buffer).unwrap());
+        let is_followed = |it: isize| waits.iter().any(|wait| wait.stream == it.cast_unsigned());
+        assert_eq!(numbers.map(is_followed), [true; 2]);
         Ok(())
     });
 }

@@ -4,6 +4,7 @@ use crate::driver::LEGACY;
 use crate::error::Locate;
 use crate::interop::raw::lend;
 use crate::order::Access;
+use crate::queue::{Submit, Usage, Work, later};
 use crate::{Buffer, Gpu, Result, Stream, TensorError};
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
@@ -17,7 +18,31 @@ const NO_WAIT: isize = -1;
 struct Exported<Managed, T> {
     managed: Managed,
     shape_and_strides: Vec<i64>,
+    loan: Loan<T>,
+}
+
+struct Loan<T> {
     buffer: Arc<Buffer<T>>,
+    consumer: Option<Stream>,
+}
+
+impl<T: Element> Loan<T> {
+    /// Whoever used the buffer since the export has followed only the consumer's work up to then.
+    /// So its stream is entered again, with all that it has been given.
+    fn end(self) {
+        let Self { buffer, consumer } = self;
+        let Some(consumer) = consumer else { return };
+        later::release(consumer.queue.context(), move || {
+            let (queue, region) = (&consumer.queue, buffer.view().region());
+            if queue.is_capturing()? || region.usage.map_or(Ok(false), Usage::is_captured)? {
+                return Ok(false);
+            }
+            let mut submit = Submit::begin(queue, Work::Free)?;
+            submit.uses(region, Access::Read)?;
+            submit.end();
+            Ok(true)
+        });
+    }
 }
 
 /// Describes `buffer` as a row-major tensor of `shape`, and keeps it until the consumer deletes that.
@@ -29,7 +54,8 @@ struct Exported<Managed, T> {
 ///
 /// `stream` must be one of the buffer's GPU, and outlive the buffer. The consumer's work with the
 /// tensor must be on that stream, or be waited for by it or by the host, before the tensor is
-/// deleted and before any other use of the buffer that could conflict with it.
+/// deleted and before any other use of the buffer that could conflict with it. No other thread may
+/// use the buffer during this call.
 #[track_caller]
 pub unsafe fn export<T: Element>(
     buffer: impl Into<Arc<Buffer<T>>>,
@@ -47,16 +73,17 @@ pub unsafe fn export<T: Element>(
     let region = buffer.view().region();
     let context = region.usage.expect("a buffer has a usage").context;
     let gpu = Gpu { context };
-    match stream.unwrap_or(LEGACY.addr().cast_signed()) {
-        NO_WAIT => {}
+    let consumer = match stream.unwrap_or(LEGACY.addr().cast_signed()) {
+        NO_WAIT => None,
         number @ ..=0 => return Err(TensorError::Stream { number }.error()),
         number => {
             let handle = ptr::without_provenance_mut(number.cast_unsigned());
             // SAFETY: the caller promises it.
             let theirs = unsafe { Stream::from_raw(&gpu, handle) };
             lend(&theirs, region, Access::Write).at_caller()?;
+            Some(theirs)
         }
-    }
+    };
     let (device_type, device_id) = device(&gpu);
     let tensor = Description {
         data: ptr::without_provenance_mut(region.address as usize),
@@ -68,16 +95,16 @@ pub unsafe fn export<T: Element>(
         strides: numbers[shape.len()..].as_ptr(),
         byte_offset: 0,
     };
-    let owner = ptr::null_mut();
+    let (owner, loan) = (ptr::null_mut(), Loan { buffer, consumer });
     Ok(match form {
-        Form::Versioned => hand_over(numbers, buffer, |deleter| abi::Versioned {
+        Form::Versioned => hand_over(numbers, loan, |deleter| abi::Versioned {
             version: abi::VERSION,
             owner,
             deleter,
             flags: 0,
             tensor,
         }),
-        Form::Unversioned => hand_over(numbers, buffer, |deleter| abi::Unversioned {
+        Form::Unversioned => hand_over(numbers, loan, |deleter| abi::Unversioned {
             tensor,
             owner,
             deleter,
@@ -85,20 +112,21 @@ pub unsafe fn export<T: Element>(
     })
 }
 
-fn hand_over<Managed, T>(
+fn hand_over<Managed, T: Element>(
     shape_and_strides: Vec<i64>,
-    buffer: Arc<Buffer<T>>,
+    loan: Loan<T>,
     describe: impl FnOnce(abi::Deleter) -> Managed,
 ) -> NonNull<c_void> {
-    unsafe extern "C" fn delete<Whole>(managed: *mut c_void) {
+    unsafe extern "C" fn delete<Managed, T: Element>(managed: *mut c_void) {
         // SAFETY: DLPack calls this once, with the pointer that it was given.
-        drop(unsafe { Box::from_raw(managed.cast::<Whole>()) });
+        let exported = unsafe { Box::from_raw(managed.cast::<Exported<Managed, T>>()) };
+        exported.loan.end();
     }
 
     let exported = Box::new(Exported {
-        managed: describe(Some(delete::<Exported<Managed, T>>)),
+        managed: describe(Some(delete::<Managed, T>)),
         shape_and_strides,
-        buffer,
+        loan,
     });
     NonNull::from(Box::leak(exported)).cast()
 }
