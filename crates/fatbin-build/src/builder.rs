@@ -187,6 +187,13 @@ impl Build {
         self
     }
 
+    /// Makes it an error if a kernel spills registers to local memory, for any target.
+    /// [`FileOptions::deny_spills`] sets it for one file. Code that is compiled with `-G` is exempt.
+    pub fn deny_spills(&mut self, denied: bool) -> &mut Self {
+        self.settings.options.deny_spills(denied);
+        self
+    }
+
     /// Sets the targets, such as `"80,90a"`, for when no environment variable does.
     pub fn archs(&mut self, targets: impl ToString) -> &mut Self {
         self.settings.archs = Some(targets.to_string());

@@ -31,6 +31,8 @@ pub enum ErrorKind {
     Io,
     /// The crate's prebuilt images are out of date or damaged, or are not what was asked for.
     Prebuilt,
+    /// A kernel spills registers, and the build denies that.
+    Spills,
 }
 
 /// Why a build failed, and what to do about it.

@@ -14,6 +14,7 @@ pub struct FileOptions {
     pub(crate) defines: BTreeMap<String, Option<String>>,
     pub(crate) flags: Vec<String>,
     pub(crate) archs: Option<String>,
+    pub(crate) denies_spills: Option<bool>,
     pub(crate) instances: Vec<String>,
     pub(crate) constants: Vec<String>,
     pub(crate) families: Vec<Family>,
@@ -55,6 +56,13 @@ impl FileOptions {
         self
     }
 
+    /// Makes it an error if a kernel of this file spills registers, or exempts the file from
+    /// [`crate::Build::deny_spills`].
+    pub fn deny_spills(&mut self, denied: bool) -> &mut Self {
+        self.denies_spills = Some(denied);
+        self
+    }
+
     /// These settings, then `more` on top of them.
     pub(crate) fn and(&self, more: &Self) -> Self {
         let mut constants = [&self.constants[..], &more.constants].concat();
@@ -70,6 +78,7 @@ impl FileOptions {
                 .gather(),
             flags: [&self.flags[..], &more.flags].concat(),
             archs: more.archs.clone().or(self.archs.clone()),
+            denies_spills: more.denies_spills.or(self.denies_spills),
             instances: [&self.instances[..], &more.instances].concat(),
             constants,
             families: [&self.families[..], &more.families].concat(),

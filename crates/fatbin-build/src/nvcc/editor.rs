@@ -27,9 +27,14 @@ pub(crate) fn database(
     let full = |path: &Path| context.root.join(path).components().collect::<PathBuf>();
     let mut seen: BTreeSet<_> = sources.iter().map(|it| full(&it.0.path)).gather();
     let (directory, mut entries) = (quoted(&context.root.to_string_lossy()), Vec::new());
+    let mut described = BTreeSet::new();
     // A header that several languages read is shown as the first of these sees it.
     for language in [Language::Cuda, Language::Cpp, Language::C] {
         for (source, images) in sources.iter().filter(|it| it.0.language == language) {
+            // A file with variants is shown as the first.
+            if !described.insert(&source.path) {
+                continue;
+            }
             let common = arguments(context, toolkit, source, images)?;
             let common = String::from_iter(common.iter().map(|it| quoted(it) + ", "));
             let mut add = |file: &Path, more: &str| {

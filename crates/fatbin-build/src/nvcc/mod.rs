@@ -11,6 +11,7 @@ mod kept;
 pub(crate) mod products;
 mod recipe;
 pub(crate) mod reports;
+pub(crate) mod spills;
 mod text;
 mod workshop;
 

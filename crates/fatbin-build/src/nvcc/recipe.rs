@@ -1,6 +1,6 @@
 //! From one source and its settings to the arguments of nvcc.
 
-use super::{appendix, context::Context};
+use super::{appendix, context::Context, spills};
 use crate::{
     Result,
     config::{Family, Language, Source, Variant, flags, shell},
@@ -52,7 +52,8 @@ impl Recipe {
         shell::path(&paths::resolve(&context.root.join(&source.path))?)?;
         context.examine(&name)?;
         let options = &source.options;
-        let flags = context.flags(options)?;
+        let mut flags = context.flags(options)?;
+        flags.extend(spills::denial(options, &flags));
         let is_bound = !one_command && source.language == Language::Cuda;
         if !is_bound && !options.constants.is_empty() || one_command && !options.families.is_empty()
         {

@@ -1,6 +1,6 @@
 //! The place where one job runs its tools.
 
-use super::{context::Context, diagnostics, products};
+use super::{context::Context, diagnostics, products, spills};
 use crate::{
     Error, Result,
     config::{FLAG_VARIABLES, shell},
@@ -122,11 +122,12 @@ impl<'a> Workshop<'a> {
         self.peak_memory
             .set(self.peak_memory.get().max(exit.peak_memory));
         let prefix = format!("{}{}", self.route.display(), std::path::MAIN_SEPARATOR);
-        let said = exit.said.replace(&prefix, "");
+        let mut said = exit.said.replace(&prefix, "");
+        let spills = spills::check(command, &mut said, doing);
         paths::require_room(self.folder(), ROOM, doing)?;
         self.notice_other_tools();
         if exit.status.success() {
-            self.check_products(doing).map(|()| said)
+            self.check_products(doing).and(spills).map(|()| said)
         } else if diagnostics::was_killed(&exit) {
             Err(error!(
                 OutOfMemory,

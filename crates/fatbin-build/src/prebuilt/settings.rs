@@ -66,6 +66,8 @@ pub(super) fn of_source(source: &Source, places: &Places) -> bundle::Source {
         defines,
         flags,
         archs,
+        // It changes no code.
+        denies_spills: _,
         instances,
         constants,
         families,

@@ -7,7 +7,7 @@ use crate::{
     Result,
     engine::{Key, Stored},
     error,
-    nvcc::{Context, Recipe, Workshop},
+    nvcc::{Context, Recipe, Workshop, spills},
     outcome::Step,
     paths,
 };
@@ -88,6 +88,8 @@ fn check(workshop: &Workshop<'_>, checking: &Checking<'_>) -> Result<Code> {
     let mut cubins = Vec::new();
     for ((recipe, _), ptx) in checking.parts.iter().zip(&texts) {
         let mut flags = recipe.flags.clone();
+        // The checks take registers. The image without them was held to this.
+        flags.retain(|it| it != spills::DENIAL);
         flags.extend(least.map(|least| format!("--maxrregcount={least}")));
         cubins.push(workshop.assemble(ptx, *arch, &flags, &doing)?.0);
     }

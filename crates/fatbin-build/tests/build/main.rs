@@ -20,6 +20,7 @@ mod project;
 mod rebuilds;
 #[cfg(feature = "sccache-tests")]
 mod sccache;
+mod spills;
 mod text;
 mod toolkits;
 mod variants;
