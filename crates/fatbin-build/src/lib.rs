@@ -18,6 +18,7 @@ mod engine;
 mod error;
 mod launchers;
 mod lean;
+mod lines;
 mod nvcc;
 mod outcome;
 mod paths;

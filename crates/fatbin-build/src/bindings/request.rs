@@ -1,6 +1,7 @@
 //! What the generator is given.
 
 use super::{AllowedEmpty, read::Description};
+use crate::lines::Places;
 use crate::{
     Result,
     bundle::Interface,
@@ -70,5 +71,6 @@ pub(crate) struct Part<'a> {
     pub constants: &'a [String],
     /// The doc comment of each kernel's definition, in order.
     pub comments: &'a [String],
+    pub places: Option<&'a Places>,
     pub description: Description,
 }

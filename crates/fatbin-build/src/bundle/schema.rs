@@ -174,6 +174,8 @@ message! {
         /// `DW_AT_count`
         11 count: Option<u64>,
         12 answer: Option<Answer>,
+        /// Where the author's files define it, for documentation: `cuda/k.cu:12`.
+        13 place: Option<String>,
     }
 }
 

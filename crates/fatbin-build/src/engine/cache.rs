@@ -20,7 +20,7 @@ use std::{
 };
 
 /// Part of every key. Raise it when an entry's layout or meaning changes.
-const FORMAT: &str = "fatbin cache 9";
+const FORMAT: &str = "fatbin cache 10";
 const DEFAULT_LIMIT_MIB: u64 = 5 * 1024;
 /// No entry is written or read above this size.
 const LARGEST_ENTRY: u64 = 2 << 30;

@@ -3,17 +3,15 @@
 use super::{
     context::Context,
     invocation::Invocation,
+    outline::Outline,
     recipe::Recipe,
-    text::{
-        comments::Lines,
-        declarations::{self, Bodies},
-        preprocessed::Preprocessed,
-    },
+    text::{comments::Lines, preprocessed::Preprocessed},
     workshop::Workshop,
 };
 use crate::{
     Result,
     engine::{Digest, record},
+    lines::{Places, Runs},
     paths,
 };
 use fatbin_arch::Arch;
@@ -27,14 +25,18 @@ pub(crate) struct Text {
     pub declarations: Digest,
     /// The doc comment of each kernel's definition, in order. No digest covers these.
     pub comments: Vec<String>,
+    /// Of the lines that are left. No digest covers these either.
+    pub places: Places,
 }
-record!(Text: whole, declarations, comments);
+record!(Text: whole, declarations, comments, places);
+record!(Places: files, positions);
+record!(Runs: 0);
 
 impl Text {
     pub fn keep(context: &Context<'_>, recipe: &Recipe, text: &Preprocessed) -> Result<Self> {
-        let emptied = declarations::rewrite(&text.bytes, |_| String::new(), "", Bodies::Emptied);
+        let outline = Outline::of(context, recipe, &text.bytes);
         let mut sources = HashMap::new();
-        let comments = emptied.starts.iter().map(|&start| {
+        let comments = outline.starts.iter().map(|&start| {
             let (file, line) = text.place_of_byte(start)?;
             // A `#line` can name a file whose edits nobody would notice.
             (file == recipe.name || text.files.contains_key(file)).then_some(())?;
@@ -48,7 +50,8 @@ impl Text {
         });
         let kept = Self {
             whole: text.digest(false),
-            declarations: Preprocessed::read(emptied.text).digest(false),
+            declarations: outline.digest(),
+            places: outline.places(),
             comments: comments.map(Option::unwrap_or_default).collect(),
         };
         paths::write(&kept.file(context), &text.bytes).map(|()| kept)

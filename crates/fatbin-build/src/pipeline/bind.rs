@@ -11,6 +11,7 @@ use crate::{
     bundle::Interface,
     engine::{Key, Stored, record},
     error,
+    lines::Places,
     nvcc::Context,
     steps::{Code, Compiled, signatures},
 };
@@ -104,7 +105,12 @@ impl Described<'_> {
         let targets = module.targets.iter().zip(&self.signatures);
         targets.fold(key, |key, (target, signatures)| {
             let parts = module.parts(target);
-            let key = parts.fold(key, |key, (_, image)| key.parts(comments(image)));
+            let key = parts.fold(key, |key, (_, image)| {
+                let key = key.parts(comments(image));
+                places(image)
+                    .iter()
+                    .fold(key, |key, it| key.parts(&it.files).part(&it.positions.0))
+            });
             key.part(format!("{:?}", target.shipped))
                 .part(target.code.product.digest)
                 .parts(signatures.iter().map(|it| it.digest))
@@ -137,6 +143,7 @@ impl bindings::Units for Described<'_> {
                     linked: linked.map(|code| code.cubin),
                     constants: &recipe.constants,
                     comments: comments(image),
+                    places: places(image),
                     description: description.read()?,
                 });
             }
@@ -154,4 +161,8 @@ impl bindings::Units for Described<'_> {
 
 fn comments(image: &Compiled<Code>) -> &[String] {
     image.text.as_ref().map_or(&[], |text| &text.comments)
+}
+
+fn places(image: &Compiled<Code>) -> Option<&Places> {
+    image.text.as_ref().map(|text| &text.places)
 }

@@ -14,7 +14,7 @@ use crate::{
     config::flags,
     engine::{Demand, Digest, Key, Stored, record},
     error,
-    nvcc::{Bodies, Context, Recipe, Text, Workshop, declarations},
+    nvcc::{Bodies, Context, Outline, Recipe, Text, Workshop, declarations},
     outcome::{Step, Why, Work},
     plan::gencode,
 };
@@ -35,7 +35,7 @@ const FLAGS: [&str; 6] = [
 /// A round follows pointers one template further, and a template can point to new ones for ever.
 const MOST_ROUNDS: usize = 8;
 
-record!(Description: sections);
+record!(Description: sections, indices);
 record!(Questions: insides, variables, placed);
 record!(Section: name, bytes);
 
@@ -102,11 +102,12 @@ impl Asking<'_> {
         text: &[u8],
         bodies: Bodies,
     ) -> Result<Description> {
+        let outline = Outline::of(workshop.context, self.recipe, text);
         let text = declarations::rewrite(text, Questions::about_kernel, Questions::UNNAMED, bodies);
         let ask = |instantiates, constructs| {
             self.question(
                 workshop,
-                &text.text,
+                (&text.text, &outline),
                 bodies,
                 Reach {
                     instantiates,
@@ -131,7 +132,7 @@ impl Asking<'_> {
     fn question(
         &self,
         workshop: &Workshop<'_>,
-        text: &[u8],
+        (text, outline): (&[u8], &Outline<'_>),
         bodies: Bodies,
         reach: Reach,
     ) -> Result<Description> {
@@ -141,7 +142,7 @@ impl Asking<'_> {
         };
         let ask = |questions: &Questions| {
             let asked = questions.around(text, dialect, reach, self.recipe.constants.len());
-            let description = self.compile(workshop, &asked)?;
+            let description = self.compile(workshop, &asked, outline)?;
             let raised = Questions::raised_by(&description, reach)
                 .map_err(|problem| workshop.unplanned(&self.doing(), &problem))?;
             Result::Ok((description, raised))
@@ -177,13 +178,19 @@ impl Asking<'_> {
         }
     }
 
-    fn compile(&self, workshop: &Workshop<'_>, text: &[u8]) -> Result<Description> {
+    fn compile(
+        &self,
+        workshop: &Workshop<'_>,
+        text: &[u8],
+        outline: &Outline<'_>,
+    ) -> Result<Description> {
         let mut command = workshop.nvcc();
         command.arg(gencode(Image::ptx(self.arch)));
         command.args(&self.flags).args(FLAGS);
         command.arg(workshop.provide("signatures.cup", text)?);
         let (ptx, _) = workshop.make(command, "signatures.ptx", &self.doing())?;
-        Description::of(&ptx).map_err(|problem| workshop.unplanned(&self.doing(), &problem))
+        Description::of(&ptx, outline.indices(&ptx))
+            .map_err(|problem| workshop.unplanned(&self.doing(), &problem))
     }
 
     fn check(&self, workshop: &Workshop<'_>, description: &Stored<Description>) -> Result<()> {

@@ -15,6 +15,7 @@ mod incremental;
 mod layouts;
 mod library;
 mod never_stale;
+mod places;
 mod prebuilt;
 mod project;
 mod rebuilds;

@@ -83,7 +83,7 @@ macro_rules! __plain_data {
 macro_rules! __data {
     (
         unsafe { size: $bytes:literal, align: $align:literal $(, default: $default:tt)? }
-        #[doc = $doc:literal]
+        $(#[doc = $doc:literal])*
         #[repr $repr:tt]
         pub struct $name:ident {$(
             #[doc = $field_doc:literal]
@@ -93,7 +93,7 @@ macro_rules! __data {
     ) => {
         $crate::__data! {
             unsafe
-            #[doc = $doc]
+            $(#[doc = $doc])*
             #[repr $repr]
             pub struct $name[] {$(
                 #[doc = $field_doc]
@@ -104,14 +104,14 @@ macro_rules! __data {
     };
     (
         unsafe
-        #[doc = $doc:literal]
+        $(#[doc = $doc:literal])*
         #[repr $repr:tt]
         pub struct $name:ident[$($parameter:ident),*] {$(
             #[doc = $field_doc:literal]
             pub $field:ident: $ty:ty,
         )*}
     ) => {
-        #[doc = $doc]
+        $(#[doc = $doc])*
         #[derive(Clone, Copy, Debug, PartialEq)]
         #[repr $repr]
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
@@ -124,13 +124,13 @@ macro_rules! __data {
     };
     (
         unsafe { size: $bytes:literal, align: $align:literal $(, default: $default:tt)? }
-        #[doc = $doc:literal]
+        $(#[doc = $doc:literal])*
         pub type $name:ident = $generic:ty; {$(
             #[at($offset:literal, size = $size:literal)]
             pub $field:ident: $ty:ty,
         )*}
     ) => {
-        #[doc = $doc]
+        $(#[doc = $doc])*
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
         pub type $name = $generic;
 
@@ -183,7 +183,7 @@ macro_rules! __data {
 macro_rules! __argument {
     (
         unsafe { size: $bytes:literal }
-        #[doc = $doc:literal]
+        $(#[doc = $doc:literal])*
         $(#[derive $derived:tt])?
         pub struct $name:ident<$a:lifetime> {$(
             #[doc = $field_doc:literal]
@@ -193,7 +193,7 @@ macro_rules! __argument {
     ) => {
         $crate::__argument! {
             unsafe
-            #[doc = $doc]
+            $(#[doc = $doc])*
             $(#[derive $derived])?
             pub struct $name[$a] {$(
                 #[doc = $field_doc]
@@ -204,14 +204,14 @@ macro_rules! __argument {
     };
     (
         unsafe
-        #[doc = $doc:literal]
+        $(#[doc = $doc:literal])*
         $(#[derive $derived:tt])?
         pub struct $name:ident[$($parameters:tt)*] {$(
             #[doc = $field_doc:literal]
             pub $field:ident: $ty:ty,
         )*}
     ) => {
-        #[doc = $doc]
+        $(#[doc = $doc])*
         #[derive(Debug)]
         $(#[derive $derived])?
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
@@ -222,13 +222,13 @@ macro_rules! __argument {
     };
     (
         unsafe { size: $bytes:literal }
-        #[doc = $doc:literal]
+        $(#[doc = $doc:literal])*
         pub type $name:ident<$a:lifetime> = $generic:ty; {$(
             #[at($offset:literal, size = $size:literal)]
             pub $field:ident: $ty:ty,
         )*}
     ) => {
-        #[doc = $doc]
+        $(#[doc = $doc])*
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]
         pub type $name<$a> = $generic;
 
@@ -265,10 +265,10 @@ macro_rules! __argument {
 macro_rules! __enum {
     (
         unsafe { size: $bytes:literal }
-        #[doc = $doc:literal]
+        $(#[doc = $doc:literal])*
         pub struct $name:ident($number:ty) { $($constant:ident = $value:literal,)* }
     ) => {
-        #[doc = $doc]
+        $(#[doc = $doc])*
         #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
         #[repr(transparent)]
         #[allow(dead_code, nonstandard_style, clippy::upper_case_acronyms)]

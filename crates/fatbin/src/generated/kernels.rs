@@ -328,10 +328,10 @@ macro_rules! __variable {
             modules: [$($module:path),+], name: $name:literal, symbols: $symbols:tt,
             size: $size:literal, constant: $is_constant:literal
         }
-        #[doc = $doc:literal]
+        $(#[doc = $doc:literal])*
         pub static $variable:ident: $ty:ty;
     ) => {
-        #[doc = $doc]
+        $(#[doc = $doc])*
         #[allow(dead_code, nonstandard_style)]
         // SAFETY: the build read the variable's type from the compiler's output.
         pub static $variable: $crate::Variable<$ty> =

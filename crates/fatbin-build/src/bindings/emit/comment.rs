@@ -59,6 +59,14 @@ pub(super) fn write(out: &mut Text, comment: &str) {
     }
 }
 
+/// Ends an item's documentation with its file and line.
+pub(super) fn place(out: &mut Text, place: Option<&str>) {
+    if let Some(place) = place {
+        out.doc("");
+        out.doc(format!("Defined at {}.", code(place)));
+    }
+}
+
 /// The lines, with `None` for each start or end of a code block. Text beside one gets its own line.
 fn split_at_fences(comment: &str) -> Vec<Option<&str>> {
     let (mut lines, mut open) = (Vec::new(), None);

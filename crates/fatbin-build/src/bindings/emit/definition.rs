@@ -1,11 +1,11 @@
 //! Writes structs, unions and enums.
 
 use super::text::code;
-use super::{Writer, lifetime};
+use super::{Writer, comment, lifetime};
 use crate::bindings::identifier::{Scope, verbatim};
 use crate::bindings::read::Initial;
 use crate::bindings::tree::Placed;
-use crate::bindings::types::{Body, Field, FieldKind, Form, Layout, Number, Repr, Use};
+use crate::bindings::types::{Body, Definition, Field, FieldKind, Form, Layout, Number, Repr, Use};
 
 /// What tells the macro of a `T{}` that is not all zeros.
 fn default(initial: &Initial) -> String {
@@ -46,7 +46,7 @@ impl Writer<'_> {
             definition.bytes,
         );
         if let Body::Enum(number, values) = &definition.body {
-            return self.enumeration(name, &cpp, *number, values);
+            return self.enumeration(name, definition, *number, values);
         }
         match form {
             Form::Argument => {
@@ -69,6 +69,7 @@ impl Writer<'_> {
                 });
             }
         }
+        comment::place(&mut self.out, definition.place.as_deref());
         let head = format!("{name}{}", lifetime(form == Form::Argument));
         let generic = self.aliased(used, file);
         if let Some(generic) = &generic {
@@ -125,13 +126,21 @@ impl Writer<'_> {
         self.out.close();
     }
 
-    fn enumeration(&mut self, name: &str, cpp: &str, number: Number, values: &[(String, i128)]) {
+    fn enumeration(
+        &mut self,
+        name: &str,
+        definition: &Definition,
+        number: Number,
+        values: &[(String, i128)],
+    ) {
         self.out.open("::fatbin::__enum!");
         self.out
             .line(format!("unsafe {{ size: {} }}", number.bytes()));
         self.out.doc(format!(
-            "{cpp}. As in C++, it can hold a value that has no name."
+            "{}. As in C++, it can hold a value that has no name.",
+            code(&definition.cpp)
         ));
+        comment::place(&mut self.out, definition.place.as_deref());
         self.out
             .open(format!("pub struct {name}({})", number.rust()));
         let wishes: Vec<_> = values.iter().map(|(name, _)| [verbatim(name)]).collect();

@@ -116,6 +116,12 @@ impl Writer<'_> {
             code(&display),
             named.instances
         ));
+        let place = first.kernel.place.as_deref();
+        let is_shared = generic
+            .members
+            .iter()
+            .all(|it| it.kernel.place.as_deref() == place);
+        comment::place(&mut self.out, place.filter(|_| is_shared));
         self.derive_copy(self.is_copied(first.kernel));
         let parameters = self.applied(generic, "'a", &declared).join(", ");
         let whole = format!(

@@ -59,6 +59,7 @@ impl Writer<'_> {
                 false => format!("Only some images have it: {}.", code(&images.join(", "))),
             });
         }
+        comment::place(&mut self.out, kernel.place.as_deref());
         match instance {
             Some((generic, position)) => self.instance(named, generic, position),
             None => {
@@ -151,6 +152,7 @@ impl Writer<'_> {
             "{space} {}",
             variable.cpp.as_ref().unwrap_or(&display)
         )));
+        comment::place(&mut self.out, variable.place.as_deref());
         let ty = self.rust_type(&variable.ty, Form::Memory, file);
         self.out.line(format!("pub static {}: {ty};", named.name));
         self.out.close();

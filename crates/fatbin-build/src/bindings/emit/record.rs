@@ -2,7 +2,7 @@
 
 use super::definition::{field_doc, repr};
 use super::text::code;
-use super::{Writer, pointer};
+use super::{Writer, comment, pointer};
 use crate::bindings::generic::Pattern;
 use crate::bindings::tree::{NamedRecord, Placed};
 use crate::bindings::types::{Form, Use};
@@ -23,6 +23,7 @@ impl Writer<'_> {
         self.out.doc(format!(
             "The instances of {cpp}{place}. Each that was compiled has an alias."
         ));
+        comment::place(&mut self.out, self.types.definition(first).place.as_deref());
         match form {
             Form::Memory => self.out.line(repr(self.types.layout(first))),
             Form::Argument => self.derive_copy(self.types.layout(first).is_copied()),

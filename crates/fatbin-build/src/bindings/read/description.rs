@@ -9,7 +9,7 @@ use super::{
 };
 use crate::bindings::cpp_name::{CppName, is_the_users};
 use crate::bindings::symbol::untag;
-use crate::scan;
+use crate::{lines::Runs, scan};
 use fatbin_arch::{cubin::Cubin, symbol::split_file};
 use std::collections::HashMap;
 
@@ -21,6 +21,8 @@ const ANSWER: &str = "E6answer";
 /// What the compiler says of one source for one target.
 pub(crate) struct Description {
     pub sections: Vec<Section>,
+    /// From a position in the debug information to the index of that line of code.
+    pub indices: Runs,
 }
 
 /// A section of debug information, or the answer of the function that has this name.
@@ -30,14 +32,14 @@ pub(crate) struct Section {
 }
 
 impl Description {
-    pub fn of(ptx: &[u8]) -> Result<Self, String> {
+    pub fn of(ptx: &[u8], indices: Runs) -> Result<Self, String> {
         let mut sections = debug_sections(ptx).ok_or("its debug information cannot be read")?;
         let answers = lines_with(ptx, ANSWER).filter(|line| line.contains(QUESTION));
         sections.extend(answers.filter_map(|line| answer(line, ANSWER)));
         sections.extend(lines_with(ptx, REPLY).filter_map(|line| answer(line, REPLY)));
         let strides = format!("{QUESTION}6strideI");
         sections.extend(scan::find_all(ptx, strides.as_bytes()).filter_map(|at| stride(ptx, at)));
-        Ok(Self { sections })
+        Ok(Self { sections, indices })
     }
 
     pub(in crate::bindings) fn dwarf(&self) -> Result<Dwarf<'_>, String> {
@@ -200,7 +202,9 @@ mod tests {
     fn labels_become_offsets_into_their_own_section() {
         let ptx = ".section .debug_info\n{\n.b8 1,2 // two\n.b32 $name\n.b16 .debug_info+7\n\
                    .b64 $code\n}\n\t.section\t.debug_str\n\t{\n.b8 0\n$name:\n.b8 107\n}\n";
-        let sections = Description::of(ptx.as_bytes()).unwrap().sections;
+        let sections = Description::of(ptx.as_bytes(), Runs::default())
+            .unwrap()
+            .sections;
         assert_eq!(
             sections[0].bytes,
             *b"\x01\x02\x01\0\0\0\x07\0\0\0\0\0\0\0\0\0"

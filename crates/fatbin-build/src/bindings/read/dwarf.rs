@@ -2,6 +2,7 @@
 
 use super::answer::{self, Answer, QUESTION};
 use crate::bindings::{cpp_name, symbol::untag};
+use crate::lines::{Places, Runs, position};
 use gimli::{AttributeValue, DwAte, DwTag, EndianSlice, LittleEndian, Reader as _};
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
@@ -29,6 +30,10 @@ pub(in crate::bindings) struct Entry<'a> {
     pub(super) identity: Option<u64>,
     /// Whether nvcc's code has another size for it, or another offset in it, than nvcc says.
     pub(super) is_miscompiled: bool,
+    /// The number of the file that declared it when it was described, and the line.
+    declared: (u64, u64),
+    /// Its place, if it is from a bundle.
+    pub(super) stored_place: Option<&'a str>,
     symbol: Option<&'a [u8]>,
     pub(super) recorded_name: Option<&'a [u8]>,
     name: OnceCell<Option<String>>,
@@ -61,6 +66,8 @@ impl Entry<'_> {
             answer: None,
             identity: None,
             is_miscompiled: false,
+            declared: (0, 0),
+            stored_place: None,
             symbol: None,
             recorded_name: None,
             name: OnceCell::new(),
@@ -104,6 +111,8 @@ pub(in crate::bindings) struct Dwarf<'a> {
     pub(super) entries: HashMap<EntryId, Entry<'a>>,
     /// The entries of functions and of the variables outside them, by their symbols without tags.
     pub(super) symbols: BTreeMap<String, EntryId>,
+    /// The way from a position in it to a place in the files as they are now.
+    pub lines: Option<(&'a Runs, &'a Places)>,
 }
 
 impl<'a> Dwarf<'a> {
@@ -115,6 +124,7 @@ impl<'a> Dwarf<'a> {
             dwarf: Self {
                 entries: HashMap::new(),
                 symbols: BTreeMap::new(),
+                lines: None,
             },
         };
         reader
@@ -139,6 +149,15 @@ impl<'a> Dwarf<'a> {
     /// A kernel or a variable.
     pub fn describes(&self, symbol: &str) -> Option<&Entry<'a>> {
         self.get(*self.symbols.get(&untag(symbol).symbol)?)
+    }
+
+    /// Such as `cuda/k.cu:12`, for what is defined in one of the user's files.
+    pub fn place(&self, entry: &Entry<'_>) -> Option<String> {
+        let Some((indices, places)) = self.lines else {
+            return entry.stored_place.map(str::to_owned);
+        };
+        let (file, line) = entry.declared;
+        places.of(indices.get(position(file, line))?)
     }
 
     fn under(
@@ -295,6 +314,8 @@ impl<'a> Reader<'a> {
                     _ => usize::MAX,
                 }));
             }
+            gimli::DW_AT_decl_file => entry.declared.0 = attribute.udata_value().unwrap_or(0),
+            gimli::DW_AT_decl_line => entry.declared.1 = attribute.udata_value().unwrap_or(0),
             gimli::DW_AT_byte_size => facts.bytes = attribute.udata_value(),
             gimli::DW_AT_encoding => facts.encoding = attribute.u8_value().map(DwAte),
             gimli::DW_AT_data_member_location => facts.offset = member_offset(attribute),
@@ -337,7 +358,7 @@ fn is_wanted(tag: DwTag, parent: Parent) -> bool {
     }
 }
 
-fn is_part(tag: DwTag) -> bool {
+pub(super) fn is_part(tag: DwTag) -> bool {
     matches!(
         tag,
         gimli::DW_TAG_formal_parameter

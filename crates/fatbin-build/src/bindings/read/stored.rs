@@ -1,6 +1,9 @@
 //! Debug entries, to a bundle and back.
 
-use super::{Answer, Dwarf, Entry, EntryId, Initial, dwarf::Facts};
+use super::{
+    Answer, Dwarf, Entry, EntryId, Initial,
+    dwarf::{Facts, is_part},
+};
 use crate::bundle::{self, Blob};
 use std::collections::{BTreeMap, HashMap};
 
@@ -40,6 +43,7 @@ impl Excerpt {
                 value: facts.value,
                 count: facts.count,
                 answer: entry.answer.as_ref().map(store_answer),
+                place: dwarf.place(entry).filter(|_| !is_part(entry.tag)),
             });
         }
         first as u64
@@ -55,6 +59,7 @@ impl<'a> Dwarf<'a> {
             entry.of = it.of.map(id);
             entry.children = it.children.iter().copied().map(id).collect();
             entry.answer = it.answer.as_ref().map(restore_answer);
+            entry.stored_place = it.place.as_deref();
             entry.facts = Facts {
                 bytes: it.bytes,
                 encoding: it.encoding.map(|it| gimli::DwAte(it as u8)),
@@ -67,7 +72,11 @@ impl<'a> Dwarf<'a> {
             entries.insert(EntryId(position), entry);
         }
         let symbols = BTreeMap::new();
-        Self { entries, symbols }
+        Self {
+            entries,
+            symbols,
+            lines: None,
+        }
     }
 
     /// The entry that was restored from this position.

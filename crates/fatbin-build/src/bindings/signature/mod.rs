@@ -52,6 +52,8 @@ pub(super) struct Kernel {
     pub parameters: Vec<Parameter>,
     /// Its doc comment, or nothing.
     pub comment: String,
+    /// Such as `cuda/k.cu:12`.
+    pub place: Option<String>,
     /// If every target made it from a template: which definition that was for each.
     pub template: Option<Vec<(Arch, DefinitionId)>>,
 }
@@ -115,6 +117,7 @@ pub(super) struct Variable {
     pub ty: Type,
     /// Its declaration, if the debug information has it.
     pub cpp: Option<String>,
+    pub place: Option<String>,
 }
 
 /// Fills in `interface`, if there is one.
@@ -131,7 +134,10 @@ pub(super) fn bind<'a>(
     for unit in units {
         for part in &unit.parts {
             let dwarf = part.description.dwarf();
-            let dwarf = dwarf.map_err(|problem| unusable(source, unit.arch, problem))?;
+            let mut dwarf = dwarf.map_err(|problem| unusable(source, unit.arch, problem))?;
+            dwarf.lines = part
+                .places
+                .map(|places| (&part.description.indices, places));
             if let Some(name) = dwarf.miscompiled() {
                 return Err(refusals::miscompiled(source, name));
             }
@@ -252,6 +258,17 @@ impl<'a> Binder<'a> {
         }
     }
 
+    fn place<T>(&self, item: &Item<'_, T>) -> Option<String> {
+        let build = &item.builds[0];
+        let dwarf = self
+            .passes
+            .iter()
+            .find(|it| it.defines(build))?
+            .lowering
+            .dwarf;
+        dwarf.place(dwarf.describes(build.symbol)?)
+    }
+
     /// What `read` makes of the item's entry for each of its targets, greatest first. Nothing if
     /// the input was PTX.
     fn readings<T, Reading>(
@@ -306,6 +323,7 @@ impl<'a> Binder<'a> {
         });
         Ok(Kernel {
             comment: comment.cloned().unwrap_or_default(),
+            place: self.place(kernel),
             template: template.collect(),
             name: kernel.name.clone(),
             origin: self.origin(kernel),
@@ -420,6 +438,7 @@ impl<'a> Binder<'a> {
         Ok(Some(Variable {
             name: variable.name.clone(),
             origin: self.origin(variable),
+            place: self.place(variable),
             symbols: variable.symbols(),
             space,
             ty: ty.unwrap_or_else(|| Type::of_ptx_variable(&declared)),

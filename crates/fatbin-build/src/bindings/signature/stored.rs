@@ -141,6 +141,7 @@ fn kernel(
             None => from_ptx(&declared),
         },
         comment: stored.comment.clone(),
+        place: place(stored.entry, lowering.dwarf),
         template: Some(Option::<Vec<_>>::from_iter(template)?).filter(|it| !it.is_empty()),
     })
 }
@@ -170,7 +171,12 @@ fn variable(
         },
         ty,
         cpp,
+        place: place(stored.entry, lowering.dwarf),
     })
+}
+
+fn place(entry: Option<u64>, dwarf: &Dwarf<'_>) -> Option<String> {
+    dwarf.place(dwarf.at(entry?)?)
 }
 
 fn store_symbol(origin: &Origin, spellings: &[String]) -> bundle::Symbol {

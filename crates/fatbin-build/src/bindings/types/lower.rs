@@ -197,6 +197,7 @@ impl<'a> Lowering<'a> {
                 bytes,
                 body: Body::Opaque,
                 align: answer.align,
+                place: self.dwarf.place(entry),
                 initial: answer.initial.clone(),
                 scopes: path.iter().flat_map(|it| it.scopes.clone()).collect(),
                 identity,

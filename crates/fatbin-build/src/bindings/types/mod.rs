@@ -182,6 +182,8 @@ pub(super) struct Definition {
     pub initial: Initial,
     /// The classes and namespaces around it, outermost first.
     pub scopes: Vec<String>,
+    /// Such as `cuda/k.cuh:12`.
+    pub place: Option<String>,
     /// Differs from that of every other type.
     pub identity: String,
 }

@@ -158,17 +158,18 @@ impl Preprocessed {
             .any(|word| scan::find(&self.code, word).is_some())
     }
 
+    /// Each stretch's indices among the lines of code, and the file and line where it starts.
+    pub fn stretches(&self) -> impl Iterator<Item = (Range<u64>, &str, u64)> {
+        let ends = self.stretches.iter().skip(1).map(|next| next.start);
+        let stretches = self.stretches.iter().zip(ends.chain([self.lines]));
+        stretches.map(|(it, end)| (it.start..end, &*it.file, it.line))
+    }
+
     /// Which line of code stands at this place. It stays the same when comments move the code.
     pub fn index_of(&self, file: &str, line: u64) -> Option<u64> {
-        let ends = self
-            .stretches
-            .iter()
-            .skip(1)
-            .map(|next| next.start)
-            .chain([self.lines]);
-        self.stretches.iter().zip(ends).find_map(|(stretch, end)| {
-            let index = stretch.start + line.checked_sub(stretch.line)?;
-            (index < end && *stretch.file == *file).then_some(index)
+        self.stretches().find_map(|(indices, its_file, first)| {
+            let index = indices.start + line.checked_sub(first)?;
+            (index < indices.end && its_file == file).then_some(index)
         })
     }
 
@@ -240,7 +241,7 @@ impl Marker {
 }
 
 /// Undoes `\\`, `\"` and the octal escapes that clang writes for non-ASCII bytes.
-fn unescape(text: &[u8]) -> String {
+pub(in crate::nvcc) fn unescape(text: &[u8]) -> String {
     let (mut rest, mut bytes) = (text, Vec::new());
     loop {
         let (byte, tail) = match rest {
