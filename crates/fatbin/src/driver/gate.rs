@@ -84,6 +84,8 @@ pub(crate) struct Capturing {
 }
 
 /// While this lives, no capture of ours is open.
+///
+/// Begin any [`Loading`] before it: the start of CUPTI holds up loads, and waits for the captures behind this.
 pub(crate) struct Uncaptured(Entry);
 
 impl Capturing {

@@ -63,12 +63,12 @@ impl RawModule {
 impl Drop for RawModule {
     fn drop(&mut self) {
         let context = self.context;
-        // Unloading waits for the GPU. A capture that cannot be waited out reports its own failure.
-        let _uncaptured = Uncaptured::wait(Some(context));
         // A failure here is a lost context, which every other call reports.
-        // SAFETY: `load` was promised that nothing uses the module any more.
-        let _ = loading(context, || unsafe {
-            call!(context, cuModuleUnload(self.handle.0))
+        let _ = loading(context, || {
+            // Unloading waits for the GPU. A capture that cannot be waited out reports its own failure.
+            let _uncaptured = Uncaptured::wait(Some(context));
+            // SAFETY: `load` was promised that nothing uses the module any more.
+            unsafe { call!(context, cuModuleUnload(self.handle.0)) }
         });
     }
 }

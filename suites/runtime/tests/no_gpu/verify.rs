@@ -2,10 +2,12 @@
 
 use crate::{launch_once, message, on, saxpy};
 use fake_driver::FakeDriver;
-use fatbin::{CuptiUnavailable, Gpu, Scope, Witness};
+use fatbin::{CuptiUnavailable, DynamicKernel, Gpu, Kernel, Scope, Witness};
 use runtime_suite::kernels::probes::SayPositive;
-use std::sync::Barrier;
+use runtime_suite::kernels::saxpy::Saxpy;
+use std::sync::{Barrier, mpsc};
 use std::thread;
+use std::time::Duration;
 
 #[test]
 fn a_closure_that_runs_no_kernel_here_is_an_error() {
@@ -131,6 +133,40 @@ fn a_worker_that_is_still_inside_is_an_error() {
             checked.wait();
             assert!(message(result).contains("1 of its threads still in `Scope::enter`"));
         });
+        Ok(())
+    });
+}
+
+#[test]
+fn cupti_starts_while_an_unload_waits_between_two_captures() {
+    on(FakeDriver::new().cupti(), |gpu, stream| {
+        launch_once(stream)?;
+        let info = Saxpy::info();
+        // SAFETY: the bytes are from the build.
+        let kernel =
+            unsafe { DynamicKernel::new("k", info.module().fatbinary(), info.symbols()[0]) }?;
+        kernel.load(gpu)?;
+        let (sender, ended) = mpsc::channel();
+        let start = |job: Box<dyn FnOnce(&Gpu) + Send>| {
+            let (gpu, sender) = (gpu.clone(), sender.clone());
+            thread::spawn(move || {
+                job(&gpu);
+                sender.send(())
+            });
+            thread::sleep(Duration::from_millis(100));
+        };
+        gpu.graph(|recording| {
+            let meanwhile = || {
+                start(Box::new(|_| drop(kernel)));
+                start(Box::new(|gpu| drop(gpu.graph(launch_once))));
+                start(Box::new(|gpu| drop(gpu.verify(|| Ok(())))));
+                launch_once(recording)
+            };
+            // SAFETY: it records a safe launch.
+            unsafe { recording.assume_replayable(meanwhile) }
+        })?;
+        let has_ended = |_| ended.recv_timeout(Duration::from_secs(20)).is_ok();
+        assert!((0..3).all(has_ended), "the threads wait for each other");
         Ok(())
     });
 }
