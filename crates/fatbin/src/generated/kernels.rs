@@ -48,11 +48,16 @@ macro_rules! __build {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __module {
-    (unsafe $source:literal, $(fatbinary: $file:literal,)? $(images: $images:tt,)?) => {
+    (unsafe $source:literal, fatbinary: $file:literal, $(images: $images:tt,)?) => {
         pub(crate) static MODULE: $crate::abi::Module = {
-            let fatbinary: &[u8] = $crate::__module!(@bytes $($file)?);
-            // SAFETY: the bytes are a fatbinary that the build read back, or a placeholder's none.
-            unsafe { $crate::abi::Module::new($source, fatbinary) }
+            const LENGTH: usize = $crate::__module!(@include $file).len();
+            // SAFETY: the section is plain read-only data, where cuobjdump and profilers look for
+            // device code. Mach-O cannot have a section of that name.
+            #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".nv_fatbin"))]
+            static FATBINARY: $crate::generated::Aligned<LENGTH> =
+                $crate::generated::Aligned(*$crate::__module!(@include $file));
+            // SAFETY: the bytes are a fatbinary that the build read back.
+            unsafe { $crate::abi::Module::new($source, &FATBINARY.0) }
         };
         $(
             /// The images that were built for this file.
@@ -60,18 +65,6 @@ macro_rules! __module {
             pub const IMAGES: &[$crate::arch::Image] = $crate::__images!($images);
         )?
     };
-    (@bytes) => {
-        &[]
-    };
-    (@bytes $file:literal) => {{
-        const LENGTH: usize = $crate::__module!(@include $file).len();
-        // SAFETY: the section is plain read-only data, where cuobjdump and profilers look for
-        // device code. Mach-O cannot have a section of that name.
-        #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".nv_fatbin"))]
-        static FATBINARY: $crate::generated::Aligned<LENGTH> =
-            $crate::generated::Aligned(*$crate::__module!(@include $file));
-        &FATBINARY.0
-    }};
     (@include $file:literal) => {
         ::core::include_bytes!(::core::concat!(::core::env!("OUT_DIR"), "/", $file))
     };
