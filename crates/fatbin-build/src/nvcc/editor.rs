@@ -113,9 +113,10 @@ fn for_the_device(target: Arch, toolkit: CudaVersion, rdc: bool, flags: &[String
     let number = target.capability().number();
     let known = KNOWN_TO_CLANG.into_iter().find(|&it| it <= number);
     let CudaVersion { major, minor } = toolkit;
-    // Toolkits keep libdevice in many places. Without it, clang must be told how `<<<>>>` launches.
+    // Toolkits keep libdevice in many places. Without it, clang must be told how `<<<>>>` launches,
+    // by a release that it knows.
     let mut text = format!(
-        "--cuda-device-only --cuda-gpu-arch=sm_{} -nocudalib -Xclang -target-sdk-version={major}.{minor} \
+        "--cuda-device-only --cuda-gpu-arch=sm_{} -nocudalib -Xclang -target-sdk-version=12.0 \
          --no-cuda-version-check -Wno-unknown-cuda-version -U__CUDA_ARCH__ -D__CUDA_ARCH__={number}0 \
          -D__CUDACC_VER_MAJOR__={major} -D__CUDACC_VER_MINOR__={minor} -D_CG_CLUSTER_INTRINSICS_AVAILABLE",
         known.unwrap_or(number),
