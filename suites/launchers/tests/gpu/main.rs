@@ -6,6 +6,7 @@ mod order;
 mod witnesses;
 
 use fatbin::{Buffer, ErrorKind, Gpu, Library, Result, Stream};
+use std::sync::RwLock;
 use suite_launchers::{Launcher, careless, double_all, fill, fill_on_orin, linked, misbuilt};
 
 /// Calls `launcher` with all of `out`, and the value 7.
@@ -15,6 +16,16 @@ fn call(
     launcher: Launcher,
     out: &mut Buffer<i32>,
 ) -> Result<()> {
+    // CUDA forbids every thread the legacy stream while one captures a blocking stream.
+    static TURN: RwLock<()> = RwLock::new(());
+    let captures = std::ptr::fn_addr_eq(
+        launcher,
+        suite_launchers::add_by_per_thread_graph as Launcher,
+    );
+    let _turn = (
+        captures.then(|| TURN.write()),
+        (!captures).then(|| TURN.read()),
+    );
     let threads = out.len() as i32;
     stream.call(library, |call| {
         // SAFETY: the launcher writes one element for each thread.
