@@ -125,7 +125,7 @@ impl<'a> Invocation<'a> {
         let path = path.to_string_lossy().into_owned();
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "/._-+".contains(c);
         let is_plain = input.chars().chain(path.chars()).all(is_plain);
-        (is_plain && !flags::force_cuda(&self.flags)).then_some(path)
+        is_plain.then_some(path)
     }
 
     /// The command that makes `unit.ptx` of preprocessed `text`, as if from a source with this name
