@@ -15,6 +15,12 @@ pub fn lacking(wanted: &[Component], prefix: &Path) -> Vec<Component> {
     Component::ALL.into_iter().filter(is_lacking).collect()
 }
 
+/// Those that the toolkit under `prefix` has.
+pub fn present(prefix: &Path) -> Vec<Component> {
+    let all = Component::ALL.into_iter();
+    all.filter(|it| it.find_in(prefix).is_some()).collect()
+}
+
 pub fn names(components: &[Component]) -> String {
     join(components.iter().map(|it| it.name), ", ")
 }

@@ -1,10 +1,11 @@
 //! Putting one release into the user's data folder.
 
-use super::source::Release;
+use super::{components, source::Release};
 use crate::failure::{Context, Exit, Result};
 use crate::output::status;
 use fatbin_arch::CudaVersion;
 use fatbin_build::{Environment, Toolkit};
+use fatbin_sys::Component;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, process::Command};
@@ -33,7 +34,7 @@ pub fn own_folder(toolkit: &Toolkit, environment: &Environment) -> Option<PathBu
 }
 
 /// Installs beside the final folder and renames, so that a half-made toolkit is never found. One
-/// that is there is kept, unless it is the `damaged` one.
+/// that is there is kept, unless it is `damaged`: the new one then gets its components too.
 pub fn install(
     release: Release,
     damaged: Option<&Path>,
@@ -67,10 +68,16 @@ pub fn install(
     );
     fetch(&mut installer, &release.to_string())?;
 
-    let folder = folder_for(toolkit_in(&staged, environment)?.version(), environment)?;
+    let version = toolkit_in(&staged, environment)?.version();
+    let folder = folder_for(version, environment)?;
+    let had = components::present(&folder);
     // A working one is there if `newest` was installed before, or another setup was quicker.
     if working(&folder).is_none() {
         if folder.exists() {
+            // The debugger is reached by a link with a full path, so it is added in place.
+            let mut movable = had.clone();
+            movable.retain(|it| *it != Component::DEBUGGER);
+            components::add(&movable, version, &staged)?;
             fs::rename(&folder, staging.path().join("damaged")).cannot(&writing)?;
         }
         if let Err(error) = fs::rename(&staged, &folder)
@@ -80,6 +87,7 @@ pub fn install(
         }
     }
     prefer(&folder)?;
+    components::add(&had, version, &folder)?;
     let toolkit = toolkit_in(&folder, environment)?;
     status(
         "Installed",

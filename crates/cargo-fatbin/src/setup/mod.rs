@@ -84,8 +84,7 @@ fn suitable(wanted: &[Component], machine: &Machine, environment: &Environment) 
                 return Ok(toolkit);
             };
             status("Passing", format_args!("over {toolkit}: {objection}"));
-            let had = |it: &Component| damaged.as_ref().is_some_and(|at| it.find_in(at).is_some());
-            wanted.extend(Component::ALL.into_iter().filter(had));
+            wanted.extend(damaged.iter().flat_map(|it| components::present(it)));
         }
         // A wrong setting would hide the new toolkit too.
         Err(error) if is_explicit(environment) => return Err(error.into()),

@@ -134,6 +134,14 @@ fn libraries_join_the_installed_release_whole_and_once() {
     with("cublas,cusolver").env("FAKE_PIP", "fail").exits(0);
     with("cufile").exits(1).says(&["have no cufile"]);
     with("cudnn").exits(2).says(&["cublas", "cuda-gdb"]);
+
+    // A repair keeps what was added, even if its first try fails at the libraries.
+    std::fs::remove_file(include.with_file_name("bin/nvcc")).unwrap();
+    let mut repair = setup(&folder, "13.0");
+    repair.env("FAKE_PIP", "no-libraries").exits(1);
+    assert!(include.join("cublas_v2.h").exists());
+    setup(&folder, "13.0").exits(0).says(&["Installed"]);
+    assert!(include.join("cublas_v2.h").exists());
 }
 
 #[test]
