@@ -70,6 +70,41 @@ impl Settings {
         }
     }
 
+    /// Refuses the flags for a step that the build lacks, or that it runs once for all files.
+    pub fn refuse_idle_flags(&self, has_host_code: bool) -> Result<()> {
+        use Purpose::{DeviceLinkerOptions, Library, LibraryFolder, Packing};
+        let among = |options: &FileOptions, purposes: &[Purpose]| {
+            let mut all = purposes.iter().map(|&it| flags::only(&options.flags, it));
+            Some(all.find(|it| !it.is_empty())?.join(" "))
+        };
+        let mut all = self.files.iter().map(|it| &it.1).chain([&self.options]);
+        if !self.rdc {
+            return match all.find_map(|it| among(it, &[DeviceLinkerOptions])) {
+                None => Ok(()),
+                Some(flag) => Err(error!(
+                    Setting,
+                    "`{flag}` is for the device link, and this build has none"
+                )
+                .help("remove it, or add `.rdc(true)`")),
+            };
+        }
+        let shared: &[_] = match has_host_code {
+            true => &[DeviceLinkerOptions],
+            false => &[DeviceLinkerOptions, Library, LibraryFolder, Packing],
+        };
+        for (path, options) in &self.files {
+            if let Some(flag) = among(options, shared) {
+                let path = path.display();
+                return Err(error!(
+                    Setting,
+                    "`{flag}` is given to {path} alone, but acts on the linked code of all files"
+                )
+                .help("give it to `Build::flag`"));
+            }
+        }
+        Ok(())
+    }
+
     /// For a build without host code, where they would do nothing.
     pub fn refuse_host_settings(&self) -> Result<()> {
         // The device link takes libraries too.

@@ -71,19 +71,17 @@ pub(crate) fn collect(
     );
 
     let none = FileOptions::default();
+    // A file can be named many times, as by `instantiate`, and one `-x cu` holds for them all.
+    let forcing = settings
+        .files
+        .iter()
+        .filter(|it| flags::force_cuda(&it.1.flags));
+    let forced = Vec::from_iter(forcing.map(|it| paths::within(root, &it.0)));
+    let all_are_cuda = flags::force_cuda(&settings.options.flags);
     let named = settings.files.iter().map(|(path, options)| {
-        let forced = [options, &settings.options]
-            .iter()
-            .any(|it| flags::force_cuda(&it.flags));
-        (
-            path,
-            if forced {
-                Some(Language::Cuda)
-            } else {
-                Language::of(path)
-            },
-            options,
-        )
+        let is_cuda = all_are_cuda || forced.contains(&paths::within(root, path));
+        let language = is_cuda.then_some(Language::Cuda).or(Language::of(path));
+        (path, language, options)
     });
     let ptx = settings
         .ptx_files
@@ -122,7 +120,7 @@ pub(crate) fn collect(
         )
         .help("add .cu files with `Build::dir` or `Build::file`"));
     }
-    if flags::force_cuda(&settings.options.flags) {
+    if all_are_cuda {
         let host_only = sources.iter_mut().filter(|it| it.language != Language::Ptx);
         host_only.for_each(|source| source.language = Language::Cuda);
     }

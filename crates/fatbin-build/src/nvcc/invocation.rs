@@ -51,7 +51,7 @@ impl<'a> Invocation<'a> {
 
     pub fn object(context: &Context<'_>, recipe: &'a Recipe) -> Self {
         let mut flags = vec![context.host_flag()];
-        if !flags::has(&recipe.flags, Purpose::HostOptimisation) {
+        if !flags::optimise_the_host(&recipe.flags) {
             flags.push("-O3".to_owned());
         }
         if recipe.language == Language::Cuda {

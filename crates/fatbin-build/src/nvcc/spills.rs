@@ -31,7 +31,8 @@ pub(super) fn check(command: &Command, said: &mut String, doing: &str) -> Result
     let apart = others.iter().any(|it| it == "-rdc=true");
     // The report for each target starts with these words.
     let spills = Vec::from_iter(said.split(" bytes gmem").flat_map(|it| spills(it, apart)));
-    let mut options = flags::values(&others, Purpose::Tuning).flat_map(str::split_whitespace);
+    let mut options =
+        flags::values(&others, Purpose::AssemblerOptions).flat_map(str::split_whitespace);
     if !options.any(|it| it == "-v" || it == "--verbose") {
         let is_report = |line: &str| line.starts_with("ptxas info") || sizes(line).is_some();
         *said = said

@@ -58,6 +58,7 @@ pub(crate) fn run<'a>(
     paths::create_folder(order.out)?;
     let out = paths::resolve(order.out)?;
     let order = Order { out: &out, ..order };
+    settings.refuse_idle_flags(order.goal == Goal::Library)?;
     if order.goal != Goal::Library {
         settings.refuse_host_settings()?;
     }

@@ -138,6 +138,35 @@ fn flags_that_would_replace_the_output_are_refused() {
 }
 
 #[test]
+fn a_flag_that_would_reach_no_tool_is_refused() {
+    let project = Project::with_a_kernel();
+    let mut build = project.build();
+    build.flag("--nvlink-options").flag("-v");
+    for refused in [build.try_compile("k"), build.try_library("k")] {
+        let refusal = refused.unwrap_err().to_string();
+        assert_says(&refusal, &["`--nvlink-options -v`", "rdc(true)"]);
+    }
+    for flag in ["-Xnvlink=-v", "-lm", "-Xfatbin=-compress-all"] {
+        let mut build = project.build();
+        build.rdc(true).file_with("cuda/k.cu", |it| it.flag(flag));
+        assert_says(
+            &project.refusal(&build),
+            &[flag, "cuda/k.cu", "`Build::flag`"],
+        );
+    }
+}
+
+#[test]
+fn a_file_that_is_named_again_keeps_its_language() {
+    let source = "#ifdef __CUDACC__\n#error read as CUDA\n#endif";
+    let project = Project::new(&[("cuda/k.cpp", source)]);
+    let mut build = project.build();
+    build.file_with("cuda/k.cpp", |it| it.flag("-x=cu"));
+    build.file("./cuda/k.cpp");
+    assert_says(&project.refusal(&build), &["read as CUDA"]);
+}
+
+#[test]
 fn success_without_the_planned_output_is_an_error_and_is_not_cached() {
     let mut project = Project::with_a_kernel();
     let silent = project.script("silent", "exit 0");

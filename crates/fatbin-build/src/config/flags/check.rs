@@ -80,8 +80,19 @@ fn refusal(flag: Flag<'_>, origin: Origin<'_>) -> Option<Refusal> {
         (Purpose::Refused(refusal), _) => Some(refusal),
         (Purpose::Language, Origin::BuildScript) if flag.value == "cu" => None,
         (Purpose::Language, _) => Some(Refusal::Language),
-        (Purpose::HostOptions, _) => flag.value.split([' ', ',']).find_map(of_the_host),
+        (Purpose::HostOptions, _) => flag.options().find_map(of_the_host),
+        (Purpose::AssemblerOptions, _) => flag.options().find_map(of_the_assembler),
         (Purpose::Unknown, _) => of_the_host(&flag.words[0]),
+        _ => None,
+    }
+}
+
+/// What nvcc's own refused flags turn into, where the cubin still looks as planned.
+fn of_the_assembler(option: &str) -> Option<Refusal> {
+    match option.split('=').next()? {
+        "-e" | "--entry" => Some(Refusal::SomeKernels),
+        "-c" | "--compile-only" => Some(Refusal::Relocatable),
+        "-astoolspatch" | "--compile-as-tools-patch" => Some(Refusal::NoCode),
         _ => None,
     }
 }
@@ -92,10 +103,9 @@ fn of_the_host(option: &str) -> Option<Refusal> {
     let is = |names: &[&str]| names.contains(&option);
     if starts(&["-flto="]) || is(&["-flto", "/GL", "-GL"]) {
         Some(Refusal::HostLto)
-    } else if starts(&["-l", "-L", "-fuse-ld="]) || is(&["-Wl", "-Xlinker", "/link"]) {
-        Some(Refusal::Linker)
     } else {
-        starts(&["-Wl,"]).then_some(Refusal::Linker)
+        let links = starts(&["-l", "-L", "-fuse-ld=", "-Wl,"]) || is(&["-Wl", "-Xlinker", "/link"]);
+        links.then_some(Refusal::Linker)
     }
 }
 

@@ -63,12 +63,20 @@ pub(crate) fn for_the_host(flags: &[String]) -> Vec<String> {
     let mut options = Vec::new();
     for flag in Flag::all(flags) {
         match flag.purpose {
-            Purpose::HostOptions => options.extend(flag.items().flat_map(str::split_whitespace)),
+            Purpose::HostOptions => options.extend(flag.options()),
             Purpose::Unknown if forwards => options.push(&flag.words[0]),
             _ => {}
         }
     }
     options.into_iter().map(str::to_owned).collect()
+}
+
+/// Whether the flags choose how the host's code is optimised. nvcc puts its own `-O` after the
+/// options for the host compiler, so ours would beat one of those.
+pub(crate) fn optimise_the_host(flags: &[String]) -> bool {
+    let is_a_level =
+        |it: &String| it.starts_with("-O") || ["/Od", "/O1", "/O2", "/Ox"].contains(&&**it);
+    has(flags, Purpose::HostOptimisation) || for_the_host(flags).iter().any(is_a_level)
 }
 
 /// Whether the code may record the lines that it came from. The host's `-f` options can, as
@@ -116,11 +124,11 @@ pub(crate) fn for_describing(flags: &[String]) -> Vec<String> {
     let mut kept = Vec::new();
     for flag in Flag::all(flags) {
         match flag.purpose {
-            Purpose::Tuning | Purpose::DeviceDebug => {}
+            Purpose::Tuning | Purpose::AssemblerOptions | Purpose::DeviceDebug => {}
             Purpose::FrontEndOptions => {
-                let optimises = |it: &&str| it.starts_with("-O") || it.starts_with("-opt=");
-                let options = flag.items().flat_map(str::split_whitespace);
-                let options = options.filter(|it| !optimises(it));
+                let clashes =
+                    |it: &str| it == "-g" || it.starts_with("-O") || it.starts_with("-opt=");
+                let options = flag.options().filter(|it| !clashes(it));
                 kept.extend(options.map(|it| format!("-Xcicc={it}")));
             }
             _ => kept.extend(flag.words.iter().map(|it| it.replace("c++03", "c++11"))),

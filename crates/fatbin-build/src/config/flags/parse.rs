@@ -47,6 +47,11 @@ impl<'a> Flag<'a> {
         self.value.split(',').filter(|item| !item.is_empty())
     }
 
+    /// The arguments that it hands to another tool.
+    pub fn options(self) -> impl Iterator<Item = &'a str> {
+        self.items().flat_map(str::split_whitespace)
+    }
+
     /// nvcc would take whatever we put after it for its value.
     pub fn lacks_its_value(self) -> bool {
         matches!(self.words, [word] if matches!(look_up(word), Some((entry, None)) if entry.takes_a_value))

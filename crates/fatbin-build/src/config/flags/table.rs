@@ -25,6 +25,10 @@ pub(crate) enum Purpose {
     HostDebug,
     DeviceDebug,
     FrontEndOptions,
+    AssemblerOptions,
+    DeviceLinkerOptions,
+    /// It says how the images are packed into a fatbinary.
+    Packing,
     /// It acts on the machine code or on what is printed, and never on a type.
     Tuning,
     Seed,
@@ -73,15 +77,17 @@ const TABLE: &[(Purpose, &str)] = &[
          disable-warnings/w Wreorder Wdefault-stream-launch Wmissing-launch-bounds Wconversion \
          Wext-lambda-captures-this Wno-deprecated-declarations Wno-deprecated-gpu-targets \
          display-error-number/err-no no-display-error-number/no-err-no diag-suppress= diag-warn= \
-         brief-diagnostics/brief-diag= no-compress compress-mode= nvlink-options/Xnvlink= \
-         safety-compatibility/safety-compat cudafe-options/Xcudafe= fatbin-options/Xfatbin="),
+         brief-diagnostics/brief-diag= safety-compatibility/safety-compat cudafe-options/Xcudafe="),
     (Tuning,
-        "ptxas-options/Xptxas= maxrregcount= dopt= Ofast-compile/Ofc= split-compile= \
+        "maxrregcount= dopt= Ofast-compile/Ofc= split-compile= \
          extra-device-vectorization jump-table-density/jtd= device-stack-protector= sanitize= \
          fdevice-sanitize= apply-controls= extensible-whole-program/ewp source-in-ptx/src-in-ptx \
          skip-ptx-semantics-check verbose/v verbose2/v2 optimization-info/opt-info= Werror= \
          diag-error="),
     (FrontEndOptions, "cicc-options/Xcicc="),
+    (AssemblerOptions, "ptxas-options/Xptxas="),
+    (DeviceLinkerOptions, "nvlink-options/Xnvlink="),
+    (Packing, "no-compress compress-mode= fatbin-options/Xfatbin="),
     (DeviceDebug, "device-debug/G generate-line-info/lineinfo"),
     (Seed, "frandom-seed="),
     (Define, "define-macro/D="),

@@ -93,6 +93,9 @@ fn a_refusal_gives_the_flag_the_reason_and_the_method() {
             "-w extra.cu",
             ["`extra.cu`", "another file", "`Build::file`"],
         ),
+        ("-Xptxas -O3,-e,k", ["-e,k`", "kernels out", "`#if`"]),
+        ("-Xptxas=--entry=k", ["--entry=k`", "kernels out", "`#if`"]),
+        ("--ptxas-options=-c", ["=-c`", "linked", "`Build::rdc`"]),
         ("-x c++", ["`-x c++`", "ending", "rename"]),
         ("-w -include", ["`-include`", "no value", "next flag"]),
         ("\"-Xcompiler -fPIC\"", ["-fPIC", "more than one", "`flag`"]),
@@ -142,7 +145,7 @@ fn the_host_compiler_gets_what_nvcc_forwards() {
 
 #[test]
 fn the_signature_pass_gets_no_tuning() {
-    let given = flags("-Xptxas -O3 --split-compile 2 -lineinfo -DA=1 -Xcicc -O3,--a -Ofc=max");
+    let given = flags("-Xptxas -O3 --split-compile 2 -lineinfo -DA=1 -Xcicc -O3,-g,--a -Ofc=max");
     assert_eq!(for_describing(&given), flags("-DA=1 -Xcicc=--a"));
 }
 
