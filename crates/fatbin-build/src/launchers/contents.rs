@@ -40,7 +40,7 @@ pub(crate) struct Contents {
     exported: BTreeSet<String>,
     pub imported: BTreeSet<String>,
     pub has_device_code: bool,
-    /// C++ symbols that the linker would merge with any others of the same name.
+    /// Templates and inline definitions, which the linker would merge with any others of the same name.
     pub mergeable: BTreeSet<String>,
 }
 
@@ -74,6 +74,7 @@ impl Contents {
             has_device_code: recipe.language == Language::Cuda,
             ..Self::default()
         };
+        let grouped = grouped(file);
         for symbol in file
             .symbols()
             .filter(|symbol| symbol.section_index().is_some())
@@ -83,14 +84,20 @@ impl Contents {
             // functions by GNU's "unique" ones, which count as neither weak nor plainly global.
             let names_a_group = symbol.is_local() && symbol.kind() == SymbolKind::Unknown;
             let unique = matches!(symbol.flags(), SymbolFlags::Elf { st_info, .. } if st_info.st_bind() == STB_GNU_UNIQUE);
-            if name.starts_with("_Z") && (symbol.is_weak() || unique || names_a_group) {
+            let is_merged = symbol.is_weak() || unique;
+            if name.starts_with("_Z") && (is_merged || names_a_group) {
                 object.mergeable.insert(name.to_owned());
             } else if symbol.is_global() {
                 object.exported.insert(name.to_owned());
+                // An inline variable outside any namespace has a plain name, as does an inline
+                // `extern "C"` function. Only its group tells it from a default that others override.
+                if is_merged && is_in(&grouped, &symbol) {
+                    object.mergeable.insert(name.to_owned());
+                }
             }
         }
         if cfg!(windows) {
-            object.mergeable.extend(mergeable_in_coff(file));
+            object.mergeable.extend(mergeable_in_coff(file, &grouped));
         }
         if object.has_device_code {
             let section = |kind| {
@@ -122,18 +129,27 @@ impl Contents {
     }
 }
 
-/// COFF marks the section instead. That holds for a class's tables too, such as that of its virtual
-/// functions; only strings (`??_C`) are named after all that they hold.
-fn mergeable_in_coff<'a>(file: &impl object::Object<'a>) -> BTreeSet<String> {
+/// The sections of which the linker keeps one copy.
+fn grouped<'a>(file: &impl object::Object<'a>) -> BTreeSet<usize> {
     let groups = file.comdats();
     let groups = groups.filter(|it| it.kind() != ComdatKind::NoDuplicates);
-    let sections: BTreeSet<_> = groups.flat_map(|it| it.sections()).map(|it| it.0).gather();
-    let mut mergeable = names(file.symbols().filter(|symbol| {
-        let is_in_a_group = symbol
-            .section_index()
-            .is_some_and(|it| sections.contains(&it.0));
-        symbol.is_weak() || (symbol.is_global() && is_in_a_group)
-    }));
+    groups.flat_map(|it| it.sections()).map(|it| it.0).gather()
+}
+
+fn is_in<'a>(sections: &BTreeSet<usize>, symbol: &impl ObjectSymbol<'a>) -> bool {
+    let section = symbol.section_index();
+    section.is_some_and(|it| sections.contains(&it.0))
+}
+
+/// COFF marks the section instead. That holds for a class's tables too, such as that of its virtual
+/// functions; only strings (`??_C`) are named after all that they hold.
+fn mergeable_in_coff<'a>(
+    file: &impl object::Object<'a>,
+    grouped: &BTreeSet<usize>,
+) -> BTreeSet<String> {
+    let symbols = file.symbols();
+    let mut mergeable =
+        names(symbols.filter(|it| it.is_weak() || (it.is_global() && is_in(grouped, it))));
     mergeable.retain(|name| name.contains('?') && !name.starts_with("??_C"));
     mergeable
 }

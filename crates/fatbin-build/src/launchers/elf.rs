@@ -1,6 +1,6 @@
 //! Renaming symbols in ELF objects. objcopy cannot give a symbol a second name of the same kind.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 const SECTION_HEADER: usize = 64;
 const SYMBOL: usize = 24;
@@ -11,14 +11,14 @@ const LOCAL: u8 = 0;
 const WEAK: u8 = 2;
 const GNU_UNIQUE: u8 = 10;
 
-/// Gives the symbols in `renames` their new names. A C++ symbol that the object defines for others
-/// also keeps its old one, if `is_public`: the object's own code does not use that.
+/// Gives the symbols in `renames` their new names. A `public` one that the object defines for others
+/// also keeps its old one, which the object's own code does not use.
 ///
 /// `None` if this is not a whole 64-bit little-endian object.
 pub(super) fn rename(
     object: &[u8],
     renames: &BTreeMap<&str, String>,
-    is_public: bool,
+    public: &BTreeSet<&str>,
 ) -> Option<Vec<u8>> {
     object.starts_with(b"\x7fELF\x02\x01").then_some(())?;
     let number = |at: usize, size: usize| {
@@ -51,7 +51,8 @@ pub(super) fn rename(
     for (index, symbol) in old_symbols.chunks_exact(SYMBOL).enumerate() {
         let name = old_names.get(u32::from_le_bytes(*symbol.first_chunk()?) as usize..)?;
         let name = name.split(|&byte| byte == 0).next()?;
-        let Some(new) = str::from_utf8(name).ok().and_then(|it| renames.get(it)) else {
+        let name = str::from_utf8(name).unwrap_or_default();
+        let Some(new) = renames.get(name) else {
             continue;
         };
         let place = u32::try_from(names.len()).ok()?;
@@ -59,7 +60,7 @@ pub(super) fn rename(
         names.extend(new.bytes().chain([0]));
 
         let (binding, kind, is_defined) = (symbol[4] >> 4, symbol[4] & 15, symbol[6..8] != [0, 0]);
-        if is_public && is_defined && binding != LOCAL && name.starts_with(b"_Z") {
+        if is_defined && binding != LOCAL && public.contains(name) {
             // The global symbols come last, so no symbol's number changes.
             let binding = if binding == GNU_UNIQUE { WEAK } else { binding };
             symbols.extend([&symbol[..4], &[binding << 4 | kind], &symbol[5..]].concat());
@@ -102,9 +103,9 @@ mod tests {
             ));
             let object = fs::read(&path).unwrap();
             let renames = ["_Z1u", "_Z1v", "plain"].map(|old| (old, format!("{old}.new")));
-            let renames = renames.into();
-            assert_eq!(rename(&object[..object.len() - 1], &renames, true), None);
-            fs::write(&path, rename(&object, &renames, true).unwrap()).unwrap();
+            let (renames, public) = (renames.into(), ["_Z1u", "_Z1v"].into());
+            assert_eq!(rename(&object[..object.len() - 1], &renames, &public), None);
+            fs::write(&path, rename(&object, &renames, &public).unwrap()).unwrap();
             let listed = run("LC_ALL=C nm -P a.o; readelf -rW a.o | grep -o '_Z[^ ]*'");
             assert_eq!(
                 Vec::from_iter(listed.split_whitespace()).join(" "),

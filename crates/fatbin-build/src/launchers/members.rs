@@ -7,7 +7,7 @@ use super::{
     elf,
     shim::{Renames, Shim},
 };
-use crate::{Result, error};
+use crate::{Result, error, lean::Gather};
 use std::collections::BTreeSet;
 
 /// Each file with relocatable code has a symbol for that code, and one that the device link
@@ -63,17 +63,18 @@ impl Members<'_> {
         // The linker keeps one copy of each template and inline function, kernels' stubs included.
         // If two crates each have a `launch<float>` of their own, one would silently run the other's.
         let mergeable = self.sources.iter().flat_map(|(_, it)| &it.mergeable);
-        for_all.extend(mergeable.map(|it| (&**it, private(it))));
+        let mergeable: BTreeSet<_> = mergeable.map(String::as_str).gather();
+        for_all.extend(mergeable.iter().map(|&it| (it, private(it))));
 
         let mut members = Vec::new();
         for ((object, contents), mut renames) in self.sources.iter().zip(shim.renames(shim_object)?)
         {
             let mentioned = for_all.iter().filter(|(old, _)| contents.mentions(old));
             renames.extend(mentioned.map(|(old, new)| (*old, new.clone())));
-            members.push(rename(object, &renames, true)?);
+            members.push(rename(object, &renames, &mergeable)?);
         }
         for object in self.linked.iter().map(|it| it.0).chain(runtime) {
-            members.push(rename(object, &for_the_link, false)?);
+            members.push(rename(object, &for_the_link, &BTreeSet::new())?);
         }
         members.push(shim_object.to_vec());
         Ok(members)
@@ -82,10 +83,10 @@ impl Members<'_> {
 
 /// Nothing in an object tells an explicit instantiation from an implicit one, so code outside the
 /// library must find all of them under their C++ names. COFF has no way to give them both names.
-fn rename(object: &[u8], renames: &Renames<'_>, is_public: bool) -> Result<Vec<u8>> {
+fn rename(object: &[u8], renames: &Renames<'_>, public: &BTreeSet<&str>) -> Result<Vec<u8>> {
     let renamed = match cfg!(windows) {
         true => coff::rename(object, renames),
-        false => elf::rename(object, renames, is_public),
+        false => elf::rename(object, renames, public),
     };
     renamed.ok_or_else(|| {
         error!(

@@ -13,6 +13,9 @@ fn shell(project: &Project, script: &str) -> String {
 fn libraries_of_the_driver_the_system_and_the_user_are_linked() {
     let source = r#"
         #include <cuda.h>
+        #ifdef __OPTIMIZE__
+        #error its own -O0 was overridden
+        #endif
         extern "C" int omp_get_num_procs(), mine(), shared();
         extern "C" int sum(int use) {
             int version = 0;
@@ -39,6 +42,7 @@ fn libraries_of_the_driver_the_system_and_the_user_are_linked() {
     build.define("CUDA_API_PER_THREAD_DEFAULT_STREAM", None);
     build.link("cuda").link("gomp").link("shared");
     build.flag("-L").flag("own").flag("-lmine");
+    build.flag("-Xcompiler=-O0");
     let library = build.try_library("ops").unwrap();
     let main = "#include <stdio.h>\nint sum(int);\nint main() { printf(\"%d\", sum(0)); }";
     link_from_c(&project, &[&library], main);
@@ -88,21 +92,34 @@ fn other_code_uses_a_librarys_templates_and_classes() {
     assert_eq!(shell(&project, "./main"), "1242");
 }
 
+/// What C++ does not mangle is merged by the linker too. Both also launch kernels from kernels.
 #[test]
-fn two_libraries_launch_kernels_from_kernels_in_one_program() {
-    let source = "static __global__ void child() {}\n\
-                  static __global__ void parent() { child<<<1, 1>>>(); }\n\
-                  extern \"C\" int NAME(int use) { if (use) parent<<<1, 1>>>(); return 1; }";
+fn two_libraries_in_one_program_keep_their_own() {
+    let source = r#"
+        #include <cstdio>
+        static __global__ void child() {}
+        static __global__ void parent() { child<<<1, 1>>>(); }
+        inline int plain = OWN, counted = plain++;
+        inline thread_local int local = OWN;
+        extern "C" inline __attribute__((noinline)) int inlined() { return OWN; }
+        extern "C" __attribute__((weak)) int hook() { return 0; }
+        struct Thrown { virtual int own() { return OWN; } };
+        extern "C" void NAME(int use) {
+            if (use) parent<<<1, 1>>>();
+            try { throw Thrown(); } catch (Thrown& it) {
+                printf("%d%d%d%d%d%d ", plain, counted, local, inlined(), it.own(), hook());
+            }
+        }"#;
     let project = Project::new(&[("cuda/k.cu", source)]);
-    let [one, two] = ["one", "two"].map(|name| {
+    let [one, two] = [("one", "1"), ("two", "5")].map(|(name, own)| {
         let mut build = project.build();
-        build.define("NAME", name).rdc(true);
-        build.try_library(name).unwrap()
+        build.define("NAME", name).define("OWN", own).rdc(true);
+        build.flag("-Xcompiler=-O0").try_library(name).unwrap()
     });
-    let main = "#include <stdio.h>\nint one(int), two(int);\n\
-                int main() { printf(\"%d\", one(0) + two(0)); }";
+    let main = "void one(int), two(int);\nint hook(void) { return 9; }\n\
+                int main() { one(0), two(0); }";
     link_from_c(&project, &[&one, &two], main);
-    assert_eq!(shell(&project, "./main"), "2");
+    assert_eq!(shell(&project, "./main"), "211119 655559 ");
 }
 
 #[test]
