@@ -102,7 +102,7 @@ pub enum Why {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct StepReport {
-    /// The file, as it is shown to the user.
+    /// The file, as it is shown to the user, with its macros if it is a variant.
     pub source: String,
     /// The step.
     pub step: Step,

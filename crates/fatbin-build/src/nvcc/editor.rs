@@ -31,10 +31,6 @@ pub(crate) fn database(
     // A header that several languages read is shown as the first of these sees it.
     for language in [Language::Cuda, Language::Cpp, Language::C] {
         for (source, images) in sources.iter().filter(|it| it.0.language == language) {
-            // A file with variants is shown as the first.
-            if !described.insert(&source.path) {
-                continue;
-            }
             let common = arguments(context, toolkit, source, images)?;
             let common = String::from_iter(common.iter().map(|it| quoted(it) + ", "));
             let mut add = |file: &Path, more: &str| {
@@ -47,8 +43,11 @@ pub(crate) fn database(
             let forced = forced.filter(|_| language != Language::C);
             let forced =
                 forced.map(|it| format!("\"-include\", {}, ", quoted(&it.to_string_lossy())));
-            add(&full(&source.path), &String::from_iter(forced));
-            let read = headers.get(&*source.path.to_string_lossy());
+            // A file with variants is shown as the first.
+            if described.insert(&source.path) {
+                add(&full(&source.path), &String::from_iter(forced));
+            }
+            let read = headers.get(&source.variant.of(&source.path.to_string_lossy()));
             for header in read.into_iter().flatten().map(|it| full(it.as_ref())) {
                 if seen.insert(header.clone()) {
                     add(&header, "\"-Wno-pragma-once-outside-header\", ");

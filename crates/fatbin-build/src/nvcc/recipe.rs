@@ -17,6 +17,8 @@ use std::{fmt::Write, path::Path};
 pub(crate) struct Recipe {
     /// The source, as nvcc and the user see it.
     pub name: String,
+    /// What reports call it, which tells variants apart.
+    pub title: String,
     pub language: Language,
     pub module: Vec<String>,
     pub variant: Variant,
@@ -133,6 +135,7 @@ impl Recipe {
             arguments.push("-x=cu".to_owned());
         }
         Ok(Self {
+            title: source.variant.of(&name),
             name,
             language: source.language,
             module: source.module.clone(),

@@ -98,6 +98,7 @@ fn compile<'a>(
         });
         Module {
             name: &recipe.name,
+            title: &recipe.title,
             path: recipe.module.clone(),
             recipes: std::slice::from_ref(recipe),
             targets: targets.collect(),
@@ -140,6 +141,7 @@ fn link<'a>(
     });
     Ok(Module {
         name: LINKED,
+        title: LINKED,
         path: vec!["linked".to_owned()],
         recipes,
         targets: targets.collect(),

@@ -10,6 +10,8 @@ use fatbin_arch::{Arch, Image};
 /// What becomes one fatbinary and one Rust module: a source, or all of them linked.
 pub(super) struct Module<'a> {
     pub name: &'a str,
+    /// What reports call it, which tells variants apart.
+    pub title: &'a str,
     pub path: Vec<String>,
     /// The sources that it is made of.
     pub recipes: &'a [Recipe],
@@ -53,7 +55,7 @@ impl Module<'_> {
     pub fn checking<'a>(&'a self, target: &'a Target) -> Checking<'a> {
         let parts = self.parts(target);
         Checking {
-            name: self.name,
+            name: self.title,
             arch: target.arch,
             plain: &target.code.product,
             parts: parts.map(|(it, code)| (it, &code.product)).collect(),
@@ -66,7 +68,7 @@ impl Module<'_> {
             target.shipped.iter().map(move |&image| (image, code))
         });
         Packing {
-            name: self.name,
+            name: self.title,
             sample: (&self.recipes[0], self.targets[0].arch),
             images: images.collect(),
             is_compact,

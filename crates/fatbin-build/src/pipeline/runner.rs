@@ -19,7 +19,7 @@ pub(super) struct Journal {
     pub steps: Vec<StepReport>,
     pub warnings: Vec<String>,
     pub consulted: Consulted,
-    /// For each source, the user's own files that its last step read.
+    /// For each source, by its title, the user's own files that its last step read.
     pub headers: BTreeMap<String, Vec<String>>,
     /// Set when a file changed under a compiler, so that the steps may disagree.
     pub is_torn: bool,

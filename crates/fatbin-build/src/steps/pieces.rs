@@ -85,7 +85,7 @@ impl<'a> Subject<'a> {
     /// Gets the front end's warnings from the whole text: to a piece, much looks unused.
     pub fn check(self, context: &Context<'_>, cut: &'a Stored<Cut>) -> Task<'a, Made> {
         let key = self.key(context, "syntax").part(cut.digest);
-        let subject = (&*self.recipe.name, Step::Syntax(self.arch));
+        let subject = (&*self.recipe.title, Step::Syntax(self.arch));
         derived::task(context, subject, key, move |workshop| {
             let invocation = self.invocation(workshop.context);
             let mut command = invocation.of_text(workshop, &cut.read()?.text, ["unit.cu"; 2])?;
@@ -107,7 +107,7 @@ impl<'a> Subject<'a> {
         (number, digest): (usize, Digest),
     ) -> Task<'a, Made> {
         let key = self.key(context, "piece").part(digest);
-        let subject = (&*self.recipe.name, Step::Piece(self.arch, number));
+        let subject = (&*self.recipe.title, Step::Piece(self.arch, number));
         let task = derived::task(context, subject, key, move |workshop| {
             match self.compile(workshop, &cut.read()?.piece(number), number) {
                 // If the fault is the file's own, the whole compile reports it.
@@ -153,7 +153,7 @@ impl<'a> Subject<'a> {
     pub fn join(self, context: &Context<'_>, pieces: Vec<Made>) -> Task<'a, Stored<OrWhole<Code>>> {
         let key = self.key(context, "joined");
         let key = key.parts(pieces.iter().map(|it| it.digest));
-        let subject = (&*self.recipe.name, Step::Image(self.arch));
+        let subject = (&*self.recipe.title, Step::Image(self.arch));
         derived::task(context, subject, key, move |workshop| {
             let (mut texts, mut cubins) = (Vec::new(), Vec::new());
             let (mut shown, mut given) = (Vec::new(), Vec::new());
@@ -195,7 +195,7 @@ impl<'a> Subject<'a> {
                 "the compiler gave its pieces different private names",
             ));
         }
-        let doing = format!("link the pieces of {}", self.recipe.name);
+        let doing = format!("link the pieces of {}", self.recipe.title);
         // nvcc would first wrap each cubin in an object of the host, which takes ten times as long.
         let packer = &workshop.context.toolchain.fatbinary;
         let mut command = workshop.command(&packer.with_file_name(format!("nvlink{EXE_SUFFIX}")));

@@ -92,7 +92,7 @@ impl Asking<'_> {
     }
 
     fn doing(&self) -> String {
-        let name = &self.recipe.name;
+        let name = &self.recipe.title;
         format!("read the signatures of {name} for sm_{}", self.arch)
     }
 
@@ -214,7 +214,7 @@ impl Asking<'_> {
 
 impl Job<Output> for Asking<'_> {
     fn subject(&self) -> (&str, Step) {
-        (&self.recipe.name, Step::Signatures(self.arch))
+        (&self.recipe.title, Step::Signatures(self.arch))
     }
 
     fn look_up(&self, context: &Context<'_>) -> Lookup<Output> {

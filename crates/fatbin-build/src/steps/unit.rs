@@ -347,7 +347,7 @@ struct Compiling<'a, P> {
 
 impl<P: Record> Job<Compiled<P>> for Compiling<'_, P> {
     fn subject(&self) -> (&str, Step) {
-        (&self.unit.recipe.name, self.unit.step)
+        (&self.unit.recipe.title, self.unit.step)
     }
 
     fn look_up(&self, context: &Context<'_>) -> Lookup<Compiled<P>> {

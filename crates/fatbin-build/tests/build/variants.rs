@@ -106,3 +106,28 @@ fn variants_are_cached_and_bundled_apart_and_must_fit_one_struct() {
         &["cuda/k.cu with N=2 is gone", "with N=5 is new"],
     );
 }
+
+#[test]
+fn each_variant_has_its_own_reports_and_headers() {
+    let source = "#if N == 1\n#include \"one.h\"\n#else\n#include \"two.h\"\n#endif\n\
+                  __global__ void k(int* out) { *out = N; }\n";
+    let files = [(FILE, source), ("cuda/one.h", ""), ("cuda/two.h", "")];
+    let project = Project::new(&files).without_the_runtime();
+    let mut build = project.build();
+    build.variants(FILE, "N", [1, 2]).flag("-Xptxas=-v");
+    let outcome = build.try_compile("kernels").unwrap();
+
+    let mut named = Vec::from_iter(outcome.steps.iter().map(|it| &it.source));
+    named.retain(|it| !it.ends_with(" with N=1") && !it.ends_with(" with N=2"));
+    assert_eq!(named, [""; 0]);
+    assert_says(
+        &outcome.warnings.join("\n"),
+        &["cuda/k.cu with N=1 [sm_", "cuda/k.cu with N=2 [sm_"],
+    );
+    let database = project.read("target/out/fatbin/kernels/compile_commands.json");
+    let entries = Vec::from_iter(database.lines().filter(|it| it.starts_with('{')));
+    assert_eq!(entries.len(), 3, "{database}");
+    assert_says(entries[0], &["k.cu", "-DN=1"]);
+    assert_says(entries[1], &["one.h", "-DN=1"]);
+    assert_says(entries[2], &["two.h", "-DN=2"]);
+}
