@@ -36,7 +36,7 @@ fn a_dependent_crate_builds_with_plain_cargo_and_has_the_planned_images() {
     let manifest = format!(
         "[package]\nname = 'dependent'\nedition = '2021'\n\
          [dependencies]\nfatbin-kernels = {{ path = {root:?} }}\n\
-         [profile.dev]\ndebug = false\n[workspace]\n"
+         [workspace]\n"
     );
     // Taking the function's address links it, as a call would.
     let program =
@@ -45,9 +45,12 @@ fn a_dependent_crate_builds_with_plain_cargo_and_has_the_planned_images() {
     fs::write(folder.join("Cargo.toml"), manifest).unwrap();
     fs::write(folder.join("src/main.rs"), program).unwrap();
     fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+    // This workspace's own, where the third-party crates are already compiled.
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     let mut cargo = Command::new(env!("CARGO"));
     cargo
-        .args(["build", "--offline", "--target-dir", "target"])
+        .args(["build", "--offline", "--target-dir"])
+        .arg(target)
         .current_dir(&folder);
     stdout_of(cargo.env("FATBIN_ARCHS", "80,90"));
 
@@ -56,7 +59,7 @@ fn a_dependent_crate_builds_with_plain_cargo_and_has_the_planned_images() {
     let listing = stdout_of(
         cuobjdump
             .args(["-lelf", "-lptx"])
-            .arg(folder.join("target/debug/dependent")),
+            .arg(target.join("debug/dependent")),
     );
     let mut images = BTreeMap::new();
     for (_, image) in listing.lines().filter_map(|line| line.rsplit_once(".sm_")) {
