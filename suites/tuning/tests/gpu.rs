@@ -230,7 +230,7 @@ fn each_variant_is_its_own_kernel_and_an_update_happens_once() -> Result<()> {
         let job = update(x.view(), y.view_mut()).job;
         stream.launch(Update::<2, -1> { job })
     })?;
-    assert_eq!(stream.download(&y)?, [-14.0; 6000]);
+    assert_eq!(stream.download(&y)?, [-22.0; 6000]);
     assert!(
         report.ran::<Update<3, -1>>() && !report.ran::<Update<1, -1>>(),
         "{report}"

@@ -215,14 +215,14 @@ fn a_recording_takes_only_what_has_been_tuned() {
 }
 
 #[test]
-fn a_constant_is_set_in_every_variant_and_a_preset_in_the_one_that_runs() {
+fn a_constant_has_one_value_in_all_variants() {
     on(FakeDriver::new(), |_, stream| {
         assert_eq!(count("cuMemcpyHtoD", || GAIN.set(stream, &2.0)), 3);
         let (x, mut y) = (stream.zeros(6)?, stream.zeros(6)?);
         let job = update(x.view(), y.view_mut()).job;
         let launch = || stream.with(&GAIN, &5.0)?.launch(Update::<3, -1> { job });
-        assert_eq!(count("cuMemcpyHtoD", launch), 1);
-        assert_eq!(GAIN.get(stream)?, 2.0);
+        assert_eq!(count("cuMemcpyHtoD", launch), 3);
+        assert_eq!(GAIN.get(stream)?, 5.0);
         Ok(())
     });
 }

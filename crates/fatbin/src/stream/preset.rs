@@ -135,7 +135,8 @@ impl<'a> Preset<'a> {
         }
         // A load can take long, and would hold up the other threads.
         kernel.function(queue.context())?;
-        let turns = for_kernel(&self.values, kernel).map(|value| {
+        // Every variant's copy is set, or a later plain launch would find a value that depends on its variant.
+        let turns = self.values.iter().map(|value| {
             let mut turn = value.store.take_turn(queue)?;
             queue.keep(|| Kept::Variable(value.store.clone()));
             if !turn.holds(&value.bytes) {
@@ -156,15 +157,6 @@ impl<'a> Preset<'a> {
         });
         turns.collect()
     }
-}
-
-/// Those for the copies that `kernel` uses.
-fn for_kernel<'a, 'b>(
-    values: &'a [Value<'b>],
-    kernel: &'static KernelInfo,
-) -> impl Iterator<Item = &'a Value<'b>> {
-    let values = values.iter();
-    values.filter(|it| ptr::eq(it.module, kernel.module()))
 }
 
 impl fmt::Debug for Preset<'_> {
@@ -188,7 +180,8 @@ unsafe impl<K: Kernel> Kernel for Tied<'_, K> {
     #[inline]
     fn write(&self, params: &mut Params<'_>) {
         self.0.write(params);
-        for value in for_kernel(self.1, K::info()) {
+        let own = K::info().module();
+        for value in self.1.iter().filter(|it| ptr::eq(it.module, own)) {
             params.uses(value.store.usage.whole(), value.access);
         }
     }
