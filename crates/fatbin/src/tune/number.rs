@@ -147,7 +147,8 @@ impl Lane {
     }
 
     /// The median magnitude of its floats in `elements`, without zeros and what is not finite.
-    /// A mean would let one huge value, such as a mask, excuse every difference.
+    /// A mean would let one huge value, such as a mask, excuse every difference. So would its repeats,
+    /// if they all counted.
     pub fn median(self, elements: &[u8], element_bytes: usize) -> f64 {
         let Number::Float(float) = self.number else {
             return 0.0;
@@ -158,9 +159,13 @@ impl Lane {
         let all = all.map(|it| self.number.bits(it) & float.mask());
         // Magnitudes grow with their bits.
         let mut all = Vec::from_iter(all.filter(|bits| (1..=float.largest).contains(bits)));
-        match all.len().checked_sub(1) {
+        all.sort_unstable();
+        let repeats = || all.chunk_by(PartialEq::eq);
+        let most = repeats().count().div_ceil(4);
+        let counted = Vec::from_iter(repeats().flat_map(|it| it.iter().take(most)));
+        match counted.len().checked_sub(1) {
             None => 0.0,
-            Some(last) => float.value(*all.select_nth_unstable(last / 2).1),
+            Some(last) => float.value(*counted[last / 2]),
         }
     }
 }
@@ -233,5 +238,15 @@ mod tests {
         let values = [0.0, -3.0, f32::MIN, 0.0, 2.0, f32::NAN, 0.0, 1.0, 5.0];
         let bytes = values.map(f32::to_le_bytes).concat();
         assert_eq!(Lane::of(&f32::parts()[0]).median(&bytes, 4), 3.0);
+    }
+
+    #[test]
+    fn a_mask_that_covers_most_of_an_output_is_not_its_median() {
+        for scores in [1, 2, 100] {
+            let values = (1..=scores).map(|it| it as f32).chain([-1e9; 1000]);
+            let bytes = Vec::from_iter(values.flat_map(f32::to_le_bytes));
+            let median = Lane::of(&f32::parts()[0]).median(&bytes, 4);
+            assert!((1.0..=100.0).contains(&median), "{median}");
+        }
     }
 }
