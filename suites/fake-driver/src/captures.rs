@@ -1,11 +1,26 @@
 //! Captures, in which each launch, copy or fill becomes a node and is not done.
 
+use crate::machine;
+use fatbin_sys::cuda::*;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The newest node of each stream that is being captured, if it has one.
 static OPEN: Mutex<BTreeMap<usize, Vec<usize>>> = Mutex::new(BTreeMap::new());
+
+thread_local! {
+    pub static MODE: Cell<CUstreamCaptureMode> = const { Cell::new(CU_STREAM_CAPTURE_MODE_GLOBAL) };
+}
+
+pub fn allow_wait() -> Result<(), CUresult> {
+    let is_relaxed = MODE.get() == CU_STREAM_CAPTURE_MODE_RELAXED;
+    match is_relaxed || machine::number("FAKE_CUDA_CAPTURING_ELSEWHERE", 0) == 0 {
+        true => Ok(()),
+        false => Err(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED),
+    }
+}
 
 pub fn begin(stream: usize) {
     OPEN.lock().unwrap().insert(stream, Vec::new());

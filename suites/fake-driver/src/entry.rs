@@ -134,6 +134,7 @@ fn queue(stream: usize, work: Option<Work>) {
 }
 
 fn wait_for_the_gpu() -> Result<(), CUresult> {
+    captures::allow_wait()?;
     fail_if(captures::any_open(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
 }
 
@@ -184,7 +185,7 @@ export! {
     fn cuDeviceCanAccessPeer(can: *mut i32) { *can = 0 }
     fn cuDevicePrimaryCtxRetain(context: *mut usize, device: CUdevice) { *context = device as usize + 1 }
     fn cuCtxGetCurrent(context: *mut usize) { *context = CONTEXT.get() }
-    fn cuThreadExchangeStreamCaptureMode() {}
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut u32) { *mode = captures::MODE.replace(*mode) }
     fn cuCtxSetCurrent(context: usize) { CONTEXT.set(context) }
     fn cuCtxSynchronize() { current()?; wait_for_the_gpu()?; pending::finish() }
     fn cuCtxGetStreamPriorityRange(lowest: *mut i32, highest: *mut i32) { (*lowest, *highest) = (0, -5) }
@@ -257,14 +258,14 @@ export! {
     fn cuStreamGetPriority(_: usize, level: *mut i32) { *level = 0 }
     fn cuStreamCreateWithPriority(stream: *mut usize) { *stream = current().map(|_| new_handle())? }
     fn cuStreamDestroy_v2() {}
-    fn cuStreamSynchronize() { pending::finish() }
-    fn cuStreamQuery(stream: usize) { fail_if(!streams::is_idle(stream), CUDA_ERROR_NOT_READY)? }
+    fn cuStreamSynchronize() { captures::allow_wait()?; pending::finish() }
+    fn cuStreamQuery(stream: usize) { captures::allow_wait()?; fail_if(!streams::is_idle(stream), CUDA_ERROR_NOT_READY)? }
     fn cuStreamWaitEvent(stream: usize, event: usize) { streams::wait(stream, event) }
     fn cuStreamIsCapturing(stream: usize, status: *mut u32) { *status = machine::number("FAKE_CUDA_CAPTURING", captures::is_open(stream).into()) }
     fn cuEventCreate(event: *mut usize) { *event = current().map(|_| new_handle())? }
     fn cuEventDestroy_v2() {}
     fn cuEventRecord(event: usize, stream: usize) { streams::record(event, stream) }
-    fn cuEventSynchronize(event: usize) { while streams::is_held(event) { std::thread::yield_now() } pending::finish() }
+    fn cuEventSynchronize(event: usize) { captures::allow_wait()?; while streams::is_held(event) { std::thread::yield_now() } pending::finish() }
     fn cuEventQuery(event: usize) { fail_if(streams::is_held(event), CUDA_ERROR_NOT_READY)?; pending::finish() }
     fn cuEventElapsedTime(milliseconds: *mut f32) { *milliseconds = 1.0 }
 

@@ -12,6 +12,7 @@
 //! | `FAKE_CUDA_ATTRIBUTES` | `115=0` | device attributes, by number |
 //! | `FAKE_CUDA_VARIABLES` | `taps=64` | the variables that every module has, and their bytes |
 //! | `FAKE_CUDA_CAPTURING` | `1` | every stream is being captured |
+//! | `FAKE_CUDA_CAPTURING_ELSEWHERE` | `1` | some other stream is, so a thread can wait only in the relaxed mode |
 //! | `FAKE_CUDA_HELD` | `held` | a folder: while it has a file named by a stream's handle, in decimal, that stream's events wait |
 //! | `FAKE_CUDA_DROPPED` | `3` | how many records its CUPTI, which records nothing, says it lost |
 #![cfg(unix)]

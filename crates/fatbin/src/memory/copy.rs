@@ -47,7 +47,7 @@ pub(crate) fn across<T>(queue: &Arc<Queue>, from: View<'_, T>, to: ViewMut<'_, T
         })?;
         let copied = queue.mark(Timing::Untimed);
         if copied.and_then(|mark| agent.wait(&mark)).is_err() {
-            loan::lend(queue, || Ok(()))?;
+            loan::lend(queue, to, || Ok(()))?;
         }
         reading.end();
         Ok(())

@@ -2,14 +2,14 @@
 
 use crate::driver::Timing;
 use crate::error::Locate;
-use crate::queue::{Queue, Signal, later};
+use crate::queue::{Queue, Region, Signal, later};
 use crate::{Error, GraphError, Result};
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
-/// How long every way to wait may fail. Another thread's graph capture forbids them until it ends.
+/// How long every way to wait may fail. A graph capture can forbid them until it ends.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Waits for a copy that uses `memory`. After an error, that is kept until the copy has ended.
@@ -46,15 +46,22 @@ fn keep_until_idle(queue: &Arc<Queue>, memory: impl Send + 'static) {
     });
 }
 
-/// Queues a copy that uses borrowed memory, and returns only when it has ended or never will run.
-/// If the driver can confirm neither, the process ends, as nothing else keeps the borrow.
+/// Queues a copy between borrowed memory and `on_gpu`, and returns only when it has ended or never
+/// will run. If the driver can confirm neither, the process ends, as nothing else keeps the borrow.
 #[track_caller]
-pub(crate) fn lend(queue: &Arc<Queue>, queue_copy: impl FnOnce() -> Result<()>) -> Result<()> {
+pub(crate) fn lend(
+    queue: &Arc<Queue>,
+    on_gpu: Region<'_>,
+    queue_copy: impl FnOnce() -> Result<()>,
+) -> Result<()> {
     queue
         .refuse_if_recording(GraphError::Transfer)
         .at_caller()?;
-    // This fails if this thread's own graph capture forbids waiting, which no patience would outlast.
-    queue.named().raw.is_idle().at_caller()?;
+    // No patience would outlast this thread's own capture, if the stream is in it or could join it
+    // through the memory. This question then fails. It is too slow to ask before every copy.
+    if !(on_gpu.is_at_home(queue) && queue.is_live()) {
+        queue.named().raw.is_idle().at_caller()?;
+    }
     queue_copy().at_caller()?;
     let waited = queue.raw.synchronize().at_caller();
     waited.inspect_err(|failure| outlast(queue, failure))?;
@@ -65,6 +72,8 @@ pub(crate) fn lend(queue: &Arc<Queue>, queue_copy: impl FnOnce() -> Result<()>) 
 fn outlast(queue: &Queue, failure: &Error) {
     let has_ended = |wait: Result<()>| wait.map_or_else(|error| error.stops_all_work(), |()| true);
     let (raw, start) = (&queue.raw, Instant::now());
+    // A capture of other streams, even this thread's, then forbids nothing.
+    let _outside = raw.context.outside_captures();
     while start.elapsed() < PATIENCE {
         if failure.stops_all_work()
             || has_ended(raw.synchronize())

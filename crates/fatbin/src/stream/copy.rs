@@ -58,7 +58,7 @@ impl Stream {
     ) -> Result<()> {
         let from = from.into();
         // SAFETY: the slice stays borrowed until the copy has ended.
-        loan::lend(&self.queue, || unsafe {
+        loan::lend(&self.queue, from.region(), || unsafe {
             copy::download(&self.queue, from, to.as_mut_ptr(), to.len())
         })
     }
@@ -77,7 +77,7 @@ impl Stream {
         }
         // SAFETY: the slice stays borrowed until the copy has ended. It may be pinned memory, which
         // the driver reads after it has returned, so the wait is needed.
-        loan::lend(&self.queue, || unsafe {
+        loan::lend(&self.queue, to.region(), || unsafe {
             copy::upload(&self.queue, from, to)
         })
     }

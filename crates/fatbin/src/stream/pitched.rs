@@ -35,7 +35,7 @@ impl Stream {
         }
         let (from, to) = (Pitched { memory, ..from }, to.into());
         // SAFETY: the slice stays borrowed until the copy has ended.
-        loan::lend(&self.queue, || unsafe {
+        loan::lend(&self.queue, to.memory.region(), || unsafe {
             copy::rows::<T>(&self.queue, from.into(), to.into())
         })
     }
@@ -50,7 +50,7 @@ impl Stream {
     ) -> Result<()> {
         let from = from.into();
         // SAFETY: the slice stays borrowed until the copy has ended.
-        loan::lend(&self.queue, || unsafe {
+        loan::lend(&self.queue, from.memory.region(), || unsafe {
             copy::rows::<T>(&self.queue, from.into(), to.into())
         })
     }

@@ -2,7 +2,7 @@
 
 use crate::witnesses::no_kernel_ran;
 use crate::{alone, open, saxpy};
-use fatbin::{Buffer, ErrorKind, Result, Stream, Unverified, Witness};
+use fatbin::{Buffer, Code, ErrorKind, Result, Stream, Unverified, Witness};
 use runtime_suite::kernels::saxpy::Saxpy;
 use runtime_suite::launchers::{self, LIBRARY};
 
@@ -118,6 +118,20 @@ fn a_buffer_that_is_dropped_during_a_capture_spoils_nothing_and_is_freed_later()
         unsafe { launchers::end_capture_and_replay(stream.as_raw(), 2) };
         assert_eq!(stream.zeros::<u8>(1 << 26)?.view().address(), address);
         assert_eq!(stream.download(&y)?, [2.0]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_copy_during_a_capture_of_another_stream_fails_and_has_ended() {
+    alone(|| {
+        let (gpu, captured) = open()?;
+        let stream = gpu.stream()?;
+        let (device, mut host) = (stream.upload(&[7_u8; 1 << 16])?, gpu.pinned(1 << 16)?);
+        // SAFETY: nothing is captured, and the process ends with this test.
+        unsafe { launchers::begin_capture(captured.as_raw()) };
+        let error = stream.download_into(&device, &mut host).unwrap_err();
+        assert_eq!((error.code(), host[65_535]), (Some(Code(900)), 7));
         Ok(())
     });
 }

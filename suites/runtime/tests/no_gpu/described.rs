@@ -24,9 +24,7 @@ fn an_image_takes_one_copy_and_one_wait() {
         );
         let part = frame.crop(1..3, ..)?;
         let calls = calls_of(|| stream.upload_pitched(part, &mut image).unwrap());
-        let work = calls
-            .iter()
-            .filter(|it| it.starts_with("cuMem") || it.contains("Synchronize"));
+        let work = calls.iter().filter(|it| *it != "cuCtxGetCurrent");
         assert_eq!(
             Vec::from_iter(work),
             ["cuMemcpy3DAsync_v2", "cuStreamSynchronize"]

@@ -192,12 +192,29 @@ fn a_copy_outlasts_a_capture_that_forbids_every_wait() {
 }
 
 #[test]
+fn a_copy_during_a_capture_of_another_stream_fails_and_has_ended() {
+    let machine = FakeDriver::new().variable("FAKE_CUDA_CAPTURING_ELSEWHERE", "1");
+    on(machine, |_, stream| {
+        let (device, mut host) = (stream.zeros(4)?, [1_u8; 4]);
+        for _ in 0..2 {
+            let error = stream.download_into(&device, &mut host).unwrap_err();
+            assert_eq!((error.code(), host), (Some(Code(900)), [0; 4]));
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn no_slice_is_lent_to_a_stream_that_may_not_be_waited_for() {
-    on(FakeDriver::new().fail("cuStreamQuery", 900), |_, stream| {
-        let mut device = stream.zeros::<u8>(4)?;
+    let machine = FakeDriver::new().variable("FAKE_CUDA_CAPTURING", "1");
+    on(machine.fail("cuStreamQuery", 900), |gpu, stream| {
+        let (mut device, joining) = (stream.zeros::<u8>(4)?, gpu.stream()?);
+        stream.as_raw();
         let calls = calls_of(|| {
-            assert!(message(stream.download_into(&device, &mut [0; 4])).contains("900"));
-            assert!(message(stream.upload_into(&[0; 4], &mut device)).contains("900"));
+            for stream in [stream, &joining] {
+                assert!(message(stream.download_into(&device, &mut [0; 4])).contains("900"));
+                assert!(message(stream.upload_into(&[0; 4], &mut device)).contains("900"));
+            }
         });
         assert!(
             !calls.iter().any(|call| call.contains("Memcpy")),
