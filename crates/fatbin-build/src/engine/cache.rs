@@ -14,7 +14,7 @@ use std::{
     path::{Path, PathBuf},
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicU64, Ordering},
     },
     time::{Duration, SystemTime},
 };
@@ -33,6 +33,8 @@ pub struct Cache {
     folder: PathBuf,
     limit: u64,
     sealed: Arc<AtomicBool>,
+    /// The bytes that this build has stored.
+    added: Arc<AtomicU64>,
 }
 
 /// How full a cache is.
@@ -72,6 +74,7 @@ impl Cache {
             folder,
             limit: mebibytes.saturating_mul(1 << 20),
             sealed: Arc::default(),
+            added: Arc::default(),
         })
     }
 
@@ -191,11 +194,28 @@ impl Cache {
 
     pub(super) fn put_body(&self, key: Digest, body: &[u8]) {
         if !self.is_sealed() && (body.len() as u64) < self.limit.min(LARGEST_ENTRY) {
+            self.added.fetch_add(body.len() as u64, Ordering::Relaxed);
             drop(write_entry(&self.path(key), key, body));
         }
     }
 
+    /// Listing a large cache takes longer than a small edit. So a trim leaves some room, and the
+    /// next comes when builds have filled that.
     pub(crate) fn trim(&self) {
+        let (key, room) = (
+            Key::new("added").part(self.limit.to_string()).finish(),
+            self.limit / 64,
+        );
+        let added = self.added.swap(0, Ordering::Relaxed);
+        let since_trim = self.get::<u64>(key).map(|earlier| earlier + added);
+        let since_trim = since_trim.filter(|&bytes| bytes <= room);
+        if since_trim.is_none() {
+            self.evict_beyond(self.limit - room);
+        }
+        self.put(key, &since_trim.unwrap_or(0));
+    }
+
+    fn evict_beyond(&self, limit: u64) {
         let mut files = self.files();
         files.arrange_by_key(|file| std::cmp::Reverse(file.used));
         let mut kept = 0;
@@ -203,7 +223,7 @@ impl Cache {
             kept += file.bytes;
             let evicted = match file.temporary {
                 true => file.used.elapsed().is_ok_and(|age| age > ABANDONED_AFTER),
-                false => kept > self.limit,
+                false => kept > limit,
             };
             if evicted {
                 drop(fs::remove_file(file.path));
@@ -280,4 +300,31 @@ pub(super) fn write_entry(path: &Path, key: Digest, body: &[u8]) -> io::Result<(
 /// Covers the key too, so that an intact entry under another's name is not believed.
 fn checksum(key: Digest, body: &[u8]) -> Digest {
     Key::new("entry").part(key).part(body).finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_is_listed_only_when_builds_may_have_filled_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache {
+            folder: folder.path().into(),
+            limit: 64_000,
+            sealed: Arc::default(),
+            added: Arc::default(),
+        };
+        cache.prepare().unwrap();
+        cache.trim();
+        let abandoned = cache.entries().join(paths::unique_name());
+        let file = File::create(&abandoned).unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        for build in 0..200 {
+            cache.put_body(Key::new("step").part(build.to_string()).finish(), &[0; 400]);
+            cache.trim();
+            assert_eq!(abandoned.exists(), build < 2);
+            assert!(cache.usage().bytes <= cache.limit);
+        }
+    }
 }
