@@ -70,7 +70,7 @@ pub fn product(
         gather_b_indices: View::null(),
         scatter_d_indices: View::null(),
     };
-    let shape = Shape::new((tiles[0], tiles[1]), THREADS).shared_bytes(SHARED_BYTES as usize);
+    let shape = Shape::new((tiles[0], tiles[1]), THREADS).shared_bytes(SHARED_BYTES);
     // SAFETY: the kernel keeps within the problem's size, which the three buffers have. It reads
     // no C while beta is zero, and uses no semaphore with one slice of K.
     unsafe { stream.launch_unchecked(shape, KernelSgemm { params })? };
