@@ -42,6 +42,8 @@ pub(super) struct Consumed {
     pub forced: BTreeSet<String>,
     pub macros: BTreeSet<String>,
     pub records_lines: bool,
+    /// All that ptxas is given, with the words of its files of options.
+    pub assembler_options: Vec<String>,
 }
 
 impl Consumed {
@@ -62,6 +64,7 @@ impl Consumed {
             forced: BTreeSet::new(),
             macros: BTreeSet::new(),
             records_lines: false,
+            assembler_options: Vec::new(),
         };
         let commands = consumed.add(dry_run, environment);
         consumed.records_lines |= commands
@@ -114,7 +117,11 @@ impl Consumed {
                 let program = Some(program).filter(|it| *it != "rm");
                 self.programs
                     .extend(program.and_then(|it| dry_run.which(Path::new(it))));
-                self.read_arguments(&dry_run.root, arguments);
+                let mut words = arguments.to_vec();
+                words.extend(self.read_arguments(&dry_run.root, arguments));
+                if program.is_some_and(|it| it == "ptxas") {
+                    self.assembler_options.extend(words);
+                }
             }
         }
         commands
@@ -126,9 +133,10 @@ impl Consumed {
         key.parts(self.files.values()).finish()
     }
 
-    /// Any argument, or part of one, that names a file counts as read.
-    fn read_arguments(&mut self, root: &Path, arguments: &[String]) {
-        let mut words = arguments.iter().map(String::as_str);
+    /// Any argument, or part of one, that names a file counts as read. Returns the words of those
+    /// that are new.
+    fn read_arguments(&mut self, root: &Path, arguments: &[String]) -> Vec<String> {
+        let (mut words, mut found) = (arguments.iter().map(String::as_str), Vec::new());
         let (mut folders, mut libraries) = (Vec::new(), Vec::new());
         while let Some(word) = words.next() {
             let mut value = |flag| match word.strip_prefix(flag)? {
@@ -148,9 +156,9 @@ impl Consumed {
                     .match_indices(['=', ',', '@'])
                     .map(|(at, _)| &word[at + 1..]);
                 for tail in tails.chain([word]) {
-                    self.read_file(root, tail);
+                    found.extend(self.read_file(root, tail));
                     if let Some((item, _)) = tail.split_once(',') {
-                        self.read_file(root, item);
+                        found.extend(self.read_file(root, item));
                     }
                 }
             }
@@ -161,22 +169,24 @@ impl Consumed {
                 self.read_file(root, &format!("{folder}/{library}.lib"));
             }
         }
+        found
     }
 
-    fn read_file(&mut self, root: &Path, name: &str) {
+    fn read_file(&mut self, root: &Path, name: &str) -> Vec<String> {
         let path = root.join(name);
         let is_the_toolkits = name.ends_with("link.stub") || name.ends_with("libdevice.10.bc");
         if is_the_toolkits || self.files.contains_key(name) || !path.is_file() {
-            return;
+            return Vec::new();
         }
         let bytes = fs::read(path).unwrap_or_default();
         self.files.insert(name.to_owned(), Digest::of(&bytes));
-        // If it is text, it may hold more options.
-        if !bytes.contains(&0) {
-            let words = shell::words(&String::from_utf8_lossy(&bytes).replace('\'', "\""));
-            self.records_lines |= words.iter().map(String::as_str).any(asks_for_lines);
-            self.read_arguments(root, &words);
+        if bytes.contains(&0) {
+            return Vec::new();
         }
+        // It is text, so it may hold more options.
+        let words = shell::words(&String::from_utf8_lossy(&bytes).replace('\'', "\""));
+        self.records_lines |= words.iter().map(String::as_str).any(asks_for_lines);
+        [self.read_arguments(root, &words), words].concat()
     }
 }
 

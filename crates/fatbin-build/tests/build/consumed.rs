@@ -119,6 +119,27 @@ fn what_a_variable_gives_a_tool_is_part_of_the_key() {
 }
 
 #[test]
+fn a_refused_option_of_the_assembler_is_refused_from_a_variable_or_a_file_too() {
+    let mut project = Project::new(&[
+        (
+            "cuda/k.cu",
+            &format!("{KERNEL}extern \"C\" __global__ void a() {{ __trap(); }}"),
+        ),
+        ("outer", "--options-file inner"),
+        ("inner", "-O3\r\n--entry=a\r\n"),
+    ]);
+    let refusal = |project: &Project, build: &Build| {
+        project.try_images(build).map(drop).unwrap_err().to_string()
+    };
+    let mut build = project.build();
+    build.file_with("cuda/k.cu", |file| file.flag("-Xptxas=-optf=outer"));
+    assert_says(&refusal(&project, &build), &["`--entry=a`", "kernels out"]);
+    project.set("PTXAS_FLAGS", "-e a");
+    let said = refusal(&project, &project.build());
+    assert_says(&said, &["`-e`", "PTXAS_FLAGS", "kernels out"]);
+}
+
+#[test]
 fn files_that_only_the_host_compiler_reads_are_followed() {
     let source = r#"asm(".data\n.inc" "bin \"data/a b.bin\"\n.text");"#;
     let project = Project::new(&[

@@ -87,6 +87,20 @@ fn refusal(flag: Flag<'_>, origin: Origin<'_>) -> Option<Refusal> {
     }
 }
 
+/// For all that the assembler is given in the end, by whatever way.
+pub(crate) fn check_assembler_options(options: &[String]) -> Result<()> {
+    for option in options {
+        if let Some((why, next_step)) = of_the_assembler(option).map(Refusal::words) {
+            return Err(error!(
+                Setting,
+                "the assembler's option `{option}` (from PTXAS_FLAGS, OCG_FLAGS or a file of options) {why}"
+            )
+            .help(next_step));
+        }
+    }
+    Ok(())
+}
+
 /// What nvcc's own refused flags turn into, where the cubin still looks as planned.
 fn of_the_assembler(option: &str) -> Option<Refusal> {
     match option.split('=').next()? {

@@ -6,7 +6,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use check::check_text;
+pub(crate) use check::{check_assembler_options, check_text};
 pub(crate) use table::Purpose;
 
 use super::{
