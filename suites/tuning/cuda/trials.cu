@@ -24,6 +24,13 @@ template <class T, int SECOND> __global__ void pick(int n, const T* first, const
     template __global__ void pick<T, 1>(int, const T*, const T*, T*);
 PICK(float) PICK(double) PICK(__half) PICK(__nv_bfloat16) PICK(__nv_fp8_e4m3) PICK(int) PICK(Body)
 
+/// Copies `x`, which is not `const`. The second variant forgets so many elements at the end.
+template <int V> __global__ void forget(int n, int forgotten, int* x, int* out) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n - V * forgotten) out[i] = x[i];
+}
+BOTH(forget, int, int, int*, int*)
+
 __device__ int TICKETS;
 __constant__ int BASE;
 

@@ -93,6 +93,19 @@ mod trials {
 
     impl<T: PickInstance<N>, const N: i32> Tunable for Pick<'_, T, N> {}
 
+    // SAFETY: each element below n is touched by at most one thread.
+    unsafe impl<const N: i32> Contract for Forget<'_, N>
+    where
+        (): ForgetInstance<N>,
+    {
+        fn shape(&self, _: &Limits) -> Result<Shape> {
+            require!(self.forgotten >= 0 && self.x.len() >= self.n && self.out.len() >= self.n);
+            Shape::linear(self.n)
+        }
+    }
+
+    impl<const N: i32> Tunable for Forget<'_, N> where (): ForgetInstance<N> {}
+
     // SAFETY: one thread writes `out[0]`, and the variable is changed atomically.
     unsafe impl<const N: i32> Contract for Ticket<'_, N>
     where

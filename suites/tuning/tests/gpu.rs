@@ -118,6 +118,28 @@ fn the_first_difference_in_integers_or_members_is_named() -> Result<()> {
 }
 
 #[test]
+fn an_output_that_already_holds_the_result_does_not_hide_a_forgotten_element() -> Result<()> {
+    let (stream, given) = (open()?, Vec::from_iter(1..=1000));
+    let (mut x, mut out) = (stream.upload(&given)?, stream.upload(&given)?);
+    for (forgotten, objection) in [(0, None), (1, Some("`out[999]`"))] {
+        let forget = Forget::<0> {
+            n: 900 + 100 * forgotten,
+            forgotten,
+            x: x.view_mut(),
+            out: out.view_mut(),
+        };
+        let error = Tuner::new().launch(&stream, (), forget).err();
+        match (error.map(|it| it.to_string()), objection) {
+            (Some(message), Some(words)) => assert!(message.contains(words), "{message}"),
+            (error, objection) => assert_eq!(error.as_deref(), objection),
+        }
+        assert_eq!(stream.download(&x)?, given);
+        assert_eq!(stream.download(&out)?, given);
+    }
+    Ok(())
+}
+
+#[test]
 fn the_fastest_variant_and_shape_win_and_run_once() -> Result<()> {
     // Other tests' kernels would be timed too.
     let test = || -> Result<()> {

@@ -16,7 +16,6 @@ pub(super) struct Expected {
     bytes: Buffer<u8>,
     element_bytes: usize,
     checks: Vec<Check>,
-    verdicts: Buffer<u64>,
 }
 
 /// A float agrees if it is at most `tolerance * |expected| + floor` away.
@@ -63,20 +62,20 @@ impl Expected {
         Ok(Self {
             bytes: stream.duplicate(output)?,
             element_bytes,
-            verdicts: stream.zeros(checks.len())?,
             checks,
         })
     }
 
     /// The first number of `found` that does not agree. It waits for the stream.
-    pub fn compare(&mut self, stream: &Stream, found: View<'_, u8>) -> Result<Option<Difference>> {
+    pub fn compare(&self, stream: &Stream, found: View<'_, u8>) -> Result<Option<Difference>> {
         assert_eq!(found.len(), self.bytes.len(), "it is the same output");
         let helpers = Helpers::of(stream.queue.context())?;
         let (expected, stride) = (self.bytes.view(), self.element_bytes);
+        let mut verdicts = stream.zeros::<u64>(self.checks.len())?;
         for (at, check) in self.checks.iter().enumerate() {
             let Lane { offset, count, .. } = check.lane;
             let sides = [expected.slice(offset..)?, found.slice(offset..)?];
-            let verdict = self.verdicts.view_mut().slice(at..=at)?;
+            let verdict = verdicts.view_mut().slice(at..=at)?;
             let total = found.len() / stride * count;
             let write = |params: &mut Params<'_>| {
                 sides.write(params, 0);
@@ -87,7 +86,7 @@ impl Expected {
             // SAFETY: that is the job. A lane lies within an element, so its numbers are in both sides.
             unsafe { helpers.compare(stream, total, write) }?;
         }
-        let verdicts = stream.download(&self.verdicts)?.into_iter();
+        let verdicts = stream.download(&verdicts)?.into_iter();
         let failed = verdicts.zip(&self.checks).filter(|it| it.0 != 0);
         let failed = failed.map(|(verdict, check)| (!verdict as usize + check.lane.offset, check));
         let Some((at, check)) = failed.min_by_key(|it| it.0) else {

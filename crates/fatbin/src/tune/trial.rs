@@ -1,7 +1,6 @@
 //! Runs the candidates on the caller's buffers: once to compare their results, then against the clock.
 //!
-//! The buffers are restored before every run. So no kernel sees contents that the caller did not give,
-//! and one that sorts in place is not timed on sorted data.
+//! The buffers are restored before every run, so a kernel that sorts in place is not timed on sorted data.
 
 use super::compare::{Difference, Expected};
 use super::field::{Choice, Field, Row, is_misfit};
@@ -12,6 +11,7 @@ use super::tuning::Tuned;
 use super::variants::{Family, Rules};
 use crate::error::Locate;
 use crate::{Buffer, DeviceData, Error, ErrorKind, Result, Stream, View, ViewMut};
+use std::mem;
 use std::panic::Location;
 use std::time::{Duration, Instant};
 
@@ -27,6 +27,9 @@ struct Trial<'a> {
     /// What each output held at the start.
     saved: Vec<Buffer<u8>>,
 }
+
+/// What the reference left in each output, with its name, unless it is scratch.
+type Expectations = Vec<Option<(String, Expected)>>;
 
 /// The ranking, and how long it took. Times and refusals go into `field`.
 pub(super) fn run(
@@ -96,7 +99,7 @@ fn each_output(
         it.outputs(&mut |region| {
             if region.bytes > 0 && result.is_ok() {
                 // SAFETY: the arguments borrow these bytes exclusively, and are not in use meanwhile.
-                // They only ever get bytes that they held, or that a kernel wrote.
+                // They only ever get zeros, bytes that they held, or bytes that a kernel wrote.
                 result = visit(position, unsafe {
                     ViewMut::new(View::new(region, region.bytes))
                 });
@@ -125,9 +128,23 @@ impl Trial<'_> {
         })
     }
 
-    /// The first candidate that runs is the reference.
     fn compare(&mut self, field: &mut Field) -> Result<()> {
-        let (stream, mut reference) = (self.stream, None);
+        // Outputs that already hold the result would hide a candidate that forgets a part. Other
+        // arguments are never altered, since a kernel may assert on what it reads.
+        for at in self.compare_once(field, None)? {
+            let zeros = self.stream.zeros(self.saved[at].len())?;
+            let given = mem::replace(&mut self.saved[at], zeros);
+            let compared = self.compare_once(field, Some(at));
+            self.saved[at] = given;
+            compared?;
+        }
+        field.require_one()
+    }
+
+    /// The first candidate that runs is the reference. Returns the outputs that were compared, if it
+    /// changed none of them. Nothing is compared if it does not write the one that was `cleared`.
+    fn compare_once(&mut self, field: &mut Field, cleared: Option<usize>) -> Result<Vec<usize>> {
+        let (stream, mut reference, mut unchanged) = (self.stream, None, Vec::new());
         for row in &mut field.rows {
             let Ok(shape) = row.shape else { continue };
             self.prepare(row)?;
@@ -141,26 +158,46 @@ impl Trial<'_> {
             stream.synchronize()?;
             let name = row.kernel.name();
             let candidate = Tuned { name, shape };
-            let Some((first, expected)) = &mut reference else {
-                reference = Some((candidate, self.expect(&field.rules).for_kernel(name)?));
+            let Some((first, expected)) = &reference else {
+                let expected = self.expect(&field.rules).for_kernel(name)?;
+                unchanged = self.unchanged(&expected).for_kernel(name)?;
+                if cleared.is_some_and(|at| unchanged.contains(&at)) {
+                    break;
+                }
+                if unchanged.len() < expected.iter().flatten().count() {
+                    unchanged.clear();
+                }
+                reference = Some((candidate, expected));
                 continue;
             };
             let compare = |at: usize, found: ViewMut<'_, u8>| {
-                let Some((output, expected)) = &mut expected[at] else {
+                let Some((output, expected)) = &expected[at] else {
                     return Ok(());
                 };
-                match Expected::compare(expected, stream, found.view())? {
+                match expected.compare(stream, found.view())? {
                     None => Ok(()),
                     Some(it) => Err(disagreement(output, [*first, candidate], it)),
                 }
             };
             each_output(self.family, compare).for_kernel(name)?;
         }
-        field.require_one()
+        Ok(unchanged)
     }
 
-    /// What each output holds now, with its name, unless it is scratch.
-    fn expect(&mut self, rules: &Rules) -> Result<Vec<Option<(String, Expected)>>> {
+    /// The outputs that agree with what they held before the run.
+    fn unchanged(&self, expected: &Expectations) -> Result<Vec<usize>> {
+        let mut unchanged = Vec::new();
+        for (at, (expected, before)) in expected.iter().zip(&self.saved).enumerate() {
+            if let Some((_, it)) = expected
+                && it.compare(self.stream, before.view())?.is_none()
+            {
+                unchanged.push(at);
+            }
+        }
+        Ok(unchanged)
+    }
+
+    fn expect(&mut self, rules: &Rules) -> Result<Expectations> {
         let (stream, mut all) = (self.stream, Vec::new());
         let named = self.family.with(0, |it| it.views()).outputs;
         each_output(self.family, |at, output| {
