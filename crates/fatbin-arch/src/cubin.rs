@@ -60,7 +60,7 @@ pub struct Kernel<'a> {
     /// and what cannot be in registers. `None` before a device link, and if it has no bound.
     pub stack_bytes: Option<u32>,
     /// Static shared memory for each block, as cuobjdump counts it: from sm_90 on, that includes
-    /// the kilobyte that the system reserves.
+    /// the kilobyte that the system reserves, unless a device link is still to come.
     pub shared_bytes: u64,
     /// The hardware barriers that each block uses.
     pub barriers: u32,
@@ -74,12 +74,14 @@ pub struct Kernel<'a> {
     pub grid_counts_clusters: bool,
     /// Of its symbol.
     number: u32,
+    is_linked: bool,
 }
 
 impl Kernel<'_> {
     /// What it takes of a multiprocessor, given the capability that its cubin is for.
     pub fn needs(&self, capability: Capability) -> Needs {
-        let reserved = (capability.major() >= 9).then(|| reserved_shared_bytes(capability));
+        let counts_reserve = self.is_linked && capability.major() >= 9;
+        let reserved = counts_reserve.then(|| reserved_shared_bytes(capability));
         Needs {
             registers: self.registers.unwrap_or(0),
             shared_bytes: self.shared_bytes.saturating_sub(reserved.unwrap_or(0)),
@@ -175,6 +177,7 @@ fn read(bytes: &[u8]) -> Result<Cubin<'_>, Problem> {
                 let shared = headers.get(format!(".nv.shared.{symbol}").as_bytes());
                 let mut kernel = kernel(&info(format!(".nv.info.{symbol}").as_bytes())?)?;
                 (kernel.symbol, kernel.number) = (symbol, number);
+                kernel.is_linked = elf.is_executable();
                 kernel.registers = numbers.get(&(REGISTER_COUNT, number)).copied();
                 let stack = numbers.get(&(STACK, number)).copied();
                 kernel.stack_bytes = stack.filter(|&bytes| bytes != u32::MAX);

@@ -95,7 +95,10 @@ fn a_linked_kernel_counts_the_functions_that_it_calls() {
     let caller = |cubin: &str| {
         let pack = format!("--create=r.fatbin -64 --image3=kind=elf,sm=90,file={cubin}");
         folder.run(tool("fatbinary"), &pack);
-        inspect(&folder, "")["spills_in_a_call"].clone()
+        let kernels = inspect(&folder, "");
+        // Only the link adds the system's kilobyte.
+        assert_eq!(kernels["median"]["static_shared_bytes"], 4096, "{cubin}");
+        kernels["spills_in_a_call"].clone()
     };
     assert_eq!(caller("r.cubin")["stack_bytes"], Value::Null);
     let linked = caller("linked.cubin");

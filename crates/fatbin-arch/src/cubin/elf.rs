@@ -6,6 +6,7 @@ use super::Problem;
 
 const SECTION_BYTES: usize = 64;
 const SYMBOL_BYTES: usize = 24;
+const FILE_EXECUTABLE: u64 = 2;
 const MACHINE_CUDA: u64 = 190;
 
 const TYPE_SYMBOLS: u64 = 2;
@@ -72,6 +73,11 @@ impl<'a> Elf<'a> {
             })
         };
         read().ok_or("its section table does not fit in the file")
+    }
+
+    /// Whether no link is left to do.
+    pub fn is_executable(&self) -> bool {
+        number(&self.bytes[16..18]) == FILE_EXECUTABLE
     }
 
     pub fn sections(&self) -> impl Iterator<Item = Section<'a>> {
