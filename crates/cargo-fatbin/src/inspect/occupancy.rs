@@ -38,11 +38,15 @@ impl Launch {
     pub fn occupancy(self, kernel: &Resources, gpu: Capability) -> Option<Occupancy> {
         let (each, needs) = (Multiprocessor::of(gpu)?, kernel.needs);
         let declared = kernel.required_threads.or(kernel.most_threads);
-        let threads = self.block.or(declared);
-        let threads = threads.unwrap_or_else(|| each.best_block(needs, self.shared, BLOCK_THREADS));
+        let given = self.block.or(declared);
+        let threads = given.unwrap_or_else(|| each.best_block(needs, self.shared, BLOCK_THREADS));
         let is_allowed = kernel.required_threads.is_none_or(|only| threads == only)
             && kernel.most_threads.is_none_or(|most| threads <= most);
-        let found = each.occupancy(needs, threads, self.shared);
+        let mut found = each.occupancy(needs, threads, self.shared);
+        if given.is_none() && found.limit == Resource::Threads {
+            // No other size does better, so name what holds back a size that could fill it.
+            found.limit = each.occupancy(needs, each.threads / 2, self.shared).limit;
+        }
         let (blocks, limit) = match found.limit {
             _ if !is_allowed => (0, "declared block"),
             Resource::Threads => (found.blocks, "block size"),
@@ -59,5 +63,34 @@ impl Launch {
             percent: 100.0 * f64::from(resident) / f64::from(each.threads),
             limited_by: (resident < each.threads).then_some(limit),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use fatbin_arch::occupancy::Needs;
+
+    #[test]
+    fn the_best_block_is_never_limited_by_its_size() {
+        let found = |gpu, registers, block, shared| {
+            let kernel = Resources {
+                needs: Needs {
+                    registers,
+                    ..Needs::default()
+                },
+                shared_bytes: 0,
+                stack_bytes: None,
+                spills: None,
+                constant_bytes: 0,
+                most_threads: None,
+                required_threads: None,
+            };
+            let it = Launch { block, shared }.occupancy(&kernel, Capability::from_number(gpu));
+            it.map(|it| (it.block_threads, it.limited_by.unwrap()))
+        };
+        assert_eq!(found(90, 38, None, 0), Some((768, "registers")));
+        assert_eq!(found(86, 16, None, 60_000), Some((1024, "shared memory")));
+        assert_eq!(found(86, 16, Some(1024), 0), Some((1024, "block size")));
     }
 }
