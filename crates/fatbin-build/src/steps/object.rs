@@ -10,10 +10,11 @@ use crate::{
     config::Language,
     engine::record,
     launchers::Survey,
-    nvcc::{Context, Invocation, Phase, Preprocessed, Recipe, Workshop, assembler},
+    nvcc::{Context, Invocation, Phase, Preprocessed, Recipe, Workshop, assembler, spills},
     outcome::{Step, Work},
     paths,
 };
+use fatbin_arch::{Image, ptx::Ptx};
 use std::{fs, path::Path};
 
 pub(crate) struct Object {
@@ -52,6 +53,7 @@ fn compile(
     let bytes = workshop.take("unit.o", &doing)?;
     let targets = workshop.left("ptx").into_iter().map(|it| paths::read(&it));
     let targets = targets.collect::<Result<Vec<_>>>()?;
+    judge_spills_of_ptx(invocation, workshop, &targets)?;
     let (survey, unlinked) = match context.settings.rdc {
         true => (Ok(Survey::default()), targets),
         false => (Survey::of(&targets), Vec::new()),
@@ -68,6 +70,25 @@ fn compile(
         tells_its_place: true,
         embedded: embedded(invocation, workshop, earlier)?,
     })
+}
+
+/// nvcc allocates no registers for a target that is PTX alone, so it has reported nothing of it.
+fn judge_spills_of_ptx(
+    invocation: &Invocation<'_>,
+    workshop: &Workshop<'_>,
+    targets: &[Vec<u8>],
+) -> Result<()> {
+    let (Recipe { flags, images, .. }, doing) = (invocation.recipe, invocation.doing());
+    if !flags.iter().any(|it| it == spills::DENIAL) {
+        return Ok(());
+    }
+    for ptx in targets {
+        let parsed = Ptx::parse(ptx).map_err(|it| workshop.unplanned(&doing, &it.to_string()))?;
+        if !images.iter().any(|it| it == Image::sass(parsed.target)) {
+            workshop.assemble(ptx, parsed.target, flags, &doing)?;
+        }
+    }
+    Ok(())
 }
 
 fn embedded(

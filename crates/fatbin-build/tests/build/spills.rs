@@ -77,8 +77,11 @@ fn a_spill_is_an_error_that_no_cache_hides() {
         assert_says(&said, &["cuda/k.cu", &told]);
         assert!(!said.contains("other"), "{said}");
     }
-    let said = refusal(project.build().deny_spills(true).try_library("ops"));
-    assert_says(&said, &[&told]);
+    for targets in ["90-virtual", "90"] {
+        let mut library = project.set("FATBIN_ARCHS", targets).build();
+        let said = refusal(library.deny_spills(true).try_library("ops"));
+        assert_says(&said, &[&told]);
+    }
     project.set("FATBIN_INCREMENTAL", "1");
     let mut denied = build(&project);
     assert_says(
