@@ -60,20 +60,38 @@ pub(crate) fn tasks<'a>(context: &Context<'_>, recipe: &'a Recipe) -> Result<Fit
         lowest.push(own);
     }
 
-    let key = Key::new("assembled").part(&text).parts(&recipe.flags);
+    let key = Key::new("assembled")
+        .part(name)
+        .part(&text)
+        .parts(&recipe.flags);
     let task = |&arch| {
         let ptx = text.clone();
         let tool = move |workshop: &Workshop<'_>| {
             let doing = format!("assemble {name} for sm_{arch}");
-            let (cubin, said) = workshop.assemble(&ptx, arch, &recipe.flags, &doing)?;
+            let (cubin, said) = workshop
+                .assemble(&ptx, arch, &recipe.flags, &doing)
+                .map_err(|error| error.reworded(&|said| at_the_source(name, said)))?;
             let code = Code {
                 cubin,
                 ptx: ptx.to_vec(),
             };
-            Ok((code, said.replace("unit.ptx", name)))
+            Ok((code, at_the_source(name, &said)))
         };
         derived::task(context, (name, Step::Image(arch)), key.clone(), tool)
     };
     let tasks = shipped.keys().map(task).collect();
     Ok((shipped, tasks))
+}
+
+/// The assembler was given a copy. Its places become those of the file `name`, in nvcc's own form.
+fn at_the_source(name: &str, said: &str) -> String {
+    let placed = |text: &str| {
+        let (line, rest) = text
+            .strip_prefix("ptxas unit.ptx, line ")?
+            .split_once("; ")?;
+        let (severity, message) = rest.split_once(':')?;
+        Some(format!("{name}({line}): {}:{message}", severity.trim_end()))
+    };
+    let lines = said.split_inclusive('\n');
+    String::from_iter(lines.map(|it| placed(it).unwrap_or_else(|| it.replace("unit.ptx", name))))
 }

@@ -153,6 +153,13 @@ fn ptx_is_assembled_and_is_its_own_fallback() {
     );
     let outcome = build(project.set("FATBIN_ARCHS", "90a")).unwrap();
     assert_eq!(images_in(&outcome.files[0]), ["sm_90a", "PTX compute_90a"]);
+
+    project.write("k.ptx", PTX.replace("ret;", "retire;"));
+    let place = project.root.canonicalize().unwrap().join("k.ptx");
+    assert_says(
+        &build(&project).unwrap_err().to_string(),
+        &[&format!("{}:6: error: ", place.display())],
+    );
 }
 
 #[test]
