@@ -194,5 +194,17 @@ fn write(root: &Path, mut entries: Vec<Entry>, earlier: Vec<Entry>) -> Result {
             count(entries.len(), "file")
         ),
     );
+    let folders = ours.iter().flat_map(|file| file.ancestors().skip(1));
+    let below = BTreeSet::from_iter(folders.filter(|it| it.starts_with(root) && *it != root));
+    for nearer in below
+        .iter()
+        .map(|it| it.join(DATABASE))
+        .filter(|it| it.exists())
+    {
+        warn(format_args!(
+            "{} hides it from clangd, which takes the nearest to a file\nhelp: remove that one",
+            nearer.display()
+        ));
+    }
     Ok(())
 }

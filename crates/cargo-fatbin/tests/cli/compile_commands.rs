@@ -122,7 +122,10 @@ fn every_build_of_a_workspace_is_described_even_if_a_source_is_broken() {
 
     // Asking is no reason for cargo to run the script.
     folder.write("compile_commands.json", foreign.to_string());
-    run().exits(0).says(&["Fresh edited"]);
+    // As `new` leaves one in a package that joins a workspace.
+    folder.write("é d/compile_commands.json", "[]");
+    let hides = "é d/compile_commands.json hides";
+    run().exits(0).says(&["Fresh edited", hides]);
     assert_eq!(database(&folder.path("")), files);
     assert_eq!(fs::read_dir(folder.path("é d/cuda")).unwrap().count(), 2);
 
