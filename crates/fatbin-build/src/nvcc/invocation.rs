@@ -211,6 +211,13 @@ impl<'a> Invocation<'a> {
                  every target; write it with its namespaces",
             );
         }
+        let is_appendix = |file: &str| file != self.recipe.name && file == self.recipe.input;
+        if diagnostics::files(&said).any(is_appendix) {
+            return error.help(
+                "each name in `Build::instantiate` must be one instance of a kernel template in \
+                 the file; write it with its namespaces and all its arguments",
+            );
+        }
         if said.contains("Unresolved extern function")
             || said.contains("requires separate compilation")
         {

@@ -71,6 +71,38 @@ fn what_a_flag_asks_the_compiler_to_print_arrives_whole() {
 }
 
 #[test]
+fn a_warning_of_the_assembler_names_its_file_and_target() {
+    let source = "__global__ void __launch_bounds__(1024, 2) k(int* x) { *x = 1; }";
+    let mut project = Project::new(&[("cuda/k.cu", source)]).without_the_runtime();
+    let mut build = project.set("FATBIN_ARCHS", "86,90").build();
+    let warnings = project.try_images(build.include("bare")).unwrap().warnings;
+    let said = warnings.join("\n");
+    assert_says(
+        &said,
+        &["cuda/k.cu [sm_86]:\nptxas warning", "threads per SM"],
+    );
+    assert!(!said.contains("[sm_90]"), "{said}");
+}
+
+#[test]
+fn an_instance_that_does_not_exist_is_traced_to_the_build_script() {
+    let source = "template <class T> __global__ void scale(T* x) { *x *= 2; }";
+    let project = Project::new(&[("cuda/k.cu", source)]).without_the_runtime();
+    let mut build = project.build();
+    build.include("bare").instantiate("cuda/k.cu", "scael<int>");
+    let phrases = ["\"scael\" is undefined", "`Build::instantiate`"];
+    assert_says(&project.refusal(&build), &phrases);
+
+    // An error in the template is its own.
+    project.write(
+        "cuda/k.cu",
+        source.replace("scale", "scael").replace("*x *=", "x->y ="),
+    );
+    let said = project.refusal(&build);
+    assert!(!said.contains("`Build::instantiate`"), "{said}");
+}
+
+#[test]
 fn a_fallback_that_does_not_compile_gets_help_that_works() {
     let source = r#"__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); }"#;
     let mut project = Project::new(&[("cuda/k.cu", source)]).without_the_runtime();
