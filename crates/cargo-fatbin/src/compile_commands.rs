@@ -180,10 +180,11 @@ fn write(root: &Path, mut entries: Vec<Entry>, earlier: Vec<Entry>) -> Result {
         for header in OFTEN_MISSING {
             fs::write(stand_ins.join(header), "")?;
         }
-        // clangd reads it again at any moment.
-        let whole = stand_ins.join(DATABASE);
+        // clangd reads it again at any moment. A link to another tool's stays one.
+        let database = dunce::canonicalize(&database).unwrap_or(database.clone());
+        let whole = database.with_extension("json.fatbin");
         fs::write(&whole, serde_json::to_string_pretty(&entries)? + "\n")?;
-        fs::rename(whole, &database)
+        fs::rename(whole, database)
     };
     save().cannot(format_args!("write {}", database.display()))?;
     status(

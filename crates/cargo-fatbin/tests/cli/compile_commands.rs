@@ -102,7 +102,11 @@ fn every_build_of_a_workspace_is_described_even_if_a_source_is_broken() {
     assert_has(&files[sources[1]], &common);
     assert_has(
         &files[sources[1]],
-        &["-DPAIR=\"a\", b", "-D__CUDA_ARCH__=800"],
+        &[
+            "-DPAIR=\"a\", b",
+            "-D__CUDA_ARCH__=800",
+            "-D__CUDA_ARCH_LIST__=800",
+        ],
     );
     assert_has(&files[sources[2]], &common);
     assert_has(
@@ -128,6 +132,18 @@ fn every_build_of_a_workspace_is_described_even_if_a_source_is_broken() {
     run().exits(0).says(&["Fresh edited", hides]);
     assert_eq!(database(&folder.path("")), files);
     assert_eq!(fs::read_dir(folder.path("é d/cuda")).unwrap().count(), 2);
+
+    // CMake's users link to the one in their build folder.
+    #[cfg(unix)]
+    {
+        let link = folder.path("compile_commands.json");
+        folder.write("cmake/compile_commands.json", foreign.to_string());
+        fs::remove_file(&link).unwrap();
+        std::os::unix::fs::symlink("cmake/compile_commands.json", &link).unwrap();
+        run().exits(0);
+        assert!(link.is_symlink());
+        assert_eq!(database(&folder.path("")), files);
+    }
 
     folder.write("compile_commands.json", "mine");
     run().exits(1).says(&["is not a compilation database"]);

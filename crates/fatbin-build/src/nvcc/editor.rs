@@ -74,6 +74,7 @@ fn arguments(
     let mut arguments = Vec::from_iter(start.iter().map(|&it| it.to_owned()));
     if let (Language::Cuda, Some(newest)) = (source.language, images.archs().pop_last()) {
         arguments.push(format!("--cuda-path={}", toolchain.top.display()));
+        arguments.push(format!("-D__CUDA_ARCH_LIST__={}", images.arch_list()));
         arguments.extend(for_the_device(
             newest,
             toolkit,

@@ -5,9 +5,7 @@ use crate::{
     Result,
     config::{Family, Language, Source, Variant, flags, shell},
     engine::{Digest, Key},
-    error,
-    lean::Arrange,
-    paths,
+    error, paths,
     plan::Images,
     scan,
 };
@@ -87,13 +85,9 @@ impl Recipe {
                 Definition::Directive(directive) => prelude.push_str(&directive),
             }
         }
-        let mut numbers =
-            Vec::from_iter(images.iter().map(|it| it.arch.capability().number() * 10));
-        numbers.arrange();
-        numbers.dedup();
-        if numbers.len() > 1 && !one_command {
+        let list = images.arch_list();
+        if list.contains(',') && !one_command {
             // Libraries such as CUB put this list in kernel names, which all images must share.
-            let list = Vec::from_iter(numbers.iter().map(u32::to_string)).join(",");
             let _ = write!(
                 prelude,
                 "#undef __CUDA_ARCH_LIST__\n#define __CUDA_ARCH_LIST__ {list}\n"

@@ -75,6 +75,14 @@ impl Images {
         self.iter().map(|image| image.arch).gather()
     }
 
+    /// The value of `__CUDA_ARCH_LIST__`.
+    pub fn arch_list(&self) -> String {
+        let archs = self.archs().into_iter();
+        let mut numbers = Vec::from_iter(archs.map(|it| format!("{}0", it.capability().number())));
+        numbers.dedup();
+        numbers.join(",")
+    }
+
     pub fn by_arch(&self) -> BTreeMap<Arch, Vec<Image>> {
         let mut images = BTreeMap::<_, Vec<_>>::new();
         self.iter()
