@@ -105,7 +105,7 @@ impl Toolchain {
             let flags = [&host.arguments()?, user_flags, &added].concat();
             consumed.add(&DryRun::of(toolkit, environment, &flags, rdc)?, environment);
         }
-        flags::check_assembler_options(&consumed.assembler_options)?;
+        flags::check_assembler_options(&consumed.assembler_options, rdc)?;
         programs.extend(consumed.programs.iter().cloned());
         programs.retain(|program| program.is_file());
 

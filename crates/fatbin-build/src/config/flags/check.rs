@@ -87,10 +87,14 @@ fn refusal(flag: Flag<'_>, origin: Origin<'_>) -> Option<Refusal> {
     }
 }
 
-/// For all that the assembler is given in the end, by whatever way.
-pub(crate) fn check_assembler_options(options: &[String]) -> Result<()> {
+/// For all that the assembler is given in the end, by whatever way. With `rdc`, nvcc itself asks
+/// for relocatable code.
+pub(crate) fn check_assembler_options(options: &[String], rdc: bool) -> Result<()> {
     for option in options {
-        if let Some((why, next_step)) = of_the_assembler(option).map(Refusal::words) {
+        if let Some((why, next_step)) = of_the_assembler(option)
+            .filter(|it| !(rdc && matches!(it, Refusal::Relocatable)))
+            .map(Refusal::words)
+        {
             return Err(error!(
                 Setting,
                 "the assembler's option `{option}` (from PTXAS_FLAGS, OCG_FLAGS or a file of options) {why}"
