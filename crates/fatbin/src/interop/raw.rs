@@ -1,7 +1,7 @@
 use crate::driver::{Owner, RawStream};
 use crate::error::Locate;
 use crate::order::Access;
-use crate::queue::{Region, Submit, Work};
+use crate::queue::Submit;
 use crate::{Gpu, Result, Stream, View, ViewMut};
 use std::ffi::c_void;
 
@@ -44,7 +44,7 @@ impl<T> View<'_, T> {
     /// That work is ordered like our own, if it is queued before the view's borrow ends.
     #[track_caller]
     pub fn raw_on(self, stream: &Stream) -> Result<*const T> {
-        lend(stream, self.region(), Access::Read).at_caller()?;
+        Submit::lend(&stream.queue, [(self.region(), Access::Read)]).at_caller()?;
         Ok(std::ptr::without_provenance(self.address() as usize))
     }
 }
@@ -55,12 +55,7 @@ impl<T> ViewMut<'_, T> {
     /// That work is ordered like our own, if it is queued before the view's borrow ends.
     #[track_caller]
     pub fn raw_on(self, stream: &Stream) -> Result<*mut T> {
-        lend(stream, self.region(), Access::Write).at_caller()?;
+        Submit::lend(&stream.queue, [(self.region(), Access::Write)]).at_caller()?;
         Ok(std::ptr::without_provenance_mut(self.address() as usize))
     }
-}
-
-pub(super) fn lend(stream: &Stream, region: Region<'_>, access: Access) -> Result<()> {
-    let mut submit = Submit::begin(&stream.queue, Work::OpenEnded)?;
-    submit.uses(region, access).map(|()| submit.end())
 }

@@ -116,6 +116,19 @@ impl<'a> Submit<'a> {
         })
     }
 
+    /// Orders `uses` for work that another library will queue.
+    pub fn lend<'r>(
+        queue: &'a Arc<Queue>,
+        uses: impl IntoIterator<Item = (Region<'r>, Access)>,
+    ) -> Result<()> {
+        let mut submit = Self::begin(queue, Work::OpenEnded)?;
+        for (region, access) in uses {
+            submit.uses(region, access)?;
+        }
+        submit.end();
+        Ok(())
+    }
+
     /// Makes the work follow every earlier use that conflicts with this one.
     #[inline]
     pub fn uses(&self, region: Region<'_>, access: Access) -> Result<()> {

@@ -4,6 +4,7 @@
 use super::digest::digest;
 use super::field::{Choice, Field};
 use crate::{Result, Stream};
+use fatbin_sys::cuda::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -22,9 +23,9 @@ pub(super) struct File {
 impl File {
     pub fn new(folder: &Path, field: &Field, key: u64, stream: &Stream) -> Result<Self> {
         let gpu = stream.gpu();
-        let limits = field.fitting().map(|it| it.0.kernel.function(gpu.context));
-        let multiprocessors = limits.take(1).map(|it| Ok(it?.limits.multiprocessors()));
-        let multiprocessors: u32 = multiprocessors.sum::<Result<_>>()?;
+        let multiprocessors = gpu
+            .context
+            .attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         let machine = format!("{gpu} {multiprocessors} {}", gpu.driver_version());
         let (scratch, tolerance) = (
             &field.rules.scratch,

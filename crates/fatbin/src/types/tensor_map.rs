@@ -7,7 +7,7 @@ use crate::kernel::census::{Entry, Known, Probe};
 use crate::kernel::{Arg, Params, Views};
 use crate::memory::Element;
 use crate::order::Access;
-use crate::queue::{Submit, Work};
+use crate::queue::Submit;
 use crate::{LayoutError, Result, Stream, View, ViewMut, Void};
 use fatbin_sys::cuda::*;
 use std::fmt;
@@ -277,9 +277,7 @@ impl<'a> TensorMap<'a> {
     /// That work is ordered like our own, if it is queued before the map's borrow ends.
     #[track_caller]
     pub fn raw_on(self, stream: &Stream) -> Result<[u64; 16]> {
-        let mut submit = Submit::begin(&stream.queue, Work::OpenEnded).at_caller()?;
-        submit.uses(self.memory.region(), self.access).at_caller()?;
-        submit.end();
+        Submit::lend(&stream.queue, [(self.memory.region(), self.access)]).at_caller()?;
         Ok(self.words)
     }
 }

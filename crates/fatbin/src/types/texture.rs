@@ -7,7 +7,7 @@ use crate::kernel::census::{Entry, Known, Probe};
 use crate::kernel::{Arg, Params};
 use crate::memory::Geometry;
 use crate::order::Access;
-use crate::queue::{Kept, Submit, TextureObject, Work};
+use crate::queue::{Kept, Submit, TextureObject};
 use crate::{LayoutError, Pitched, Result, Stream, View, Void};
 use fatbin_sys::cuda::*;
 use std::sync::Arc;
@@ -277,17 +277,13 @@ impl<'a> Texture<'a> {
     /// That work is ordered like our own, if it is queued before the texture is dropped and its borrow ends.
     #[track_caller]
     pub fn raw_on(&self, stream: &Stream) -> Result<u64> {
-        let lend = || {
-            let mut submit = Submit::begin(&stream.queue, Work::OpenEnded)?;
-            submit.uses(self.memory.region(), Access::Read)?;
-            if let Some(object) = &self.object {
-                submit.uses(object.usage.whole(), Access::Read)?;
-                stream.queue.keep(|| Kept::Texture(object.clone()));
-            }
-            submit.end();
-            Ok(self.handle)
-        };
-        lend().at_caller()
+        let object = self.object.iter().map(|it| it.usage.whole());
+        let read = [self.memory.region()].into_iter().chain(object);
+        Submit::lend(&stream.queue, read.map(|it| (it, Access::Read))).at_caller()?;
+        if let Some(object) = &self.object {
+            stream.queue.keep(|| Kept::Texture(object.clone()));
+        }
+        Ok(self.handle)
     }
 }
 

@@ -2,7 +2,6 @@ use super::abi::{self, Description, Element};
 use super::{Form, device};
 use crate::driver::LEGACY;
 use crate::error::Locate;
-use crate::interop::raw::lend;
 use crate::order::Access;
 use crate::queue::{Submit, Usage, Work, later};
 use crate::{Buffer, Gpu, Result, Stream, TensorError};
@@ -80,7 +79,7 @@ pub unsafe fn export<T: Element>(
             let handle = ptr::without_provenance_mut(number.cast_unsigned());
             // SAFETY: the caller promises it.
             let theirs = unsafe { Stream::from_raw(&gpu, handle) };
-            lend(&theirs, region, Access::Write).at_caller()?;
+            Submit::lend(&theirs.queue, [(region, Access::Write)]).at_caller()?;
             Some(theirs)
         }
     };
