@@ -118,7 +118,7 @@ impl<'a> Context<'a> {
             flags::complete(self.environment, &options.flags)?,
         );
         // `-G` has line information too, and nvcc warns if it is given both.
-        if own.iter().any(|it| it == "-G" || it == "--device-debug") {
+        if flags::debug_the_device(&own) {
             implied.retain(|it| it != "-lineinfo");
         }
         // The default is the host compiler's, which for cl.exe is too old for CUB and Thrust.

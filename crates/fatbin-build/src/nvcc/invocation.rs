@@ -83,7 +83,7 @@ impl<'a> Invocation<'a> {
             .map(|reason| format!(", chosen because {reason}"));
         format!(
             "compile {} for sm_{arch}{}",
-            self.recipe.variant.of(&self.recipe.name),
+            self.recipe.title,
             reason.unwrap_or_default()
         )
     }

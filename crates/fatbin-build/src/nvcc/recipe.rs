@@ -145,6 +145,10 @@ impl Recipe {
             macros,
         })
     }
+
+    pub fn denies_spills(&self) -> bool {
+        self.flags.iter().any(|it| it == spills::DENIAL)
+    }
 }
 
 enum Definition {

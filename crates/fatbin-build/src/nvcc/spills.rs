@@ -17,7 +17,7 @@ pub(crate) const DENIAL: &str = "-Xptxas=--verbose,-v";
 
 /// The flag that a file needs. `-G` turns off the optimiser, which spills whatever the source says.
 pub(super) fn denial(options: &FileOptions, flags: &[String]) -> Option<String> {
-    let is_optimised = !flags.iter().any(|it| it == "-G" || it == "--device-debug");
+    let is_optimised = !flags::debug_the_device(flags);
     (options.denies_spills == Some(true) && is_optimised).then(|| DENIAL.to_owned())
 }
 

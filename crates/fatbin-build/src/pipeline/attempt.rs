@@ -36,11 +36,11 @@ impl Order<'_> {
         }
     }
 
-    /// What the runtime's macros include.
     pub fn commands_file(&self) -> PathBuf {
         self.state().join("compile_commands.json")
     }
 
+    /// What the runtime's macros include.
     pub fn rust_file(&self) -> PathBuf {
         self.out.join(format!("{}.rs", self.name))
     }

@@ -3,7 +3,7 @@
 use super::runner::Runner;
 use crate::{
     Result,
-    nvcc::{Context, spills},
+    nvcc::Context,
     outcome::Why,
     steps::{Code, Compiled, Subject, Task, because, image, pieces::OrWhole},
 };
@@ -55,7 +55,7 @@ pub(super) fn make(
 fn obstacle(context: &Context<'_>, subject: Subject<'_>) -> Option<&'static str> {
     if context.settings.rdc {
         Some("the build has `rdc`")
-    } else if subject.recipe.flags.iter().any(|it| it == spills::DENIAL) {
+    } else if subject.recipe.denies_spills() {
         Some("it denies spills, and pieces spill otherwise than the whole")
     } else if subject.invocation(context).records_lines(context) {
         Some("its code records line numbers, which any edit moves")

@@ -10,7 +10,7 @@ use crate::{
     config::Language,
     engine::record,
     launchers::Survey,
-    nvcc::{Context, Invocation, Phase, Preprocessed, Recipe, Workshop, assembler, spills},
+    nvcc::{Context, Invocation, Phase, Preprocessed, Recipe, Workshop, assembler},
     outcome::{Step, Work},
     paths,
 };
@@ -79,7 +79,7 @@ fn judge_spills_of_ptx(
     targets: &[Vec<u8>],
 ) -> Result<()> {
     let (Recipe { flags, images, .. }, doing) = (invocation.recipe, invocation.doing());
-    if !flags.iter().any(|it| it == spills::DENIAL) {
+    if !invocation.recipe.denies_spills() {
         return Ok(());
     }
     for ptx in targets {

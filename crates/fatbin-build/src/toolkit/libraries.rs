@@ -177,12 +177,12 @@ impl Toolchain {
             true => !["cu", "nv", "npp"].iter().any(|it| name.starts_with(it)),
             false => [".so", ".a"].into_iter().any(compiler_has),
         };
-        match is_the_systems || among(&given_to_rustc(environment)?).is_some() {
-        true => Ok(None),
-        false => Err(lack.help(
+        if is_the_systems || among(&given_to_rustc(environment)?).is_some() {
+            return Ok(None);
+        }
+        Err(lack.help(
             "the system has none either; if it lies elsewhere, add its folder: flag(\"-LFOLDER\")",
-        )),
-    }
+        ))
     }
 }
 

@@ -259,15 +259,17 @@ impl<'a> Binder<'a> {
         }
     }
 
-    fn place<T>(&self, item: &Item<'_, T>) -> Option<String> {
+    /// The item's entry for its greatest target, after the position and the entries of that pass.
+    fn described<T>(&self, item: &Item<'_, T>) -> Option<(usize, &'a Dwarf<'a>, &'a Entry<'a>)> {
         let build = &item.builds[0];
-        let dwarf = self
-            .passes
-            .iter()
-            .find(|it| it.defines(build))?
-            .lowering
-            .dwarf;
-        dwarf.place(dwarf.describes(build.symbol)?)
+        let pass = self.passes.iter().position(|it| it.defines(build))?;
+        let dwarf = self.passes[pass].lowering.dwarf;
+        Some((pass, dwarf, dwarf.describes(build.symbol)?))
+    }
+
+    fn place<T>(&self, item: &Item<'_, T>) -> Option<String> {
+        let (_, dwarf, entry) = self.described(item)?;
+        dwarf.place(entry)
     }
 
     /// What `read` makes of the item's entry for each of its targets, greatest first. Nothing if

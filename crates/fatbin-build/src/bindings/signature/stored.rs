@@ -68,10 +68,8 @@ impl Binder<'_> {
     }
 
     fn entry<T>(&self, item: &Item<'_, T>, excerpt: &mut Excerpt) -> Option<u64> {
-        let build = &item.builds[0];
-        let pass = self.passes.iter().position(|it| it.defines(build))?;
-        let dwarf = self.passes[pass].lowering.dwarf;
-        Some(excerpt.add(pass, dwarf, dwarf.describes(build.symbol)?))
+        let (pass, dwarf, entry) = self.described(item)?;
+        Some(excerpt.add(pass, dwarf, entry))
     }
 
     fn store_constant(&self, bound: &Constant, excerpt: &mut Excerpt) -> Option<bundle::Constant> {

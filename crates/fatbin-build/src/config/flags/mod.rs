@@ -79,6 +79,11 @@ pub(crate) fn optimise_the_host(flags: &[String]) -> bool {
     has(flags, Purpose::HostOptimisation) || for_the_host(flags).iter().any(is_a_level)
 }
 
+/// Whether `-G` is among the flags.
+pub(crate) fn debug_the_device(flags: &[String]) -> bool {
+    flags.iter().any(|it| it == "-G" || it == "--device-debug")
+}
+
 /// Whether the code may record the lines that it came from. The host's `-f` options can, as
 /// sanitizers do, so all count but those that are known not to.
 pub(crate) fn record_lines(flags: &[String]) -> bool {
